@@ -1,0 +1,252 @@
+"""The Ryu app. All its state changes on the one thread that runs its handlers."""
+
+import json
+import socket
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from controller.openflow import decode, encode
+from controller.openflow.framework import App, cfg, event, handler, hub, ofp, ofp_event, parser
+from controller.pipeline.compiler import Compiler
+from controller.rules import Change, Rules
+from controller.status import status
+from controller.supervisor import PATIENCE, Supervisor
+from topologies import InputError, parse_spec
+
+cfg.CONF.register_opts(
+    [
+        cfg.StrOpt("topology", help="the fabric's SPEC, such as dcell,4,1"),
+        cfg.StrOpt("status-file", help="a JSON file to keep up to date"),
+    ],
+    group="cellring",
+)
+
+TICK = 0.025
+READS_AT_ONCE = 8  # parsing every dump at once would finish them all late, with no progress seen
+MAX_BACKOFF = 10.0
+
+
+class _Tick(event.EventBase):
+    pass
+
+
+@dataclass
+class _Connection:
+    datapath: Any
+    node: int
+    live_ports: set[int] = field(default_factory=set)
+    flow_dump: list[Any] = field(default_factory=list)
+    group_dump: list[Any] = field(default_factory=list)
+    strays: list[Any] = field(default_factory=list)
+    awaited: int | None = None
+    """The xid of the read or bundle under way; anything under another is stale."""
+    refusals: int = 0
+
+    def begin(self) -> int:
+        self.awaited = self.datapath.xid = (self.datapath.xid + 1) & ofp.MAX_XID
+        return self.awaited
+
+
+def _on(event_class: Any) -> Any:
+    return handler.set_ev_cls(event_class, handler.MAIN_DISPATCHER)
+
+
+class Cellring(App):
+    OFP_VERSIONS = (ofp.OFP_VERSION,)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        options = cfg.CONF.cellring
+        if not options.topology:
+            raise InputError("no fabric given: set topology under [cellring] in the config file")
+        self._fabric = parse_spec(options.topology)
+        self._supervisor = Supervisor(Compiler(self._fabric))
+        self._status_file = options.status_file and Path(options.status_file)
+        self._nodes = {self._fabric.dpid(node): node for node in self._fabric.nodes}
+        self._connections: dict[int, _Connection] = {}
+        self._unread: dict[int, float] = {}
+        """The bridges to be read, each not before a given time."""
+        self._reading: dict[int, float] = {}
+        """The bridges being read, each with when it last answered."""
+        self._errors: deque[str] = deque(maxlen=20)
+        self._said_converged = False
+        self._ticks = 0
+
+    def start(self) -> None:
+        super().start()
+        self.threads.append(hub.spawn(self._keep_ticking))
+
+    def _keep_ticking(self) -> None:
+        while self.is_active:
+            self.send_event(self.name, _Tick())
+            hub.sleep(TICK)
+
+    # Connections
+
+    @handler.set_ev_cls(
+        ofp_event.EventOFPStateChange, [handler.MAIN_DISPATCHER, handler.DEAD_DISPATCHER]
+    )
+    def _state_changed(self, change: Any) -> None:
+        datapath = change.datapath
+        if change.state == handler.DEAD_DISPATCHER:
+            if connection := self._connection(datapath):
+                self._drop(connection)
+        elif (node := self._nodes.get(datapath.id)) is None:
+            self._complain(
+                f"ignoring dpid {datapath.id:#x}: {self._fabric.spec} has no such bridge"
+            )
+        else:
+            if older := self._connections.get(node):
+                self._drop(older)
+            self._connections[node] = _Connection(datapath, node)
+            self._unread[node] = 0.0
+        self._act()
+
+    def _connection(self, datapath: Any) -> _Connection | None:
+        connection = self._connections.get(self._nodes.get(datapath.id, -1))
+        return connection if connection and connection.datapath is datapath else None
+
+    def _drop(self, connection: _Connection) -> None:
+        del self._connections[connection.node]
+        self._unread.pop(connection.node, None)
+        self._reading.pop(connection.node, None)
+        self._supervisor.left(connection.node, time.monotonic())
+        with suppress(OSError):
+            connection.datapath.socket.shutdown(socket.SHUT_RDWR)
+        connection.datapath.send(b"", close_socket=True)  # os-ken's sender ends only when woken
+
+    # Reading a bridge: groups, flows, then ports, which it answers in that order
+
+    def _read(self, connection: _Connection) -> None:
+        datapath, xid = connection.datapath, connection.begin()
+        connection.flow_dump, connection.group_dump, connection.live_ports = [], [], set()
+        for request in (
+            parser.OFPGroupDescStatsRequest(datapath),
+            parser.OFPFlowStatsRequest(datapath),
+            parser.OFPPortDescStatsRequest(datapath),
+        ):
+            request.set_xid(xid)
+            datapath.send_msg(request)
+
+    @_on([ofp_event.EventOFPGroupDescStatsReply, ofp_event.EventOFPFlowStatsReply])
+    def _rules_dumped(self, reply: Any) -> None:
+        if connection := self._answered(reply.msg):
+            of_flows = isinstance(reply, ofp_event.EventOFPFlowStatsReply)
+            (connection.flow_dump if of_flows else connection.group_dump).extend(reply.msg.body)
+            self._reading[connection.node] = time.monotonic()
+
+    @_on(ofp_event.EventOFPPortDescStatsReply)
+    def _ports_dumped(self, reply: Any) -> None:
+        if not (connection := self._answered(reply.msg)):
+            return
+        connection.live_ports |= {port.port_no for port in reply.msg.body if _is_live(port)}
+        if reply.msg.flags & ofp.OFPMPF_REPLY_MORE:
+            return
+        flows, connection.strays = decode.flows(connection.flow_dump)
+        rules = Rules(flows, decode.groups(connection.group_dump))
+        connection.flow_dump, connection.group_dump, connection.awaited = [], [], None
+        del self._reading[connection.node]
+        self._supervisor.joined(
+            connection.node, connection.live_ports, rules, time.monotonic(), bool(connection.strays)
+        )
+        self._act()
+
+    def _answered(self, message: Any) -> _Connection | None:
+        connection = self._connection(message.datapath)
+        return connection if connection and connection.awaited == message.xid else None
+
+    # News from a bridge
+
+    @_on(ofp_event.EventOFPPortStatus)
+    def _port_changed(self, news: Any) -> None:
+        if connection := self._connection(news.msg.datapath):
+            port = news.msg.desc
+            live = news.msg.reason != ofp.OFPPR_DELETE and _is_live(port)
+            self._supervisor.port_changed(connection.node, port.port_no, live, time.monotonic())
+            self._act()
+
+    @_on(ofp_event.EventONFBundleCtrlMsg)
+    def _committed(self, reply: Any) -> None:
+        if connection := self._answered(reply.msg):
+            connection.awaited, connection.strays = None, []
+            self._supervisor.confirmed(connection.node, time.monotonic())
+            connection.refusals = 0
+            self._act()
+
+    @_on(ofp_event.EventOFPErrorMsg)
+    def _refused(self, error: Any) -> None:
+        message = error.msg
+        if not (connection := self._answered(message)):
+            return
+        reason = (
+            f"extension error {message.exp_type}"
+            if message.type == ofp.OFPET_EXPERIMENTER
+            else ofp.ofp_error_code_to_str(message.type, message.code)
+        )
+        self._complain(f"{self._fabric.bridge(connection.node)} refused a change: {reason}")
+        now = time.monotonic()
+        self._supervisor.left(connection.node, now)
+        self._reading.pop(connection.node, None)
+        self._unread[connection.node] = now + min(MAX_BACKOFF, 0.1 * 2**connection.refusals)
+        connection.awaited = None
+        connection.refusals = min(connection.refusals + 1, 16)
+
+    @handler.set_ev_cls(_Tick)
+    def _ticked(self, _: _Tick) -> None:
+        self._act()
+        self._ticks += 1
+        if self._ticks % 8 == 0 and self.events.empty():
+            self._drop_the_silent()
+            self._publish()
+
+    # Acting
+
+    def _act(self) -> None:
+        now = time.monotonic()
+        while self._unread and len(self._reading) < READS_AT_ONCE:
+            node = next((node for node, due in self._unread.items() if due <= now), None)
+            if node is None:
+                break
+            del self._unread[node]
+            self._reading[node] = now
+            self._read(self._connections[node])
+        if not self.events.empty():
+            return  # hear a burst of events out before planning for it
+        for node, change in self._supervisor.advance(now).items():
+            self._send(self._connections[node], change)
+        if self._supervisor.converged != self._said_converged:
+            self._publish()
+
+    def _send(self, connection: _Connection, change: Change) -> None:
+        connection.datapath.send(encode.bundle(change, connection.strays, connection.begin()))
+
+    def _drop_the_silent(self) -> None:
+        now = time.monotonic()
+        stalled = [node for node, heard in self._reading.items() if now > heard + 2 * PATIENCE]
+        for node in stalled + self._supervisor.overdue(now):
+            self._complain(f"{self._fabric.bridge(node)} stopped answering")
+            self._drop(self._connections[node])
+        for connection in list(self._connections.values()):
+            # os-ken closes a lost connection's socket, but does not say so.
+            if connection.datapath.socket.fileno() < 0:
+                self._drop(connection)
+
+    def _complain(self, error: str) -> None:
+        self.logger.error("%s", error)
+        self._errors.append(error)
+
+    def _publish(self) -> None:
+        self._said_converged = self._supervisor.converged
+        if self._status_file:
+            draft = self._status_file.with_suffix(".new")
+            draft.write_text(json.dumps(status(self._fabric, self._supervisor, self._errors)))
+            draft.replace(self._status_file)
+
+
+def _is_live(port: Any) -> bool:
+    """LIVE, rather than not LINK_DOWN, because BFD clears only the first."""
+    return bool(port.state & ofp.OFPPS_LIVE)

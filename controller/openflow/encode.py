@@ -1,0 +1,158 @@
+"""Rules to OpenFlow 1.3 bundles.
+
+The framework serialises each distinct match and action once. Bridges share most of them, so the
+fixed headers are packed here, which is several times faster than a message object for each flow.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from controller.openflow.framework import PROTOCOL, ofp, parser
+from controller.rules import (
+    COOKIE,
+    Action,
+    Actions,
+    Change,
+    Goto,
+    Group,
+    GroupKind,
+    Load,
+    Match,
+    Move,
+    Output,
+    Resubmit,
+    Term,
+    ToGroup,
+)
+
+GROUP_TYPES: dict[GroupKind, int] = {
+    "all": ofp.OFPGT_ALL,
+    "select": ofp.OFPGT_SELECT,
+    "indirect": ofp.OFPGT_INDIRECT,
+    "ff": ofp.OFPGT_FF,
+}
+FIELD_BYTES = {field.name: field.type.size for field in ofp.oxm_types}
+
+_ONF = 0x4F4E4600
+_FLAGS = ofp.ONF_BF_ATOMIC | ofp.ONF_BF_ORDERED
+_HEADER = struct.Struct("!BBHI")
+_BUNDLED = struct.Struct("!BBHI II I2xH BBHI")  # a bundle-add, then the header of what it holds
+_FLOW_MOD = struct.Struct("!QQBBHHHIIIH2x")
+_APPLY = struct.Struct("!HH4x")
+_CACHED = 1 << 16
+
+Message = tuple[int, bytes]
+"""A message's type and body."""
+
+
+def bundle(change: Change, strays: Iterable[Any], xid: int) -> bytes:
+    """One all-or-nothing update. Its reply, and any error, comes back with `xid`.
+
+    The first message opens the bundle by naming it, which saves a reply for each bridge.
+    """
+    parts = []
+    for kind, body in _messages(change, strays):
+        inner = _HEADER.size + len(body)
+        outer = (ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _BUNDLED.size + len(body), xid)
+        adding = (_ONF, ofp.ONF_ET_BUNDLE_ADD_MESSAGE, xid, _FLAGS)
+        parts += (_BUNDLED.pack(*outer, *adding, ofp.OFP_VERSION, kind, inner, xid), body)
+    control = struct.pack(
+        "!IIIHH", _ONF, ofp.ONF_ET_BUNDLE_CONTROL, xid, ofp.ONF_BCT_COMMIT_REQUEST, _FLAGS
+    )
+    header = _HEADER.pack(ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _HEADER.size + len(control), xid)
+    return b"".join((*parts, header, control))
+
+
+def _messages(change: Change, strays: Iterable[Any]) -> Iterator[Message]:
+    """In an order that works: a flow needs its group, and dies with it."""
+    for stray in strays:
+        yield _flow_mod(ofp.OFPFC_DELETE_STRICT, stray.table_id, stray.priority, _raw(stray.match))
+    for number, (before, after) in change.groups.items():
+        if after is not None:
+            yield _group_mod(ofp.OFPGC_ADD if before is None else ofp.OFPGC_MODIFY, number, after)
+    for where, actions in change.flows.items():
+        kind, head = _flow_head(where, actions is None)
+        yield kind, head + _instructions(actions or ())
+    for number, (before, after) in change.groups.items():
+        if after is None and before is not None:
+            yield _group_mod(ofp.OFPGC_DELETE, number, Group(before.kind, ()))
+
+
+@lru_cache(_CACHED)
+def _flow_head(where: Match, delete: bool) -> Message:
+    command = ofp.OFPFC_DELETE_STRICT if delete else ofp.OFPFC_ADD
+    # In order of field number, which puts each field after those that it depends on.
+    match = b"".join(sorted(map(_term, where.terms)))
+    match = struct.pack("!HH", ofp.OFPMT_OXM, 4 + len(match)) + match
+    return _flow_mod(command, where.table, where.priority, match + bytes(-len(match) % 8))
+
+
+def _flow_mod(command: int, table: int, priority: int, match: bytes) -> Message:
+    anywhere = (ofp.OFP_NO_BUFFER, ofp.OFPP_ANY, ofp.OFPG_ANY)
+    head = _FLOW_MOD.pack(COOKIE, 0, table, command, 0, 0, priority, *anywhere, 0)
+    return ofp.OFPT_FLOW_MOD, head + match
+
+
+def _term(term: Term) -> bytes:
+    size = FIELD_BYTES[term.field]
+    exact = term.mask == (1 << 8 * size) - 1
+    mask = None if exact else term.mask.to_bytes(size, "big")
+    buffer = bytearray()
+    number = ofp.oxm_from_user_header(term.field)
+    ofp.oxm_serialize(number, term.value.to_bytes(size, "big"), mask, buffer, 0)
+    return bytes(buffer)
+
+
+@lru_cache(_CACHED)
+def _instructions(actions: Actions) -> bytes:
+    applied = b"".join(_action(action) for action in actions if not isinstance(action, Goto))
+    if applied:
+        applied = _APPLY.pack(ofp.OFPIT_APPLY_ACTIONS, _APPLY.size + len(applied)) + applied
+    return applied + b"".join(_action(action) for action in actions if isinstance(action, Goto))
+
+
+@lru_cache(_CACHED)
+def _action(action: Action) -> bytes:
+    return _raw(_framework_action(action))
+
+
+def _framework_action(action: Action) -> Any:
+    match action:
+        case Output(port):
+            return parser.OFPActionOutput(port)
+        case ToGroup(group):
+            return parser.OFPActionGroup(group)
+        case Load((field, offset, width), value):
+            name = "in_port_nxm" if field == "in_port" else field  # the 16-bit form is writable
+            return parser.NXActionRegLoad(offset << 6 | width - 1, name, value)
+        case Move(source, target):
+            fields = (source.field, target.field)
+            return parser.NXActionRegMove(*fields, source.width, source.offset, target.offset)
+        case Resubmit(table):
+            return parser.NXActionResubmitTable(table_id=table)
+        case Goto(table):
+            return parser.OFPInstructionGotoTable(table)
+
+
+@lru_cache(1024)
+def _group_mod(command: int, number: int, group: Group) -> Message:
+    buckets = [
+        parser.OFPBucket(
+            weight=int(group.kind == "select"),
+            watch_port=ofp.OFPP_ANY if bucket.watch_port is None else bucket.watch_port,
+            watch_group=ofp.OFPG_ANY if bucket.watch_group is None else bucket.watch_group,
+            actions=[_framework_action(action) for action in bucket.actions],
+        )
+        for bucket in group.buckets
+    ]
+    message = parser.OFPGroupMod(PROTOCOL, command, GROUP_TYPES[group.kind], number, buckets)
+    message.serialize()
+    return ofp.OFPT_GROUP_MOD, bytes(message.buf[_HEADER.size :])
+
+
+def _raw(structure: Any) -> bytes:
+    buffer = bytearray()
+    structure.serialize(buffer, 0)
+    return bytes(buffer)

@@ -1,0 +1,87 @@
+"""Runs a Ryu app in this process, on either framework. os-ken has no launcher of its own."""
+
+import argparse
+import logging
+import os
+import signal
+import socket
+import warnings
+from importlib import import_module
+from typing import Any, NoReturn
+
+CELLRING_APP = "controller.openflow.app"
+
+SEND_TIMEOUT = 120  # seconds; a first bundle can queue behind hundreds of other bridges' bundles
+
+
+def launch(
+    app: str,
+    settings: dict[str, str],
+    *,
+    framework: str = "os-ken",
+    listen: tuple[str, int] = ("127.0.0.1", 6653),
+    inherited_listener: int | None = None,
+) -> NoReturn:
+    """Serve until a signal ends the process. `settings` are the app's [cellring] options."""
+    # The frameworks' threads cannot be stopped, and nothing here needs saving.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
+    if framework == "ryu":
+        _prepare_ryu()
+    from controller.openflow.framework import app_manager, cfg, hub
+
+    import_module(CELLRING_APP)  # declares the options
+    cfg.CONF(args=[], project="cellring", default_config_files=[], default_config_dirs=[])
+    cfg.CONF.set_override("ofp_listen_host", listen[0])
+    cfg.CONF.set_override("ofp_tcp_listen_port", listen[1])
+    cfg.CONF.set_override("socket_timeout", SEND_TIMEOUT)
+    for name, value in settings.items():
+        cfg.CONF.set_override(name, value, group="cellring")
+
+    manager = app_manager.AppManager.get_instance()
+    manager.load_apps([app])
+    services = manager.instantiate_apps(**manager.create_contexts())
+    if inherited_listener is not None:
+        services.append(hub.spawn(_accept, socket.socket(fileno=inherited_listener)))
+    hub.joinall(services)
+    os._exit(1)
+
+
+def _prepare_ryu() -> None:
+    warnings.filterwarnings("ignore", message=r"\s*Eventlet is deprecated")
+    import_module("ryu.lib.hub").patch(thread=False)
+    # Ryu 4.34 imports this name, which eventlet has since dropped, and needs it only for REST.
+    vars(import_module("eventlet.wsgi")).setdefault("ALREADY_HANDLED", object())
+
+
+class _UnixConnection:
+    """Lets the frameworks, which set TCP options on every connection, take a Unix socket."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def setsockopt(self, *_: object) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._connection, name)
+
+
+def _accept(listener: socket.socket) -> None:
+    from controller.openflow.framework import connections, hub
+
+    while True:
+        connection, _ = listener.accept()
+        hub.spawn(connections.datapath_connection_factory, _UnixConnection(connection), ("lab", 0))
+
+
+def main() -> NoReturn:
+    """How a lab starts its controller."""
+    arguments = argparse.ArgumentParser()
+    arguments.add_argument("--app", default=CELLRING_APP)
+    arguments.add_argument("--framework")
+    arguments.add_argument("--listener", type=int, help="an open Unix socket's descriptor")
+    arguments.add_argument("settings", nargs="*", metavar="NAME=VALUE")
+    given = arguments.parse_args()
+    settings = dict(setting.split("=", 1) for setting in given.settings)
+    launch(given.app, settings, framework=given.framework, inherited_listener=given.listener)

@@ -1,0 +1,97 @@
+"""The tables of a server's bridge, and the tag that a frame carries between bridges."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from controller.protection import MAX_PATHS
+from controller.rules import Actions, Bits, Load, Match, Output, Term
+from topologies import Fabric, InputError
+from topologies.fabric import HOST_PORT, MAC_BASE
+
+MAX_COMPILED = 4_096  # servers: shortest routes take a rule for most pairs
+
+IN_PORT_NUMBER = Bits("in_port", 0, 32)
+SOURCE = Bits("eth_src", 0, 48)
+DESTINATION = Bits("eth_dst", 0, 48)
+MULTICAST = Bits("eth_dst", 40, 1)
+
+VERSION_BITS = 3
+MIN_LANE_BITS, MAX_LANE_BITS = 4, 16
+
+
+class Table(IntEnum):
+    INGRESS = 0
+    TURN = 1
+    ADMIT = 2
+    PATH = 3
+    FROM_HOST = 4
+    UNICAST = 5
+    BROADCAST = 6
+
+
+def match(table: Table, precedence: int, *terms: Term) -> Match:
+    """Priorities are even: the odd one above each is kept for its stand-in during an update."""
+    return Match.of(int(table), 2 * precedence, *terms)
+
+
+@dataclass(frozen=True)
+class Tag:
+    """The fabric's own header, written over the source MAC address and undone on delivery.
+
+    Unlike a VLAN or MPLS tag it adds no bytes, has room for all three layers, and works for any
+    EtherType. Widths follow the fabric; the fields are listed from the lowest bit.
+    """
+
+    origin: Bits
+    """The sender's address, stamped by its bridge, so it cannot be forged."""
+    version: Bits
+    """Which release of the rules the frame follows from end to end."""
+    lane: Bits
+    """Tells apart the ways in which one frame may reach a server, such as visits on a walk."""
+    exit: Bits
+    """The port, less one, by which the next switch must pass the frame on."""
+    returning: Bits
+    """The frame met a dead cable and is going back to the start of its hop."""
+    downward: Bits
+    """The frame is moving towards the hop's lower-numbered server."""
+    rank: Bits
+    """Which of the hop's paths the frame is on."""
+    hop: Bits
+
+    @classmethod
+    def of(cls, fabric: Fabric) -> "Tag":
+        fabric.require_at_most(MAX_COMPILED, "a set of rules")
+        cable_counts = [len(far_ends) for far_ends in fabric.cabling]
+        counts = {
+            "origin": fabric.address(fabric.servers - 1) + 1,
+            "version": 1 << VERSION_BITS,
+            "lane": 1,
+            "exit": max(cable_counts[fabric.servers :], default=1),
+            "returning": 2,
+            "downward": 2,
+            "rank": min(MAX_PATHS, max(cable_counts[: fabric.servers])),
+            "hop": sum(map(len, fabric.adjacency)) // 2,
+        }
+        widths = {name: (count - 1).bit_length() for name, count in counts.items()}
+        widths["lane"] = min(MAX_LANE_BITS, SOURCE.width - sum(widths.values()))
+        if widths["lane"] < MIN_LANE_BITS:
+            raise InputError(
+                f"{fabric.spec} has too many hops for the fabric's 48-bit tag: choose a smaller size"
+            )
+        fields, offset = {}, 0
+        for name, width in widths.items():
+            fields[name] = Bits(SOURCE.field, offset, width)
+            offset += width
+        return cls(**fields)
+
+    @property
+    def path(self) -> Bits:
+        """All the fields of the hop layer, which lie together so that one action sets them."""
+        end = self.hop.offset + self.hop.width
+        return Bits(SOURCE.field, self.exit.offset, end - self.exit.offset)
+
+    @property
+    def deliver(self) -> Actions:
+        """Turn the tag back into the sender's MAC address and hand the frame to the host."""
+        above_origin = Bits(SOURCE.field, self.origin.width, SOURCE.width - self.origin.width)
+        return Load(above_origin, above_origin.read(MAC_BASE)), Output(HOST_PORT)

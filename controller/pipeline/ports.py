@@ -1,0 +1,103 @@
+"""The rules that depend on a bridge's ports alone, and so never change."""
+
+from controller.pipeline.layout import (
+    DESTINATION,
+    IN_PORT_NUMBER,
+    MULTICAST,
+    Table,
+    Tag,
+    match,
+)
+from controller.rules import (
+    DROP,
+    IN_PORT,
+    Action,
+    Bits,
+    Bucket,
+    Flows,
+    Goto,
+    Group,
+    Load,
+    Move,
+    Output,
+    Resubmit,
+    Rules,
+    Term,
+    ToGroup,
+)
+from topologies import Fabric
+from topologies.fabric import MAC_BASE
+
+DEAD_END_GROUP = 0
+"""Where a frame goes when its port is down. Every other failover group has its port's number."""
+
+# Open vSwitch will not send a frame out of the port that it came in by; a returning one must.
+_FORGET_IN_PORT = Load(Bits("in_port", 0, 16), 0)
+_ARP = Bits("eth_type", 0, 16).equal(0x0806)
+_ASKS_FOR_A_SERVER = Term("arp_tpa", 0x0A_00_00_01, 0xFF_00_00_FF)  # 10.x.y.1
+
+
+def switch_rules(fabric: Fabric, tag: Tag, switch: int) -> Rules:
+    """Pass a frame to the port that it names, or hand it back unchanged if that port is down."""
+    ports = fabric.ports(switch)
+    flows: Flows = {
+        match(Table.INGRESS, 1, tag.exit.equal(port - 1)): (ToGroup(port),) for port in ports
+    }
+    return Rules(flows, _failover_groups(ports, Output(IN_PORT)))
+
+
+def server_rules(fabric: Fabric, tag: Tag, server: int) -> Rules:
+    flows = _ingress(fabric, tag, server) | _turn(tag) | _from_host()
+    flows[match(Table.UNICAST, 1, MULTICAST.equal(1))] = (Goto(Table.BROADCAST),)
+    return Rules(flows, _failover_groups(fabric.ports(server), Resubmit(Table.TURN)))
+
+
+def _failover_groups(ports: dict[int, int], otherwise: Action) -> dict[int, Group]:
+    # A failover bucket must watch something, and a group that watches nothing is always live.
+    fallback = Bucket((ToGroup(DEAD_END_GROUP),), watch_group=DEAD_END_GROUP)
+    groups = {DEAD_END_GROUP: Group("indirect", (Bucket((otherwise,)),))}
+    for port in ports:
+        groups[port] = Group("ff", (Bucket((Output(port),), watch_port=port), fallback))
+    return groups
+
+
+def _ingress(fabric: Fabric, tag: Tag, server: int) -> Flows:
+    arrived = (_FORGET_IN_PORT, Goto(Table.ADMIT))
+    handed_back = (_FORGET_IN_PORT, Goto(Table.TURN))
+    flows: Flows = {}
+    for port, far in fabric.ports(server).items():
+        from_port = IN_PORT_NUMBER.equal(port)
+        if fabric.is_server(far):
+            flows[match(Table.INGRESS, 1, from_port)] = arrived
+        else:
+            meant_for_us = tag.exit.equal(fabric.port(far, server) - 1)
+            flows[match(Table.INGRESS, 2, from_port, meant_for_us)] = arrived
+            flows[match(Table.INGRESS, 1, from_port)] = handed_back
+    return flows
+
+
+def _turn(tag: Tag) -> Flows:
+    """Reverse a frame that met a dead cable. One already returning matches nothing, and ends."""
+    return {
+        match(Table.TURN, 1, tag.returning.equal(0), tag.downward.equal(downward)): (
+            Load(tag.returning, 1),
+            Load(tag.downward, 1 - downward),
+            Goto(Table.ADMIT),
+        )
+        for downward in (0, 1)
+    }
+
+
+def _from_host() -> Flows:
+    """An ARP request goes only to the server that it asks for, whose MAC follows from its IP."""
+    address = Move(Bits("arp_tpa", 8, 16), Bits(DESTINATION.field, 0, 16))
+    to_everyone = MULTICAST.equal(1)
+    return {
+        match(Table.FROM_HOST, 3, _ARP, to_everyone, _ASKS_FOR_A_SERVER): (
+            Load(DESTINATION, MAC_BASE),
+            address,
+            Goto(Table.UNICAST),
+        ),
+        match(Table.FROM_HOST, 2, _ARP, to_everyone): DROP,
+        match(Table.FROM_HOST, 1, MULTICAST.equal(0)): (Goto(Table.UNICAST),),
+    }

@@ -1,0 +1,149 @@
+"""OpenFlow rules as plain values that can be compared, and the difference between two sets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+IN_PORT = 0xFFFFFFF8
+COOKIE = 0xCE11
+"""On every flow that cellring makes; any other flow on a bridge is a stray."""
+
+
+class Term(NamedTuple):
+    """A condition on one header field: its bits under `mask` equal `value`."""
+
+    field: str
+    value: int
+    mask: int
+
+
+class Match(NamedTuple):
+    """What identifies a flow on a bridge."""
+
+    table: int
+    priority: int
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def of(cls, table: int, priority: int, *terms: Term) -> "Match":
+        """In canonical form: one term for each field, in order of name."""
+        merged: dict[str, Term] = {}
+        for term in terms:
+            if other := merged.get(term.field):
+                term = Term(term.field, term.value | other.value, term.mask | other.mask)
+            merged[term.field] = term
+        return cls(table, priority, tuple(sorted(merged.values())))
+
+
+class Bits(NamedTuple):
+    """A run of bits in a header field, counted from its lowest."""
+
+    field: str
+    offset: int
+    width: int
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.width) - 1 << self.offset
+
+    def equal(self, value: int) -> Term:
+        return Term(self.field, value << self.offset, self.mask)
+
+    def read(self, field_value: int) -> int:
+        return (field_value & self.mask) >> self.offset
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    port: int
+
+
+@dataclass(frozen=True, slots=True)
+class ToGroup:
+    group: int
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    bits: Bits
+    value: int
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    source: Bits
+    target: Bits
+
+
+@dataclass(frozen=True, slots=True)
+class Resubmit:
+    table: int
+
+
+@dataclass(frozen=True, slots=True)
+class Goto:
+    table: int
+
+
+Action = Output | ToGroup | Load | Move | Resubmit | Goto
+Actions = tuple[Action, ...]
+Flows = dict[Match, Actions]
+
+DROP: Actions = ()
+
+
+@dataclass(frozen=True)
+class Bucket:
+    actions: Actions
+    watch_port: int | None = None
+    watch_group: int | None = None
+
+
+GroupKind = Literal["all", "select", "indirect", "ff"]
+
+
+@dataclass(frozen=True)
+class Group:
+    kind: GroupKind
+    buckets: tuple[Bucket, ...]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Everything on one bridge."""
+
+    flows: Flows = field(default_factory=dict)
+    groups: Mapping[int, Group] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.flows) + len(self.groups)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What to send to one bridge. None stands for absent."""
+
+    flows: dict[Match, Actions | None]
+    groups: dict[int, tuple[Group | None, Group | None]]
+    """Each as (before, after), because adding and modifying a group are different commands."""
+
+    def __len__(self) -> int:
+        return len(self.flows) + len(self.groups)
+
+
+def differing(old: Flows, new: Flows) -> dict[Match, Actions | None]:
+    """The flows to write, and with None those to delete, to turn `old` into `new`."""
+    if old is new:
+        return {}
+    if not old:
+        return dict(new)
+    return {match: new.get(match) for match, _ in old.items() ^ new.items()}
+
+
+def differing_groups(
+    old: Mapping[int, Group], new: Mapping[int, Group]
+) -> dict[int, tuple[Group | None, Group | None]]:
+    if old is new:
+        return {}
+    pairs = {number: (old.get(number), new.get(number)) for number in {**new, **old}}
+    return {number: pair for number, pair in pairs.items() if pair[0] != pair[1]}

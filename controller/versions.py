@@ -1,0 +1,178 @@
+"""Moves one bridge from plan to plan so that no frame ever follows a mixture of two.
+
+A server's bridge stamps each of its host's frames with a version, and every bridge admits only
+the versions that it has rules for. An update has three steps, each finished on all bridges
+before the next begins:
+
+1. stage: admit a new version, and overlay the rules that differ with stand-ins for it alone;
+2. switch: stamp the new version, which is when traffic moves;
+3. settle: once older frames have drained, write the stand-ins in place and drop old versions.
+
+Each step is a function of what a bridge holds now, so it can start from any state at all.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+
+from controller.pipeline.layout import IN_PORT_NUMBER, SOURCE, VERSION_BITS, Table, Tag, match
+from controller.rules import (
+    DROP,
+    Actions,
+    Bits,
+    Change,
+    Flows,
+    Goto,
+    Load,
+    Match,
+    Rules,
+    Term,
+    differing,
+    differing_groups,
+)
+from topologies import Fabric
+from topologies.fabric import HOST_PORT
+
+VERSIONS = range(1 << VERSION_BITS)
+
+_FROM_HOST = match(Table.INGRESS, 1, IN_PORT_NUMBER.equal(HOST_PORT))
+_FINGERPRINT = Bits("metadata", 0, 64)
+
+
+class Release(NamedTuple):
+    """A plan, by its fingerprint, under a version."""
+
+    version: int
+    fingerprint: int
+
+
+@dataclass(frozen=True)
+class Holding:
+    """What is on one bridge."""
+
+    base: Rules = field(default_factory=Rules)
+    """The rules that name no version."""
+    versions: Mapping[int, Flows] = field(default_factory=dict)
+    """For each version, the flow that admits it and its stand-ins."""
+    stamp: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.base) + sum(map(len, self.versions.values())) + (self.stamp is not None)
+
+
+class Versioning:
+    def __init__(self, fabric: Fabric, tag: Tag) -> None:
+        self._fabric, self._tag = fabric, tag
+        self._admitting = [match(Table.ADMIT, 1, tag.version.equal(each)) for each in VERSIONS]
+        self._stamping = {
+            (server, version): self._stamp(server, version)
+            for server, version in product(range(fabric.servers), VERSIONS)
+        }
+
+    def staged(self, node: int, holding: Holding, rules: Rules, release: Release) -> Holding:
+        if {*holding.versions, holding.stamp} <= {release.version, None}:
+            # No other version's frames can be here, so there is nothing to keep apart.
+            return replace(self.settled(node, rules, release), stamp=holding.stamp)
+        flows = holding.base.flows
+        stand_ins = self._admission(release)
+        in_version = self._tag.version.equal(release.version)
+        for where, actions in differing(flows, rules.flows).items():
+            if where.table < Table.PATH:  # the same in every plan, so this is damage
+                flows = _with(flows, where, actions)
+            else:
+                stand_in = Match.of(where.table, where.priority + 1, *where.terms, in_version)
+                stand_ins[stand_in] = _beneath(where, rules.flows) if actions is None else actions
+        versions = {**holding.versions, release.version: stand_ins}
+        return Holding(Rules(flows, rules.groups), versions, holding.stamp)
+
+    def switched(self, node: int, holding: Holding, release: Release) -> Holding:
+        if not self._fabric.is_server(node):
+            return holding
+        return Holding(holding.base, holding.versions, release.version)
+
+    def settled(self, node: int, rules: Rules, release: Release) -> Holding:
+        if not self._fabric.is_server(node):
+            return Holding(rules)
+        return Holding(rules, {release.version: self._admission(release)}, release.version)
+
+    def serving(self, holding: Holding) -> Release | None:
+        """The release that this bridge's host sends under."""
+        if holding.stamp is not None:
+            match holding.versions.get(holding.stamp, {}).get(self._admitting[holding.stamp]):
+                case (Load(value=fingerprint), Goto()):
+                    return Release(holding.stamp, fingerprint)
+        return None
+
+    def change(self, node: int, old: Holding, new: Holding) -> Change:
+        flows = differing(old.base.flows, new.base.flows)
+        for version in {*old.versions, *new.versions}:
+            flows |= differing(old.versions.get(version, {}), new.versions.get(version, {}))
+        if new.stamp is not None and new.stamp != old.stamp:
+            flows[_FROM_HOST] = self._stamping[node, new.stamp]
+        return Change(flows, differing_groups(old.base.groups, new.base.groups))
+
+    def written(self, node: int, holding: Holding) -> Rules:
+        """The holding as a bridge stores it."""
+        flows = dict(holding.base.flows)
+        for of_version in holding.versions.values():
+            flows |= of_version
+        if holding.stamp is not None:
+            flows[_FROM_HOST] = self._stamping[node, holding.stamp]
+        return Rules(flows, holding.base.groups)
+
+    def read(self, node: int, rules: Rules) -> Holding:
+        """The inverse of `written`."""
+        if not self._fabric.is_server(node):
+            return Holding(rules)
+        base: Flows = {}
+        versions: dict[int, Flows] = {}
+        for where, actions in rules.flows.items():
+            version = self._version_named(where)
+            (base if version is None else versions.setdefault(version, {}))[where] = actions
+        stamps = (each for each in VERSIONS if self._stamping[node, each] == base.get(_FROM_HOST))
+        if (stamp := next(stamps, None)) is not None:
+            del base[_FROM_HOST]
+        return Holding(Rules(base, rules.groups), versions, stamp)
+
+    def _version_named(self, where: Match) -> int | None:
+        bits = self._tag.version
+        for term in where.terms:
+            if term.field == bits.field and term.mask & bits.mask == bits.mask:
+                return bits.read(term.value)
+        return None
+
+    def _admission(self, release: Release) -> Flows:
+        actions = (Load(_FINGERPRINT, release.fingerprint), Goto(Table.PATH))
+        return {self._admitting[release.version]: actions}
+
+    def _stamp(self, server: int, version: int) -> Actions:
+        tag = self._fabric.address(server) | self._tag.version.equal(version).value
+        return Load(SOURCE, tag), Goto(Table.FROM_HOST)
+
+
+def _with(flows: Flows, where: Match, actions: Actions | None) -> Flows:
+    others = {other: its_actions for other, its_actions in flows.items() if other != where}
+    return others if actions is None else {**others, where: actions}
+
+
+def _beneath(gone: Match, flows: Flows) -> Actions:
+    """What will become of the frames that a flow matched, once it has been deleted.
+
+    A stand-in cannot say "look further", so it repeats the broader flow that will take over.
+    """
+    broader = [
+        where
+        for where in flows
+        if where.table == gone.table
+        and where.priority < gone.priority
+        and all(_implied(term, gone.terms) for term in where.terms)
+    ]
+    return flows[max(broader)] if broader else DROP
+
+
+def _implied(term: Term, terms: tuple[Term, ...]) -> bool:
+    return any(
+        field == term.field and mask & term.mask == term.mask and value & term.mask == term.value
+        for field, value, mask in terms
+    )

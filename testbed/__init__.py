@@ -1,0 +1,1 @@
+"""What touches the machine or the user: labs, traffic, drills and the command line."""

@@ -1,0 +1,35 @@
+"""The `cellring` command. Commands import what they need as they run, so start-up stays quick."""
+
+import sys
+
+import typer
+
+from testbed.cli import drills, fabrics, labs
+from topologies import CellringError
+
+app = typer.Typer(
+    name="cellring",
+    help="""An OpenFlow testbed for networks in which the servers forward.
+
+    \b
+    Example:
+      cellring drill dcell,4,1
+    """,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (drills, labs, fabrics):
+    app.add_typer(group.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except CellringError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print(f"cellring: {problem}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""The processes that live inside a lab's namespaces."""

@@ -1,0 +1,98 @@
+"""The lab's controller process."""
+
+import json
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from datetime import datetime
+
+from testbed.lab.channel import Message
+from testbed.lab.inside.namespaces import RUN
+from testbed.lab.machine import python_module
+from testbed.lab.options import LabOptions
+
+CONTROLLER_SOCKET = RUN / "controller.sock"
+LOG = RUN / "controller.log"
+_STATUS = RUN / "controller.json"
+
+_NOTHING_YET: Message = {
+    "cut": [],
+    "unreachable": [],
+    "ring": None,
+    "rules": 0,
+    "version": None,
+    "repairs": [],
+    "errors": [],
+}
+
+
+class ControllerProcess:
+    def __init__(self, options: LabOptions) -> None:
+        self._options = options
+        self._process: subprocess.Popen[bytes] | None = None
+        self._last_heard = _NOTHING_YET
+
+    def start(self) -> None:
+        if self._state() == "running":
+            return
+        for stale in (_STATUS, CONTROLLER_SOCKET):
+            stale.unlink(missing_ok=True)
+        # Listening before the process has loaded saves the bridges a second's wait to retry.
+        with socket.socket(socket.AF_UNIX) as listener, LOG.open("ab") as log:
+            listener.bind(str(CONTROLLER_SOCKET))
+            listener.listen(socket.SOMAXCONN)
+            self._process = subprocess.Popen(
+                [
+                    # Bridges failing over on their own must get the processor first.
+                    *("nice", "-n", "10"),
+                    *python_module("controller.openflow.launch"),
+                    f"--framework={self._options.framework}",
+                    f"--listener={listener.fileno()}",
+                    f"topology={self._options.spec}",
+                    f"status_file={_STATUS}",
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[listener.fileno()],
+                start_new_session=True,
+            )
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._read()
+            self._process = None
+
+    def report(self) -> Message:
+        """The controller's own account, or its last one while it is down."""
+        current, state = self._read(), self._state()
+        report = {**self._last_heard, "controller": state}
+        report["converged"] = current and state == "running" and report["converged"]
+        report["controller_pid"] = self._process.pid if self._process else None
+        if state == "crashed":
+            report["errors"] = LOG.read_text().splitlines()[-1:]
+        report["last_repair"] = _readable(report["repairs"][-1]) if report["repairs"] else None
+        return report
+
+    def _read(self) -> bool:
+        with suppress(FileNotFoundError):
+            self._last_heard = json.loads(_STATUS.read_text())
+            return True
+        return False
+
+    def _state(self) -> str:
+        if self._process is None:
+            return "stopped"
+        return "running" if self._process.poll() is None else "crashed"
+
+
+def _readable(repair: Message) -> Message:
+    when = datetime.fromtimestamp(time.time() - time.monotonic() + repair["confirmed_at"])
+    return {
+        "at": when.astimezone().isoformat(timespec="seconds"),
+        "took_ms": round(1000 * (repair["confirmed_at"] - repair["heard_at"]), 1),
+        "rules_sent": repair["rules_sent"],
+    }

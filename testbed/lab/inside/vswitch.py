@@ -1,0 +1,70 @@
+"""A private Open vSwitch: one database and one daemon, serving a few bridges."""
+
+from dataclasses import dataclass
+
+from testbed.lab.inside.control import CONTROLLER_SOCKET
+from testbed.lab.inside.namespaces import RUN, entered, ip_batch, run
+from testbed.lab.options import LabOptions
+
+
+@dataclass(frozen=True)
+class BridgeConfig:
+    name: str
+    dpid: str
+    ports: dict[int, str]
+    cabled: list[str]
+    """The interfaces that lead to other bridges rather than to a host."""
+
+
+class VSwitch:
+    """Each has a network namespace to itself, since the userspace datapath allows only one."""
+
+    def __init__(self, namespace: str, options: LabOptions) -> None:
+        self.namespace = namespace
+        self._options = options
+        self._folder = RUN / namespace
+        places = ("OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR")
+        self.environment = dict.fromkeys(places, str(self._folder))
+
+    def start(self, bridges: list[BridgeConfig]) -> None:
+        self._folder.mkdir()
+        # Open vSwitch will only dial a Unix socket that is in its own folder.
+        (self._folder / CONTROLLER_SOCKET.name).symlink_to(CONTROLLER_SOCKET)
+        database = str(self._folder / "conf.db")
+        as_daemon = ("--detach", "--pidfile", "--log-file", "-vsyslog:off", "-vconsole:err")
+        threads = ("other_config:n-handler-threads=1", "other_config:n-revalidator-threads=1")
+        setup = ["init", "--", "set", "Open_vSwitch", ".", *threads]
+        for bridge in bridges:
+            setup += self._adding(bridge)
+        with entered(self.namespace):
+            ip_batch(f"link set {name} up" for bridge in bridges for name in bridge.ports.values())
+        self.run("ovsdb-tool", "create", database)
+        self.run("ovsdb-server", database, "--remote=punix:db.sock", *as_daemon)
+        self.run("ovs-vsctl", "--no-wait", "-vsyslog:off", *setup)
+        self.run("ovs-vswitchd", "--disable-system", *as_daemon)
+
+    def add(self, bridge: BridgeConfig) -> None:
+        self.run("ovs-vsctl", "--if-exists", "del-br", bridge.name, *self._adding(bridge))
+
+    def run(self, *command: str) -> str:
+        with entered(self.namespace):
+            return run(*command, environment=self.environment)
+
+    def _adding(self, bridge: BridgeConfig) -> list[str]:
+        name = bridge.name
+        commands = [
+            f"add-br {name}",
+            # A dead controller closes its socket, so probes would only wake every process.
+            f'--id=@{name} create Controller target="unix:{CONTROLLER_SOCKET.name}"'
+            " max_backoff=1000 inactivity_probe=0",
+            # Secure: with no controller, keep the rules rather than flood round the loops.
+            f"set Bridge {name} controller=@{name} fail_mode=secure datapath_type=netdev"
+            f" other_config:datapath-id={bridge.dpid} other_config:disable-in-band=true",
+        ]
+        for port, interface in bridge.ports.items():
+            settings = f"ofport_request={port}"
+            if self._options.bfd and interface in bridge.cabled:
+                interval = round(self._options.bfd * 1000)
+                settings += f" bfd:enable=true bfd:min_rx={interval} bfd:min_tx={interval}"
+            commands += [f"add-port {name} {interface}", f"set Interface {interface} {settings}"]
+        return [word for command in commands for word in ("--", *command.split())]

@@ -1,0 +1,1 @@
+"""Real packets between a lab's hosts, sent and counted from one process on one clock."""
