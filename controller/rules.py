@@ -53,39 +53,44 @@ class Bits(NamedTuple):
         return (field_value & self.mask) >> self.offset
 
 
+class Action:
+    """An action or instruction. Those that only other people's rules use are in `ofctl`."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
-class Output:
+class Output(Action):
     port: int
 
 
 @dataclass(frozen=True, slots=True)
-class ToGroup:
+class ToGroup(Action):
     group: int
 
 
 @dataclass(frozen=True, slots=True)
-class Load:
+class Load(Action):
     bits: Bits
     value: int
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class Move(Action):
     source: Bits
     target: Bits
 
 
 @dataclass(frozen=True, slots=True)
-class Resubmit:
+class Resubmit(Action):
     table: int
 
 
 @dataclass(frozen=True, slots=True)
-class Goto:
+class Goto(Action):
     table: int
 
 
-Action = Output | ToGroup | Load | Move | Resubmit | Goto
 Actions = tuple[Action, ...]
 Flows = dict[Match, Actions]
 

@@ -20,6 +20,10 @@ from topologies.fabric import cable_between
 PATIENCE = 3.0
 """Seconds to wait for a bridge while no other makes progress. One reconnects within a second."""
 
+HOLD_OFF = 0.015
+"""Seconds from a port event to acting on it. The bridges need the processor to fail over, and
+the other ports of a dying server report meanwhile."""
+
 # How long a frame may still be on its way: a busy machine's delay, and some for each hop.
 DRAIN_BASE = 0.2
 DRAIN_PER_HOP = 0.003
@@ -103,6 +107,7 @@ class Supervisor:
             self._dark[node] ^= {cable}
             self._heard_at = self._heard_at or now
             self._stir()
+            self._wake_at = self._heard_at + HOLD_OFF
 
     def confirmed(self, node: int, now: float) -> None:
         old, self._holdings[node] = self._holdings[node], self._unconfirmed.pop(node)

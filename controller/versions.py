@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
+from controller.pipeline.compiler import Compiler
 from controller.pipeline.layout import IN_PORT_NUMBER, SOURCE, VERSION_BITS, Table, Tag, match
 from controller.rules import (
     DROP,
@@ -31,7 +32,7 @@ from controller.rules import (
     differing,
     differing_groups,
 )
-from topologies import Fabric
+from topologies import Cable, Fabric
 from topologies.fabric import HOST_PORT
 
 VERSIONS = range(1 << VERSION_BITS)
@@ -176,3 +177,13 @@ def _implied(term: Term, terms: tuple[Term, ...]) -> bool:
         field == term.field and mask & term.mask == term.mask and value & term.mask == term.value
         for field, value, mask in terms
     )
+
+
+def loadable(compiler: Compiler, cut: frozenset[Cable], version: int = 0) -> list[Rules]:
+    """Every bridge's rules for these faults, as they stand once an update has settled."""
+    plan, versioning = compiler.compile(cut), Versioning(compiler.fabric, compiler.tag)
+    release = Release(version, plan.fingerprint)
+    return [
+        versioning.written(node, versioning.settled(node, rules, release))
+        for node, rules in enumerate(plan.rules)
+    ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from topologies.fabric import Adjacency, Cable, Fabric, cable_between
 from topologies.traversal import distances_from
@@ -78,6 +79,9 @@ class Network:
             return [server, neighbour]
         shared = (node for node in mine if node >= self.fabric.servers and node in theirs)
         return [server, min(shared), neighbour]
+
+    def cables_along(self, hops: Iterable[tuple[int, int]]) -> list[Cable]:
+        return [cable_between(*ends) for hop in hops for ends in pairwise(self.links(*hop))]
 
     @cached_property
     def _damaged(self) -> set[int]:

@@ -25,7 +25,7 @@ cfg.CONF.register_opts(
     group="cellring",
 )
 
-TICK = 0.025
+TICK = 0.02
 READS_AT_ONCE = 8  # parsing every dump at once would finish them all late, with no progress seen
 MAX_BACKOFF = 10.0
 

@@ -134,6 +134,7 @@ def _framework_action(action: Action) -> Any:
             return parser.NXActionResubmitTable(table_id=table)
         case Goto(table):
             return parser.OFPInstructionGotoTable(table)
+    raise TypeError(f"the compiler does not write {action}")
 
 
 @lru_cache(1024)

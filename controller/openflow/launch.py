@@ -1,6 +1,7 @@
 """Runs a Ryu app in this process, on either framework. os-ken has no launcher of its own."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -41,6 +42,9 @@ def launch(
     manager = app_manager.AppManager.get_instance()
     manager.load_apps([app])
     services = manager.instantiate_apps(**manager.create_contexts())
+    # Rules are many, long-lived and free of cycles, so the collector need seldom look at them.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
     if inherited_listener is not None:
         services.append(hub.spawn(_accept, socket.socket(fileno=inherited_listener)))
     hub.joinall(services)
@@ -79,7 +83,7 @@ def main() -> NoReturn:
     """How a lab starts its controller."""
     arguments = argparse.ArgumentParser()
     arguments.add_argument("--app", default=CELLRING_APP)
-    arguments.add_argument("--framework")
+    arguments.add_argument("--framework", default="os-ken")
     arguments.add_argument("--listener", type=int, help="an open Unix socket's descriptor")
     arguments.add_argument("settings", nargs="*", metavar="NAME=VALUE")
     given = arguments.parse_args()

@@ -49,6 +49,10 @@ class Lab:
         self._one_at_a_time = threading.Lock()
 
     @classmethod
+    def of(cls, options: LabOptions, name: str | None = None) -> "Lab":
+        return cls(name=name, **vars(options))
+
+    @classmethod
     def attach(cls, name: str = "default") -> "Lab":
         """The lab that `cellring up` left running under this name."""
         lab = cls("", name=name)

@@ -15,7 +15,7 @@ from topologies import Fabric
 
 MAX_SERVERS = 4_096
 MAX_DAEMONS = 128
-MIN_BRIDGES_PER_DAEMON = 4
+MIN_BRIDGES_PER_DAEMON = 2
 MAX_OPEN_FILES = 65_536  # mnexec closes every possible descriptor, one by one
 
 PACKAGES = {

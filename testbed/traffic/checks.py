@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from testbed.lab.client import Lab
-from testbed.traffic.endpoints import MAX_SIZE, Endpoints
+from testbed.traffic.endpoints import MAX_SIZE, Endpoints, Hosts
 
 Pair = tuple[int, int]
 
@@ -46,7 +45,7 @@ def pairs_within(parts: Iterable[Collection[int]], at_most: int | None = None) -
     return list(islice(pairs, at_most))
 
 
-def check_pairs(lab: Lab, pairs: list[Pair], size: int = MAX_SIZE) -> Delivery:
+def check_pairs(lab: Hosts, pairs: list[Pair], size: int = MAX_SIZE) -> Delivery:
     """Send one packet for each pair."""
     copies = [0] * len(pairs)
     slowest, window, sent = 0.0, WINDOW, 0
@@ -72,7 +71,7 @@ def check_pairs(lab: Lab, pairs: list[Pair], size: int = MAX_SIZE) -> Delivery:
 
 
 def check_broadcasts(
-    lab: Lab, origins: Collection[int], parts: Iterable[Collection[int]], size: int = MAX_SIZE
+    lab: Hosts, origins: Collection[int], parts: Iterable[Collection[int]], size: int = MAX_SIZE
 ) -> Delivery:
     """Broadcast from each origin. The rest of its part must get one copy, and no one else any.
 

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from testbed.lab.client import Lab
+from topologies import Fabric
 
 _PROBE = struct.Struct("!IIQ")
 _IP = struct.Struct("!BBHHHBBH4s4s")
@@ -21,6 +21,15 @@ _IPV4, _DONT_FRAGMENT = 0x0800, 0x4000
 _EVERYONE = (b"\xff" * 4, b"\xff" * 6)
 _SO_TIMESTAMPNS, _SO_MEMINFO = 35, 55
 _TIMESPEC = struct.Struct("ll")
+
+
+class Hosts(Protocol):
+    """What probes need of a lab."""
+
+    @property
+    def fabric(self) -> Fabric: ...
+
+    def socket(self, server: str, family: int = ...) -> socket.socket: ...
 
 
 class Arrival(NamedTuple):
@@ -38,7 +47,7 @@ class Endpoints:
     only 1,024 entries by default: too few for all pairs of 33 servers.
     """
 
-    def __init__(self, lab: Lab, senders: Iterable[int], receivers: Iterable[int]) -> None:
+    def __init__(self, lab: Hosts, senders: Iterable[int], receivers: Iterable[int]) -> None:
         self._fabric = fabric = lab.fabric
         self._port = random.randrange(20_000, 30_000)  # apart from any other probes in this lab
         self._addresses = [

@@ -7,8 +7,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from testbed.lab.client import Lab
-from testbed.traffic.endpoints import Endpoints
+from testbed.traffic.endpoints import Endpoints, Hosts
 
 COLLECT_EVERY = 0.01  # seconds; the kernel timestamps arrivals, so there is no need to hurry
 STRAGGLERS = 0.1  # seconds with nothing arriving before a stopped stream counts as drained
@@ -40,7 +39,7 @@ class Recording:
 class Streams:
     """Runs the streams for the length of a `with` block."""
 
-    def __init__(self, lab: Lab, streams: Sequence[Stream]) -> None:
+    def __init__(self, lab: Hosts, streams: Sequence[Stream]) -> None:
         self.recordings = [Recording(stream) for stream in streams]
         everyone = range(lab.fabric.servers)
         self._receivers = [everyone if s.target is None else [s.target] for s in streams]

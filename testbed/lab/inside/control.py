@@ -44,8 +44,6 @@ class ControllerProcess:
             listener.listen(socket.SOMAXCONN)
             self._process = subprocess.Popen(
                 [
-                    # Bridges failing over on their own must get the processor first.
-                    *("nice", "-n", "10"),
                     *python_module("controller.openflow.launch"),
                     f"--framework={self._options.framework}",
                     f"--listener={listener.fileno()}",

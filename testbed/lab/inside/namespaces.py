@@ -33,7 +33,7 @@ def create(names: list[str]) -> None:
 
 @contextmanager
 def entered(name: str) -> Iterator[None]:
-    """Move this thread, and the programs that it starts, into a namespace for a while."""
+    """Move this thread, and what it starts, into a namespace given by name or absolute path."""
     with Path("/proc/thread-self/ns/net").open() as home, Path("/run/netns", name).open() as there:
         _join(there.fileno())
         try:

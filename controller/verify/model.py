@@ -1,0 +1,61 @@
+"""A fabric with rules on its bridges, and the circumstances that a packet may meet in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from controller.ofctl.parse import Listing
+from controller.verify.tables import FlowTable, tables_of
+from topologies import Cable, Network
+from topologies.fabric import cable_between
+
+
+class Pick(NamedTuple):
+    """A select group's choice: which of its live buckets, counted from 0."""
+
+    node: int
+    group: int
+    bucket: int
+
+
+class Circumstances(NamedTuple):
+    """Cuts beyond the network's own, and the select groups that do not take their first bucket."""
+
+    cuts: frozenset[Cable] = frozenset()
+    picks: frozenset[Pick] = frozenset()
+
+
+class Link(NamedTuple):
+    cable: Cable
+    far: int
+    far_port: int
+
+
+@dataclass(frozen=True)
+class BridgeModel:
+    node: int
+    listing: Listing
+    tables: dict[int, FlowTable]
+    links: dict[int, Link]
+    has_host: bool
+
+
+class Model:
+    def __init__(self, network: Network, listing_of: Callable[[int], Listing]) -> None:
+        """A bridge's rules are asked for when a packet first reaches it."""
+        self.network, self.fabric = network, network.fabric
+        self._listing_of = listing_of
+        self.bridge = cache(self._bridge)
+
+    def _bridge(self, node: int) -> BridgeModel:
+        fabric, listing = self.fabric, self._listing_of(node)
+        links = {
+            port: Link(cable_between(node, far), far, fabric.port(far, node))
+            for port, far in fabric.ports(node).items()
+        }
+        tables = tables_of(listing.rules.flows)
+        return BridgeModel(node, listing, tables, links, fabric.is_server(node))
+
+    def parts_with(self, cuts: frozenset[Cable]) -> list[set[int]]:
+        return Network(self.fabric, self.network.cut | cuts).parts if cuts else self.network.parts

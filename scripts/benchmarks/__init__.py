@@ -1,0 +1,1 @@
+"""cellring beside its baselines. Run with scripts/benchmark."""

@@ -1,0 +1,105 @@
+"""Measurements of a running network. Each is a list of samples."""
+
+import json
+import random
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from scripts.benchmarks.subjects import Cellring, Stock, Subject, farthest_pair
+from testbed.lab import machine
+from testbed.traffic.analysis import Analysis, Period
+from testbed.traffic.streams import Stream, Streams
+
+Samples = dict[str, list[float]]
+
+CUTS = 20
+SETTLE = 0.5  # seconds of calm around each cut
+
+
+def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
+    """In a process of its own; for stock Mininet, also in namespaces of its own."""
+    private = machine.unshare_command() if subject == "stock" else []
+    command = [*private, *machine.python_module(__name__), subject, spec, *measurements]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=Path(__file__).parent)
+    samples: Samples = json.loads(done.stdout)
+    return samples
+
+
+def ping(subject: Subject) -> Samples:
+    source, target = farthest_pair(subject)
+    command = subject.command(source, "ping", "-c", "25", "-i", "0.3", subject.fabric.ip(target))
+    times = re.findall(r"time=([0-9.]+)", subprocess.check_output(command, text=True))
+    return {"ping": [float(each) for each in times[5:]]}  # the first fill caches
+
+
+def tcp(subject: Subject) -> Samples:
+    source, target = farthest_pair(subject)
+    serve = subject.command(target, "iperf3", "--server", "--one-off", "--forceflush")
+    with subprocess.Popen(serve, stdout=subprocess.PIPE) as server:
+        assert server.stdout
+        server.stdout.readline()  # listening
+        send = ("iperf3", "--json", "--time", "8", "--client", subject.fabric.ip(target))
+        report = json.loads(subprocess.check_output(subject.command(source, *send)))
+    return {"tcp": [each["sum"]["bits_per_second"] / 1e6 for each in report["intervals"][1:]]}
+
+
+def all_pairs(subject: Subject) -> Samples:
+    runs = 5 if subject.fabric.servers < 100 else 1
+    return {"all_pairs": [_timed(lambda: _require(subject.check_all_pairs())) for _ in range(runs)]}
+
+
+def loss(subject: Subject) -> Samples:
+    """Cut a random cable under a stream between a random pair, and count what is lost."""
+    chance, everyone = random.Random(1), range(subject.fabric.servers)
+    lost: list[float] = []
+    for _ in range(CUTS):
+        source, target = chance.sample(everyone, 2)
+        cable = chance.choice(subject.cables_on_route(source, target))
+        with Streams(subject, [Stream(source, target, rate=1000)]) as streams:
+            time.sleep(SETTLE)
+            cut_at = subject.set_cable(cable, up=False)
+            time.sleep(SETTLE)
+            subject.repaired_after(cut_at)
+            time.sleep(SETTLE)
+        analysis = Analysis(streams.recordings[0], [Period(0, [everyone])])
+        lost.append(analysis.tally().lost)
+        subject.repaired_after(subject.set_cable(cable, up=True))
+    return {"loss": lost}
+
+
+def repair(subject: Subject) -> Samples:
+    times = []
+    for cable in random.Random(2).sample(subject.fabric.cables, CUTS // 2):
+        for up in (False, True):
+            changed_at = subject.set_cable(cable, up)
+            time.sleep(SETTLE)
+            times.append(1000 * (subject.repaired_after(changed_at) - changed_at))
+    return {"repair": times[::2]}
+
+
+def _timed(job: Callable[[], None]) -> float:
+    began = time.monotonic()
+    job()
+    return time.monotonic() - began
+
+
+def _require(passed: bool) -> None:
+    if not passed:
+        raise RuntimeError("packets were lost on an undamaged network")
+
+
+def main() -> None:
+    name, spec, *measurements = sys.argv[1:]
+    subject = Stock(spec) if name == "stock" else Cellring(spec)
+    samples = {"up": [_timed(subject.up)]}
+    if measurements:
+        subject.program()
+    for measurement in measurements:
+        samples |= globals()[measurement](subject)
+    if not measurements:
+        samples["up_and_down"] = [samples["up"][0] + _timed(subject.down)]
+    print(json.dumps(samples))

@@ -1,0 +1,56 @@
+import random
+
+import networkx as nx
+import pytest
+from hypothesis import given
+
+from controller.rings import path_between, rings
+from tests.helpers import assert_hamiltonian_path, assert_visits_all, damaged_networks, hop_graph
+from topologies import Network, parse_spec
+
+
+@given(damaged_networks(most=14))
+def test_every_part_gets_a_ring(network):
+    graph = hop_graph(network)
+    parts = {frozenset(part) for part in nx.connected_components(graph) if len(part) > 1}
+    found = rings(network)
+    assert {frozenset(ring.order) for ring in found} == parts
+    for ring in found:
+        assert_visits_all(ring, graph, set(ring.order))
+    assert found == rings(Network(parse_spec(network.fabric.spec), network.cut))
+
+
+@pytest.mark.parametrize(
+    ("spec", "failed", "kind", "hops"),
+    [
+        ("dcell,4,1", "h0-h4", "cycle", 20),
+        ("dcell,4,1", "h3", "cycle", 19),
+        ("dcell,4,1", "h0-w0", "path", 19),
+        ("dcell,3,1", "w0", "walk", 15),
+        ("dcell,4,1", "w0", "walk", 24),
+        ("dcell,5,1", "w0", "walk", 35),
+        ("dcell,4,2", "w0 w7", "cycle", 420),
+        ("hypercube,4", "h5", "path", 14),
+    ],
+)
+def test_repairs_reach_the_known_optimum(spec, failed, kind, hops):
+    (ring,) = rings(Network.without(parse_spec(spec), failed.split()))
+    assert (ring.kind, ring.hops) == (kind, hops)
+
+
+@pytest.mark.parametrize("spec", ["dcell,4,2", "hypercube,8"])
+def test_a_repair_is_local(spec):
+    fabric, chance = parse_spec(spec), random.Random(1)
+    before = {frozenset(step) for step in fabric.ring().steps()}
+    new_hops = 0
+    for _ in range(50):
+        hops = chance.sample(fabric.ring().steps(), 3)
+        cut = frozenset(Network(fabric).cables_along([hop])[0] for hop in hops)
+        (ring,) = rings(Network(fabric, cut))
+        new_hops += len({frozenset(step) for step in ring.steps()} - before)
+    assert new_hops / 150 <= 5
+
+
+def test_a_path_with_given_ends_avoids_the_faults():
+    network = Network.without(parse_spec("dcell,3,2"), ["h0-h3", "h20-w6"])
+    assert_hamiltonian_path(path_between(network, 5, 77).order, hop_graph(network), 5, 77)
