@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from topologies import Cable, Fabric, Network
-from topologies.disjoint import disjoint_paths
+from topologies.disjoint import cable_disjoint
 from topologies.fabric import cable_between
 
 Hop = tuple[int, int]
@@ -30,7 +30,8 @@ def protected(network: Network, hop: Hop, limit: int = MAX_PATHS) -> Paths:
     if hop[1] not in network.adjacency[hop[0]]:
         return []
     direct = network.links(*hop)
-    return [direct, *disjoint_paths(network.cabling, *hop, avoiding=direct, limit=limit - 1)]
+    attached = network.cabling.__getitem__
+    return [direct, *cable_disjoint(attached, *hop, avoiding=direct, limit=limit - 1)]
 
 
 class Protection:

@@ -5,133 +5,132 @@ controller, and `cellring ring --fail`, arrive at the very ring that the bridges
 """
 
 from collections.abc import Collection
-from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import islice
 
-from controller.rotations import gaps, mend
 from topologies import Fabric, InputError, Network, Ring
-from topologies.fabric import Adjacency
-from topologies.obstacles import obstacle
-from topologies.search import OutOfStepsError, search_cycle, with_shortcut, without_shortcut
-from topologies.traversal import distances_from
+from topologies.fabric import Adjacency, cable_between
+from topologies.hamilton.rotations import gaps, mend
+from topologies.hamilton.solve import Answer, shuffles_for, solve, solve_within
+from topologies.hamilton.walks import short_walk
 
 MAX_RING = 20_000_000  # servers: about 1 GB
-
-# Work is counted in servers visited, not in seconds, so that results repeat. Each budget is
-# a few hundredths of a second.
-SHUFFLE_BUDGET = 4_000
-SEARCH_BUDGET = 40_000
+MAX_FROM_NOTHING = 10_000  # servers, where the family has no construction
+FIRST_RING_EFFORT = 10  # it is found only once, so it can take longer than a repair
+CANDIDATES = 32
 
 
-@lru_cache(maxsize=4)
-def _undamaged_ring(fabric: Fabric) -> Ring:
-    fabric.require_at_most(MAX_RING, "a ring")
-    return fabric.ring()
-
-
-def rings(network: Network) -> list[Ring]:
+def rings(network: Network, number: int = 0) -> list[Ring]:
     """A ring for each part of the network that has two servers or more, largest first.
 
     It is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a short closed walk.
+    Each `number` starts from a different cycle.
     """
-    undamaged = _undamaged_ring(network.fabric)
+    undamaged = _undamaged_ring(network.fabric, number)
     if not network.cut:
         return [undamaged]
-    return [_repaired(undamaged, network, part) for part in network.parts if len(part) > 1]
-
-
-def path_between(network: Network, first: int, last: int) -> Ring | None:
-    """A Hamiltonian path with the given ends through their part of the network, if one is found."""
-    fabric = network.fabric
-    if first == last:
-        raise InputError(f"a path needs two different ends, not {fabric.name(first)} twice")
-    fabric.require_at_most(MAX_RING, "a path")
-    constructed = fabric.hamiltonian_path(first, last)
-    if constructed and not network.cut:
-        return Ring("path", constructed)
-    part = next(part for part in network.parts if first in part)
-    if last not in part:
-        return None
-    servers, adjacency = _renumbered(constructed or _undamaged_ring(fabric).order, network, part)
-    ends = servers.index(first), servers.index(last)
-    adjacency = with_shortcut(adjacency, *ends)
-    cycle = _closed(mend(list(range(len(adjacency))), adjacency), adjacency, effort=50)
-    if cycle is None:
-        return None
-    return Ring("path", [servers[index] for index in without_shortcut(cycle, ends[0])])
-
-
-def _repaired(undamaged: Ring, network: Network, part: Collection[int]) -> Ring:
-    tour = [server for server in dict.fromkeys(undamaged.order) if server in part]
     if undamaged.kind == "walk" and all(b in network.adjacency[a] for a, b in undamaged.steps()):
-        return undamaged
-    mended = mend(tour, network.adjacency)
-    if not gaps(mended, network.adjacency):
-        return Ring.closing(mended)
+        return [undamaged]
+    tours = (_within(undamaged.order, part) for part in network.parts if len(part) > 1)
+    return [_repaired(tour, network) for tour in tours]
 
-    servers, adjacency = _renumbered(mended, network, part)
-    identity = list(range(len(servers)))
-    if cycle := _closed(identity, adjacency):
-        return Ring("cycle", [servers[index] for index in cycle])
-    shuffles = _shuffles(tour)
-    mended = mend(mended, network.adjacency, allowed_gaps=1, shuffles=shuffles)
-    match gaps(mended, network.adjacency):
+
+def decide(network: Network, ends: tuple[int, int] | None = None, seconds: float = 5.0) -> Answer:
+    """Find a Hamiltonian cycle of the largest part, or a path between `ends`, or rule it out."""
+    fabric = network.fabric
+    if ends and ends[0] == ends[1]:
+        raise InputError(f"a path needs two different ends, not {fabric.name(ends[0])} twice")
+    fabric.require_at_most(MAX_RING, "a ring")
+    constructed = ends and fabric.hamiltonian_path(*ends)
+    if constructed and not network.cut:
+        return Answer(constructed)
+    part = next(part for part in network.parts if not ends or ends[0] in part)
+    if ends and ends[1] not in part:
+        return Answer(impossible="partition: the faults cut the two ends apart")
+    if promised := _promised(network, part, ends):
+        return Answer(promised)
+    tour = _within(constructed or _undamaged_ring(fabric, 0).order, part)
+    near = network.adjacency.__getitem__
+    return solve_within(
+        seconds, lambda effort: solve(tour, near, ends=ends, effort=effort, name=fabric.name)
+    )
+
+
+@lru_cache(maxsize=16)
+def _undamaged_ring(fabric: Fabric, number: int) -> Ring:
+    fabric.require_at_most(MAX_RING, "a ring")
+    if number:
+        return _another_cycle(fabric, [_undamaged_ring(fabric, each) for each in range(number)])
+    if ring := fabric.ring():
+        return ring
+    fabric.require_at_most(MAX_FROM_NOTHING, "a search for a ring")
+    return _repaired(_depth_first(fabric.adjacency), Network(fabric), FIRST_RING_EFFORT)
+
+
+def _within(order: list[int], part: Collection[int]) -> list[int]:
+    return [server for server in dict.fromkeys(order) if server in part]
+
+
+def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
+    adjacency = network.adjacency
+    mended = mend(tour, adjacency)
+    if not gaps(mended, adjacency):
+        return Ring.closing(mended)
+    if cycle := solve(mended, adjacency.__getitem__, effort=effort).order or _promised(
+        network, tour
+    ):
+        return Ring("cycle", cycle)
+    mended = mend(mended, adjacency, allowed_gaps=1, shuffles=shuffles_for(len(tour)))
+    match gaps(mended, adjacency):
         case []:
             return Ring.closing(mended)
         case [at]:
             return Ring("path", mended[at:] + mended[:at])
-    return Ring("walk", _short_walk(tour, network.adjacency))
+    return Ring("walk", short_walk(tour, adjacency))
 
 
-def _renumbered(
-    order: list[int], network: Network, part: Collection[int]
-) -> tuple[list[int], Adjacency]:
-    """The part's servers in the given order, and its graph with them numbered so from 0."""
-    servers = [server for server in dict.fromkeys(order) if server in part]
-    number = {server: index for index, server in enumerate(servers)}
-    return servers, [[number[other] for other in network.adjacency[server]] for server in servers]
+def _promised(
+    network: Network, part: Collection[int], ends: tuple[int, int] | None = None
+) -> list[int] | None:
+    """What the family's theorem gives, with the faults put as lost servers and lost hops."""
+    fabric, alive = network.fabric, set(part)
+    lost_hops = {
+        cable_between(server, other)
+        for server in alive
+        if network.adjacency[server] is not fabric.adjacency[server]
+        for other in alive.intersection(fabric.adjacency[server]).difference(
+            network.adjacency[server]
+        )
+    }
+    return fabric.guaranteed_order(set(range(fabric.servers)) - alive, lost_hops, ends)
 
 
-def _closed(tour: list[int], adjacency: Adjacency, effort: int = 1) -> list[int] | None:
-    """Try harder for a cycle than plain mending does, unless there plainly is none."""
-    if not gaps(tour, adjacency):
-        return tour
-    if obstacle(adjacency, str):
-        return None
-    tour = mend(tour, adjacency, shuffles=effort * _shuffles(tour))
-    if not gaps(tour, adjacency):
-        return tour
-    steps = effort * SEARCH_BUDGET // len(tour)
-    with suppress(OutOfStepsError):
-        if steps > len(tour):  # fewer could not even lay one cycle
-            return search_cycle(adjacency, steps)
-    return None
+def _depth_first(adjacency: Adjacency) -> list[int]:
+    """A first tour, which visits the least connected neighbour next."""
+    order: dict[int, None] = {}
+    stack = [0]
+    while stack:
+        if (server := stack.pop()) not in order:
+            order[server] = None
+            stack += sorted(adjacency[server], key=lambda other: -len(adjacency[other]))
+    return list(order)
 
 
-def _shuffles(tour: list[int]) -> int:
-    return min(60, 4 + SHUFFLE_BUDGET // len(tour))
-
-
-def _short_walk(tour: list[int], adjacency: Adjacency) -> list[int]:
-    """Shorten the tour's gaps as far as rotations can, then bridge each by a shortest path."""
-    hops_from = cache(lambda server: distances_from(server, adjacency))
-    tour = _with_leaves_as_side_trips(tour, adjacency)
-    tour = mend(tour, adjacency, shuffles=_shuffles(tour), gap_cost=lambda a, b: hops_from(a)[b])
-    walk = []
-    for server, onward in zip(tour, tour[1:] + tour[:1], strict=True):
-        walk.append(server)
-        while onward not in adjacency[walk[-1]]:
-            walk.append(min(adjacency[walk[-1]], key=hops_from(onward).__getitem__))
-    return walk
-
-
-def _with_leaves_as_side_trips(tour: list[int], adjacency: Adjacency) -> list[int]:
-    """A server with one neighbour is best visited from there, off a tour of the others."""
-    leaves = {server for server in tour if len(adjacency[server]) == 1}
-    trimmed = [[other for other in near if other not in leaves] for near in adjacency]
-    core = [server for server in tour if server not in leaves]
-    return [
-        visited
-        for server in mend(core, trimmed, shuffles=_shuffles(tour) if leaves else 0)
-        for visited in (server, *(other for other in adjacency[server] if other in leaves))
+def _another_cycle(fabric: Fabric, earlier: list[Ring]) -> Ring:
+    """Take the family's least overlapping cycle, and rotate used hops out of it."""
+    adjacency = fabric.adjacency
+    if earlier[0].kind != "cycle":
+        raise InputError(f"rings=K needs a Hamiltonian cycle, and {fabric.spec} has none: use ring")
+    used = {cable_between(*hop) for ring in earlier for hop in ring.steps()}
+    unused = [
+        [b for b in near if cable_between(a, b) not in used] for a, near in enumerate(adjacency)
     ]
+    candidates = [earlier[-1].order, *islice(fabric.other_cycles(), CANDIDATES)]
+    start = min(candidates, key=lambda order: len(gaps(order, unused)))
+
+    def cost(a: int, b: int) -> int:
+        return 2 if b in adjacency[a] else 2 * fabric.servers  # never worth leaving a true gap
+
+    order = mend(start, unused, shuffles=4 * shuffles_for(len(start)), gap_cost=cost, reach=400)
+    # Even the same cycle is of use backwards, since a cable's two directions are separate.
+    return Ring("cycle", order[::-1] if len(earlier) % 2 else order)

@@ -1,65 +1,92 @@
-"""Unicast routes: shortest paths, spread over equal-cost hops by destination.
+"""Unicast routes, one pair at a time. `controller.next_hops` finds the same for all pairs at once.
 
-Of its equally good next hops, a server takes the one that draws lowest for that destination.
-A hop's draw depends on nothing else, so a fault moves only the routes that it must.
+Of its equally short next hops, a server takes the one that draws lowest for that destination.
+That spreads the load, and since a draw depends on nothing else, a fault moves only the routes
+that it must. Under native routing a server follows the family's own route if that is intact from
+there on, and otherwise takes one shortest hop and asks again.
 """
 
+from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 from topologies import Network
+from topologies.disjoint import server_disjoint
 from topologies.traversal import corridor
 
 if TYPE_CHECKING:
     from topologies.distances import Matrix
 
-NO_ROUTE = -1
 DRAW_BITS = 15
 
+Path = list[int]
 Numbers = TypeVar("Numbers", int, "Matrix")
 
 
-def route(network: Network, source: int, target: int) -> list[int] | None:
+def route(network: Network, source: int, target: int, routing: str = "shortest") -> Path | None:
     """The servers that a packet passes, ends included, or None if the two are cut apart."""
-    fabric = network.fabric
-    by_formula = not network.cut and fabric.distance(source, target) is not None
-    searched = {} if by_formula else corridor(source, target, network.neighbours)
+    if source == target:
+        return [source]
+    if routing == "multipath":
+        return next(iter(disjoint_routes(network, source, target)), None)
+    native = routing == "native"
+    if native and (
+        whole := native_detour(network, source, target) or _native(network, source, target)
+    ):
+        return whole
 
-    def hops_left(server: int) -> int | None:
-        return fabric.distance(server, target) if by_formula else searched.get(server)
-
+    hops_left = _hops_to(network, source, target)
     length = hops_left(source)
     if length is None:
         return None
     path = [source]
     for left in reversed(range(length)):
         closer = [other for other in network.neighbours(path[-1]) if hops_left(other) == left]
-        path.append(min(closer, key=lambda other: _draw(path[-1], other, target)))
+        path.append(min(closer, key=lambda other: draw(path[-1], other, target)))
+        if native and (rest := _native(network, path[-1], target)):
+            return path + rest[1:]
     return path
 
 
-def next_hops(network: Network) -> "Matrix":
-    """`route` for all pairs: the next server from each server (row) to each target (column).
-
-    The diagonal, and pairs that are cut apart, hold NO_ROUTE.
-    """
-    import numpy as np  # a single route should not wait for this to load
-
-    from topologies.distances import distance_matrix, neighbour_columns
-
-    servers = np.arange(network.fabric.servers, dtype=np.int32)
-    columns = neighbour_columns(network.adjacency)
-    distance = distance_matrix(columns, range(len(servers))) << DRAW_BITS
-    best = distance.copy()  # only a closer neighbour can beat this
-    table = np.full_like(distance, NO_ROUTE)
-    for column in columns:
-        neighbour = column[:, None]
-        cost = distance[column] | _draw(servers[:, None], neighbour, servers)
-        np.copyto(table, neighbour, where=cost < best)
-        np.minimum(best, cost, out=best)
-    return table
+def disjoint_routes(network: Network, source: int, target: int) -> list[Path]:
+    """As many routes as there are that share no cable and no relay, shortest first."""
+    fabric = network.fabric
+    own = fabric.disjoint_routes(source, target)
+    if own and all(is_intact(network, path) for path in own):
+        return own
+    return server_disjoint(network.attached, fabric.servers, source, target)
 
 
-def _draw(server: Numbers, neighbour: Numbers, target: Numbers) -> Numbers:
+def native_detour(network: Network, source: int, target: int) -> Path | None:
+    """The family's own way round, where it has one and exactly one thing has failed."""
+    match network.failed:
+        case [fault]:
+            path = network.fabric.native_detour(source, target, fault)
+            return path if path and is_intact(network, path) else None
+    return None
+
+
+def is_intact(network: Network, path: Path) -> bool:
+    return not network.cut or all(b in network.neighbours(a) for a, b in pairwise(path))
+
+
+def _native(network: Network, source: int, target: int) -> Path | None:
+    path = [source]
+    while path[-1] != target:
+        if (onward := network.fabric.native_hop(path[-1], target)) is None:
+            return None
+        path.append(onward)
+    return path if is_intact(network, path) else None
+
+
+def _hops_to(network: Network, source: int, target: int) -> Callable[[int], int | None]:
+    fabric = network.fabric
+    if not network.cut and fabric.distance(source, target) is not None:
+        return lambda server: fabric.distance(server, target)
+    return corridor(source, target, network.neighbours).get
+
+
+def draw(server: Numbers, neighbour: Numbers, target: Numbers) -> Numbers:
     hop = _scrambled(_scrambled(server) + neighbour)
     return (hop | 1) * (_scrambled(target) | 1) & (1 << DRAW_BITS) - 1
 

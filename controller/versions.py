@@ -13,6 +13,7 @@ Each step is a function of what a bridge holds now, so it can start from any sta
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -76,6 +77,7 @@ class Versioning:
             # No other version's frames can be here, so there is nothing to keep apart.
             return replace(self.settled(node, rules, release), stamp=holding.stamp)
         flows = holding.base.flows
+        beneath = _Beneath(rules.flows)
         stand_ins = self._admission(release)
         in_version = self._tag.version.equal(release.version)
         for where, actions in differing(flows, rules.flows).items():
@@ -83,7 +85,7 @@ class Versioning:
                 flows = _with(flows, where, actions)
             else:
                 stand_in = Match.of(where.table, where.priority + 1, *where.terms, in_version)
-                stand_ins[stand_in] = _beneath(where, rules.flows) if actions is None else actions
+                stand_ins[stand_in] = beneath(where) if actions is None else actions
         versions = {**holding.versions, release.version: stand_ins}
         return Holding(Rules(flows, rules.groups), versions, holding.stamp)
 
@@ -157,26 +159,34 @@ def _with(flows: Flows, where: Match, actions: Actions | None) -> Flows:
     return others if actions is None else {**others, where: actions}
 
 
-def _beneath(gone: Match, flows: Flows) -> Actions:
+class _Beneath:
     """What will become of the frames that a flow matched, once it has been deleted.
 
     A stand-in cannot say "look further", so it repeats the broader flow that will take over.
     """
-    broader = [
-        where
-        for where in flows
-        if where.table == gone.table
-        and where.priority < gone.priority
-        and all(_implied(term, gone.terms) for term in where.terms)
-    ]
-    return flows[max(broader)] if broader else DROP
+
+    def __init__(self, flows: Flows) -> None:
+        self._flows = flows
+
+    @cached_property
+    def _shapes(self) -> list[Match]:
+        return sorted(set(map(_shape, self._flows)), reverse=True)
+
+    def __call__(self, gone: Match) -> Actions:
+        known = {term.field: term for term in gone.terms}
+        for table, priority, masks in self._shapes:
+            if (table, priority) >= gone[:2] or table != gone.table:
+                continue
+            if all(name in known and not mask & ~known[name].mask for name, _, mask in masks):
+                terms = tuple(Term(name, known[name].value & mask, mask) for name, _, mask in masks)
+                if (actions := self._flows.get(Match(table, priority, terms))) is not None:
+                    return actions
+        return DROP
 
 
-def _implied(term: Term, terms: tuple[Term, ...]) -> bool:
-    return any(
-        field == term.field and mask & term.mask == term.mask and value & term.mask == term.value
-        for field, value, mask in terms
-    )
+@lru_cache(1 << 17)
+def _shape(where: Match) -> Match:
+    return where._replace(terms=tuple(term._replace(value=0) for term in where.terms))
 
 
 def loadable(compiler: Compiler, cut: frozenset[Cable], version: int = 0) -> list[Rules]:

@@ -2,17 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from fnmatch import translate
 from functools import cached_property
 
+from topologies.disjoint import cable_disjoint
 from topologies.errors import InputError
-from topologies.ring import Ring
-
-Cable = tuple[int, int]
-"""The two nodes that a cable joins, lower first."""
-
-Adjacency = Sequence[Sequence[int]]
-"""For each node, the nodes next to it."""
+from topologies.theory import Cable as Cable
+from topologies.theory import Theory
+from topologies.traversal import Adjacency as Adjacency
+from topologies.traversal import Neighbours
 
 HOST_PORT = 1
 MAC_BASE = 0x02_00_00_00_00_00  # locally administered
@@ -24,25 +23,17 @@ def cable_between(a: int, b: int) -> Cable:
     return (a, b) if a < b else (b, a)
 
 
-class Fabric(ABC):
+class Fabric(Theory, ABC):
     """A network in which servers relay for each other and switches only join servers.
 
     Nodes are numbers: servers from 0, then switches. A family describes its wiring one node at
     a time, so a fabric of millions of servers costs nothing until all its cables are wanted.
     """
 
-    example: str
-    """A spec of this family, for error messages."""
-
     spec: str
-    servers: int
     switches: int = 0
-    cable_count: int
-    connectivity: int
-    """The fewest cables whose loss separates two servers."""
-
-    diameter: int | None = None
-    """In hops, where a formula gives it."""
+    notes: Sequence[str] = ()
+    """What had to be changed to make a user's graph a fabric."""
 
     # What each family defines
 
@@ -57,18 +48,6 @@ class Fabric(ABC):
     @abstractmethod
     def labelled(self, label: str) -> int | None:
         """The server with this label, if there is one."""
-
-    @abstractmethod
-    def ring(self) -> Ring:
-        """The broadcast ring of the undamaged fabric."""
-
-    def hamiltonian_path(self, first: int, last: int) -> list[int] | None:
-        """A path through every server, if the family has a construction for these ends."""
-        return None
-
-    def distance(self, source: int, target: int) -> int | None:
-        """Hops between two servers, if the family has a formula."""
-        return None
 
     def address(self, server: int) -> int:
         """The number in the server's MAC and IP address.
@@ -110,7 +89,23 @@ class Fabric(ABC):
         attached = self.cabling.__getitem__
         return [self.one_hop_from(server, attached) for server in range(self.servers)]
 
-    def one_hop_from(self, server: int, attached: Callable[[int], Sequence[int]]) -> list[int]:
+    @cached_property
+    def cable_count(self) -> int:
+        return len(self.cables)
+
+    @cached_property
+    def connectivity(self) -> int:
+        """The fewest cables whose loss separates two servers. Any such cut separates a hop."""
+        attached, fewest = self.cabling.__getitem__, len(self.cabling[0])
+        for server, near in enumerate(self.adjacency):
+            if fewest > 1:
+                counts = (
+                    len(cable_disjoint(attached, server, other, limit=fewest)) for other in near
+                )
+                fewest = min(counts)
+        return fewest
+
+    def one_hop_from(self, server: int, attached: Neighbours) -> list[int]:
         """The servers reached over one cable or through one switch, given the usable cables."""
         reached: list[int] = []
         for node in attached(server):
@@ -178,15 +173,41 @@ class Fabric(ABC):
             raise InputError(f"{name} is a switch: name a server, such as h0")
         return node
 
-    def component(self, name: str) -> int | Cable:
-        """Something that can fail: a server, a switch, or a cable such as `h0-w0`."""
-        one, dash, other = name.partition("-")
-        if not dash:
-            return self.node(name)
-        a, b = self.node(one), self.node(other)
+    def components(self, name: str) -> Sequence[int | Cable]:
+        """What a name stands for: a server, a switch, a cable such as `h0-w0`, or a pattern."""
+        if (node := self._named(name)) is not None:
+            return [node]
+        if "*" in name:
+            return self.servers_like(name)
+        return [self._cable(name) if "-" in name else self.node(name)]
+
+    def servers_like(self, pattern: str) -> list[int]:
+        """`01**` is a subcube and `4.*` a sub-cell or line; a plain name is that one server."""
+        if "*" not in pattern or self._named(pattern) is not None:
+            return [self.server(pattern)]
+        one_bit_each = "*" if pattern.strip("01*") or pattern == "*" else "?"
+        wanted = re.compile(translate(pattern.strip().replace("*", one_bit_each)))
+        self.require_at_most(MAX_WIRED, "a pattern")
+        found = [server for server in range(self.servers) if wanted.match(self.label(server))]
+        if not found:
+            raise InputError(
+                f"no label of {self.spec} fits {pattern}: they look like {self.label(0)}"
+            )
+        return found
+
+    def ends(self, name: str) -> tuple[int, int]:
+        """The two nodes in `A-B`. A label may itself have dashes."""
+        dashes = [at for at, letter in enumerate(name) if letter == "-"] or [len(name)]
+        splits = [(name[:at], name[at + 1 :]) for at in dashes]
+        known = (split for split in splits if None not in map(self._named, split))
+        one, other = next(known, splits[0])
+        return self.node(one), self.node(other)
+
+    def _cable(self, name: str) -> Cable:
+        a, b = self.ends(name)
         if b not in self.attached(a):
-            choices = ", ".join(map(self.cable_name, self.cables_of(a)))
-            raise InputError(f"{self.spec} has no cable {name}: {one} has {choices}")
+            choices = ", ".join(map(self.cable_name, self.cables_of(a)[:12]))
+            raise InputError(f"{self.spec} has no cable {name}: {self.name(a)} has {choices}")
         return cable_between(a, b)
 
     def cut_by(self, components: Iterable[int | Cable]) -> frozenset[Cable]:
@@ -200,7 +221,7 @@ class Fabric(ABC):
     def _named(self, name: str) -> int | None:
         numbered = re.fullmatch(r"([hsw])([0-9]{1,20})", name.strip().lower())
         if not numbered:
-            return self.labelled(name.strip())
+            return self.labelled(" ".join(name.split()))
         number = int(numbered[2])
         if numbered[1] == "w":
             return self.servers + number if number < self.switches else None

@@ -23,7 +23,9 @@ class Network:
     @classmethod
     def without(cls, fabric: Fabric, names: Iterable[str]) -> "Network":
         """The fabric after the named cables, servers and switches have failed."""
-        return cls(fabric, fabric.cut_by(map(fabric.component, names)))
+        return cls(
+            fabric, fabric.cut_by(each for name in names for each in fabric.components(name))
+        )
 
     def attached(self, node: int) -> Sequence[int]:
         far_ends = self.fabric.attached(node)
@@ -31,7 +33,10 @@ class Network:
             return far_ends
         return [far for far in far_ends if cable_between(node, far) not in self.cut]
 
-    def neighbours(self, server: int) -> list[int]:
+    def neighbours(self, server: int) -> Sequence[int]:
+        """From the whole adjacency if that has been needed already, and locally if not."""
+        if "adjacency" in vars(self):
+            return self.adjacency[server]
         return self.fabric.one_hop_from(server, self.attached)
 
     @cached_property
@@ -66,11 +71,14 @@ class Network:
         """The servers and switches with no cable left."""
         return [node for node in sorted(self._damaged) if not self.attached(node)]
 
+    @cached_property
+    def failed(self) -> list[int | Cable]:
+        """The damage in the fewest words: dead servers and switches, then the other cut cables."""
+        return [*self.dead, *sorted(self.cut - self.fabric.cut_by(self.dead))]
+
     def faults(self) -> list[str]:
-        """Names for the damage: dead servers and switches, then the other cut cables."""
-        fabric = self.fabric
-        cables = sorted(self.cut - fabric.cut_by(self.dead))
-        return fabric.names(self.dead) + [fabric.cable_name(cable) for cable in cables]
+        name, cable_name = self.fabric.name, self.fabric.cable_name
+        return [name(each) if isinstance(each, int) else cable_name(each) for each in self.failed]
 
     def links(self, server: int, neighbour: int) -> list[int]:
         """The nodes that a hop passes, ends included: a direct cable, or else a shared switch."""

@@ -1,35 +1,58 @@
 """Reads a SPEC, written as for `mn --topo`: `dcell,4,1` or `dcell,n=4,k=1`."""
 
 import inspect
+import os
 import re
+from collections.abc import Callable
+from pathlib import Path
 
-from topologies.dcell import DCell
+from topologies.bcube import BCube
+from topologies.buscube import BusCube
+from topologies.dcell import DCell, dcell
 from topologies.errors import InputError, unknown
 from topologies.fabric import Fabric
+from topologies.ficonn import FiConn
 from topologies.hypercube import Hypercube
 from topologies.octagon import Octagon
 
-FAMILIES: dict[str, type[Fabric]] = {
-    "dcell": DCell,
-    "hypercube": Hypercube,
-    "octagon": Octagon,
+FAMILIES: dict[str, tuple[Callable[..., Fabric], str]] = {
+    "dcell": (dcell, DCell.example),
+    "hypercube": (Hypercube, Hypercube.example),
+    "octagon": (Octagon, Octagon.example),
+    "buscube": (BusCube, BusCube.example),
+    "bcube": (BCube, BCube.example),
+    "ficonn": (FiConn, FiConn.example),
 }
+"""For each family's name, what builds one and an example of its spec."""
+
+
+def names_a_file(spec: str) -> bool:
+    name = spec.partition(",")[0].strip().lower()
+    return name not in FAMILIES and ("." in name or "/" in name or os.path.isfile(spec))  # noqa: PTH113
 
 
 def parse_spec(spec: str) -> Fabric:
-    """Build the fabric that a spec describes.
+    """Build the fabric that a spec describes, or that a graph file holds.
 
     >>> parse_spec("dcell,4,1").servers
     20
     """
+    if not names_a_file(spec):
+        return parse_family(spec)
+    from topologies.files import read_fabric  # NetworkX is slow to load
+
+    return read_fabric(Path(spec))
+
+
+def parse_family(spec: str) -> Fabric:
     name, *arguments = (part.strip() for part in spec.lower().split(","))
     if name not in FAMILIES:
         raise unknown("topology", name, FAMILIES)
-    family = FAMILIES[name]
+    build, example = FAMILIES[name]
     try:
-        return family(**_bind(inspect.signature(family), arguments))
+        return build(**_bind(inspect.signature(build), arguments))
     except _BadArgumentsError as problem:
-        raise InputError(f"{spec}: {problem}; write it like {family.example}") from None
+        raise InputError(f"{spec}: {problem}; write it like {example}") from None
 
 
 class _BadArgumentsError(Exception):

@@ -3,9 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from topologies.errors import InputError
-from topologies.fabric import Adjacency
+
+Adjacency = Sequence[Sequence[int]]
+"""For each node, the nodes next to it."""
+
+Neighbours = Callable[[int], Sequence[int]]
+"""The same, worked out on demand."""
 
 MAX_SEARCHED = 2_000_000  # nodes: about ten seconds and 300 MB
+
+
+def check_size(searched: int) -> None:
+    if searched > MAX_SEARCHED:
+        raise InputError(f"a search for paths passed {MAX_SEARCHED:,} nodes: choose a smaller size")
 
 
 def distances_from(source: int, adjacency: Adjacency) -> dict[int, int]:
@@ -21,9 +31,7 @@ def distances_from(source: int, adjacency: Adjacency) -> dict[int, int]:
     return distance
 
 
-def corridor(
-    source: int, target: int, neighbours: Callable[[int], Sequence[int]]
-) -> dict[int, int]:
+def corridor(source: int, target: int, neighbours: Neighbours) -> dict[int, int]:
     """Hops to `target` from at least every node on a shortest path from `source`.
 
     Empty if there is no path. The search grows from both ends, so it touches little of a huge
@@ -41,11 +49,7 @@ def corridor(
                 if neighbour not in near:
                     near[neighbour] = near[node] + 1
                     fronts[side].append(neighbour)
-            if len(near) + len(far) > MAX_SEARCHED:
-                raise InputError(
-                    f"the search for a shortest path passed {MAX_SEARCHED:,} servers: "
-                    "choose a smaller size"
-                )
+            check_size(len(near) + len(far))
         if not fronts[side]:
             return {}
         meeting = {node for node in fronts[side] if node in far}

@@ -1,13 +1,19 @@
-"""The BROADCAST table: deliver a copy, pass the frame along the ring, stop before its origin."""
+"""The BROADCAST table: deliver a copy, and pass the frame on along a ring or down a tree."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
 
 from controller.pipeline.hops import Hops
+from controller.pipeline.lanes import Stop, lanes_of, send
 from controller.pipeline.layout import MULTICAST, Table, Tag, match
+from controller.pipeline.prefixes import Prefixes
 from controller.rules import DROP, Actions, Flows, Load, Match
-from topologies import Fabric, Network, Ring
+from topologies import Network, Ring
+from topologies.distances import Matrix, neighbour_columns
 
 _FROM_HOST = match(Table.FROM_HOST, 1, MULTICAST.equal(1))
 
@@ -15,66 +21,83 @@ Rule = tuple[int, Match, Actions]
 """A flow and the server that it belongs on."""
 
 
-class Stop(NamedTuple):
-    """One step of a ring: a server, and the lane by which that step is known there."""
-
-    server: int
-    lane: int
-
-
 class BroadcastCompiler:
-    def __init__(self, fabric: Fabric, tag: Tag) -> None:
-        self._fabric, self._tag = fabric, tag
+    def __init__(self, prefixes: Prefixes, tag: Tag) -> None:
+        self._prefixes, self._tag = prefixes, tag
         self._deliver = tag.deliver
+        self._from = [tag.origin.equal(address) for address in prefixes.addresses]
+        self._in_lane = cache(lambda lane: match(Table.BROADCAST, 1, tag.lane.equal(lane)))
+        self._last_in_lane = cache(
+            lambda lane, origin: match(Table.BROADCAST, 2, tag.lane.equal(lane), self._from[origin])
+        )
 
-    def compile(self, network: Network, rings: list[Ring], hops: Hops) -> list[Flows]:
-        # A dead server may be alive but out of the controller's reach, and no ring would ever
-        # stop its frames.
-        outcasts: Flows = {
-            match(Table.BROADCAST, 64, self._tag.origin.equal(self._fabric.address(server))): DROP
-            for server in network.dead
-            if self._fabric.is_server(server)
-        }
-        flows = [outcasts.copy() for _ in range(self._fabric.servers)]
-        for ring in rings:
-            rules = self._both_ways(ring, hops) if ring.kind == "path" else self._round(ring, hops)
-            for server, where, actions in rules:
-                flows[server][where] = actions
+    def along_rings(self, network: Network, ring_sets: list[list[Ring]], hops: Hops) -> list[Flows]:
+        """Each set has a ring for every part of the network. Servers take turns in which they use."""
+        flows = self._outcasts(network)
+        visits: Counter[int] = Counter()
+        for number, rings in enumerate(ring_sets):
+            for ring in rings:
+                write = self._both_ways if ring.kind == "path" else self._round
+                for server, where, actions in write(ring.order, visits, hops):
+                    if where is not _FROM_HOST or server % len(ring_sets) == number:
+                        flows[server][where] = actions
         return flows
 
-    def _round(self, ring: Ring, hops: Hops) -> Iterator[Rule]:
+    def down_trees(self, network: Network, hears_from: Matrix, hops: Hops) -> list[Flows]:
+        """A server sends to those that hear from it, which depends on the origin's prefix."""
+        flows = self._outcasts(network)
+        blocks = self._prefixes.matches(Table.BROADCAST, self._tag.origin)
+        servers = np.arange(len(flows))[:, None]
+        needed = np.zeros(hears_from.shape, dtype=bool)
+        for column in neighbour_columns(network.adjacency):
+            needed |= self._prefixes.needed(hears_from[column] == servers)
+        for server, near in enumerate(network.adjacency):
+            origins = [server, *np.flatnonzero(needed[server]).tolist()]
+            listening = (hears_from[list(near)][:, origins] == server).T.tolist()
+            sends = [hops.sends[server][neighbour] for neighbour in near]
+            start, *relays = (
+                tuple(
+                    action for each, does in zip(sends, row, strict=True) if does for action in each
+                )
+                for row in listening
+            )
+            flows[server][_FROM_HOST] = start
+            for origin, relay in zip(origins[1:], relays, strict=True):
+                flows[server][blocks[origin]] = relay + self._deliver
+        return flows
+
+    def _outcasts(self, network: Network) -> list[Flows]:
+        """A dead server may be alive but out of the controller's reach, on no ring to stop at."""
+        dead = filter(network.fabric.is_server, network.dead)
+        drops: Flows = {
+            match(Table.BROADCAST, self._prefixes.above, self._from[s]): DROP for s in dead
+        }
+        return [drops.copy() for _ in self._from]
+
+    def _round(self, order: list[int], visits: Counter[int], hops: Hops) -> Iterator[Rule]:
         """A cycle or walk. A server sends from, and is delivered to on, its first visit only."""
-        visits: Counter[int] = Counter()
-        stops = []
-        for server in ring.order:
-            stops.append(Stop(server, visits[server]))
-            visits[server] += 1
-        next_receiver = stops[0].server
-        for stop, onward in reversed(list(zip(stops, stops[1:] + stops[:1], strict=True))):
-            send = self._send(stop, onward, hops)
-            if stop.lane > 0:
-                yield stop.server, self._in_lane(stop.lane), send
+        stops = lanes_of(order, visits)
+        firsts = {stop.server: stop for stop in reversed(stops)}
+        next_receiver = order[0]
+        for stop, onward in reversed(list(pairwise(stops + stops[:1]))):
+            pass_on = send(stop, onward, self._tag, hops)
+            if stop is not firsts[stop.server]:
+                yield stop.server, self._in_lane(stop.lane), pass_on
                 continue
-            came_full_circle = self._tag.origin.equal(self._fabric.address(next_receiver))
-            last = match(Table.BROADCAST, 2, self._tag.lane.equal(0), came_full_circle)
-            yield stop.server, _FROM_HOST, send
-            yield stop.server, self._in_lane(0), send + self._deliver
-            yield stop.server, last, self._deliver
+            yield stop.server, _FROM_HOST, send(Stop(stop.server, 0), onward, self._tag, hops)
+            yield stop.server, self._in_lane(stop.lane), pass_on + self._deliver
+            yield stop.server, self._last_in_lane(stop.lane, next_receiver), self._deliver
             next_receiver = stop.server
 
-    def _both_ways(self, ring: Ring, hops: Hops) -> Iterator[Rule]:
-        """A path: one copy goes to each end, lane 0 along the order and lane 1 against it."""
-        for at, server in enumerate(ring.order):
-            start: Actions = ()
-            for lane, beside in enumerate((ring.order[at + 1 : at + 2], ring.order[at - 1 : at])):
-                send = hops.sends[server][beside[0]] if beside else DROP
-                start += (Load(self._tag.lane, lane), *send) if beside else ()
-                yield server, self._in_lane(lane), send + self._deliver
-            yield server, _FROM_HOST, start
-
-    def _send(self, stop: Stop, onward: Stop, hops: Hops) -> Actions:
-        send = hops.sends[stop.server][onward.server]
-        return send if stop.lane == onward.lane else (Load(self._tag.lane, onward.lane), *send)
-
-    def _in_lane(self, lane: int) -> Match:
-        return match(Table.BROADCAST, 1, self._tag.lane.equal(lane))
+    def _both_ways(self, order: list[int], visits: Counter[int], hops: Hops) -> Iterator[Rule]:
+        """A path: one copy goes to each end."""
+        starts: dict[int, Actions] = dict.fromkeys(order, ())
+        for direction in (order, order[::-1]):
+            stops = lanes_of(direction, visits)
+            for stop, onward in pairwise(stops):
+                hop = hops.sends[stop.server][onward.server]
+                starts[stop.server] += (Load(self._tag.lane, onward.lane), *hop)
+                pass_on = send(stop, onward, self._tag, hops)
+                yield stop.server, self._in_lane(stop.lane), pass_on + self._deliver
+            yield stops[-1].server, self._in_lane(stops[-1].lane), self._deliver
+        yield from ((server, _FROM_HOST, start) for server, start in starts.items())

@@ -8,10 +8,11 @@ from controller.pipeline.broadcast import BroadcastCompiler
 from controller.pipeline.hops import HopCompiler
 from controller.pipeline.layout import Tag
 from controller.pipeline.prefixes import Prefixes
-from controller.pipeline.unicast import UnicastCompiler
-from controller.protection import Protection
+from controller.pipeline.unicast import UnicastCompiler, spread_groups
+from controller.policy import Policy
+from controller.protection import MAX_PATHS, Protection
 from controller.rings import rings
-from controller.routing import next_hops
+from controller.router import Router
 from controller.rules import Rules
 from topologies import Cable, Fabric, Network, Ring
 
@@ -23,6 +24,7 @@ class Plan:
     network: Network
     fingerprint: int
     rings: list[Ring]
+    """One for each part of the network; none if broadcasts follow trees."""
     rules: list[Rules]
     """By node, less the few flows that name a version (see `controller.versions`)."""
 
@@ -30,31 +32,47 @@ class Plan:
 class Compiler:
     """A plan depends on the cut cables alone; the compiler only keeps what they never change."""
 
-    def __init__(self, fabric: Fabric) -> None:
-        self.fabric = fabric
+    def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
+        self.fabric, self._policy = fabric, policy
         self.tag = tag = Tag.of(fabric)
+        self._router = Router(fabric, policy)
         servers, switches = fabric.nodes[: fabric.servers], fabric.nodes[fabric.servers :]
-        self._fixed = [ports.server_rules(fabric, tag, server) for server in servers]
+        self._fixed = [self._fixed_rules(server) for server in servers]
         self._switches = [ports.switch_rules(fabric, tag, switch) for switch in switches]
-        self._hops = HopCompiler(fabric, tag, Protection(fabric))
-        self._unicast = UnicastCompiler(Prefixes(fabric), tag)
-        self._broadcast = BroadcastCompiler(fabric, tag)
+        protection = Protection(fabric, MAX_PATHS if policy.protection else 1)
+        self._hops = HopCompiler(fabric, tag, protection)
+        prefixes = Prefixes(fabric)
+        self._unicast = UnicastCompiler(prefixes, tag)
+        self._broadcast = BroadcastCompiler(prefixes, tag)
+        self._identity = blake2b(repr((fabric.cables, policy)).encode(), digest_size=8)
 
     def compile(self, cut: frozenset[Cable] = frozenset()) -> Plan:
         network = Network(self.fabric, cut)
-        hops = self._hops.compile(network)
-        unicast = self._unicast.compile(next_hops(network), hops)
-        plan_rings = rings(network)
-        broadcast = self._broadcast.compile(network, plan_rings, hops)
+        hops, routes = self._hops.compile(network), self._router.routes(network)
+        ring_sets = [rings(network, number) for number in range(self._policy.rings)]
+        if routes.hears_from is None:
+            broadcast = self._broadcast.along_rings(network, ring_sets, hops)
+        else:
+            broadcast = self._broadcast.down_trees(network, routes.hears_from, hops)
+        layers = zip(
+            self._fixed, hops.flows, self._unicast.compile(routes, hops), broadcast, strict=True
+        )
         servers = [
-            Rules({**routes, **fixed.flows, **paths, **relays}, fixed.groups)
-            for fixed, paths, routes, relays in zip(
-                self._fixed, hops.flows, unicast, broadcast, strict=True
-            )
+            Rules({**unicast, **fixed.flows, **paths, **relays}, fixed.groups)
+            for fixed, paths, unicast, relays in layers
         ]
-        return Plan(network, self.fingerprint(cut), plan_rings, servers + self._switches)
+        first_rings = ring_sets[0] if ring_sets else []
+        return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
 
     def fingerprint(self, cut: frozenset[Cable]) -> int:
         """Names a plan in 64 bits, so that bridges can tell a new controller which they hold."""
-        digest = blake2b(repr((self.fabric.spec, sorted(cut))).encode(), digest_size=8)
+        digest = self._identity.copy()
+        digest.update(repr(sorted(cut)).encode())
         return int.from_bytes(digest.digest(), "big")
+
+    def _fixed_rules(self, server: int) -> Rules:
+        rules = ports.server_rules(self.fabric, self.tag, server)
+        if self._policy.routing != "multipath":
+            return rules
+        spreading = spread_groups(self.tag, len(self.fabric.cabling[server]))
+        return Rules(rules.flows, {**rules.groups, **spreading})

@@ -1,9 +1,13 @@
 """Shrinks a table with one entry for each server into nested address prefixes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from controller.pipeline.layout import Table, match
+from controller.rules import Bits, Match, Term
 from topologies import Fabric
 from topologies.distances import Matrix
 
@@ -18,15 +22,28 @@ class Prefixes:
 
     def __init__(self, fabric: Fabric) -> None:
         self.addresses = [fabric.address(server) for server in range(fabric.servers)]
-        self.width = self.addresses[-1].bit_length()
-        self.free_bits = [self.width] + [(a & -a).bit_length() - 1 for a in self.addresses[1:]]
-        """For each server, how many low bits vary within its block."""
+        self._width = self.addresses[-1].bit_length()
+        self.above = self._width + 2
+        """The lowest precedence that beats every prefix."""
         enclosing = [address & address - 1 for address in self.addresses]
         self._enclosing = np.searchsorted(self.addresses, enclosing)
 
-    def entries(self, table: Matrix) -> Iterator[tuple[list[int], list[int]]]:
-        """For each row, the servers (columns) that need an entry, and their values."""
-        needed = table != table[:, self._enclosing]
-        needed[:, 0] = True
-        for row, row_needed in zip(table, needed, strict=True):
-            yield np.flatnonzero(row_needed).tolist(), row[row_needed].tolist()
+    def matches(self, table: Table, bits: Bits, base: int = 0) -> list[Match]:
+        """For each server, its block as a match on `bits`, which hold an address plus `base`."""
+        found = []
+        for address in self.addresses:
+            free = (address & -address).bit_length() - 1 if address else self._width
+            block = Term(bits.field, base | address, bits.mask >> free << free)
+            found.append(match(table, 1 + self._width - free, *[block] * bool(block.mask)))
+        return found
+
+    def needed(self, table: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which cells need an entry of their own."""
+        differs: NDArray[np.bool_] = table != table[:, self._enclosing]
+        differs[:, 0] = True
+        return differs
+
+    def entries(self, table: Matrix) -> Iterator[Iterable[tuple[int, int]]]:
+        """For each row, the servers (columns) that need an entry, with their values."""
+        for row, needed in zip(table, self.needed(table), strict=True):
+            yield zip(np.flatnonzero(needed).tolist(), row[needed].tolist(), strict=True)

@@ -1,41 +1,66 @@
-"""The UNICAST table: deliver a frame, or choose its next hop by destination prefix."""
+"""The UNICAST table: deliver a frame, or choose its next hop, mostly by destination prefix."""
 
-from collections.abc import Iterator
+from collections import Counter
+from itertools import pairwise
 
+from controller.next_hops import NO_ROUTE
 from controller.pipeline.hops import Hops
+from controller.pipeline.lanes import Stop, lanes_of, send
 from controller.pipeline.layout import DESTINATION, Table, Tag, match
 from controller.pipeline.prefixes import Prefixes
-from controller.routing import NO_ROUTE
-from controller.rules import DROP, Flows, Match, Term
-from topologies.distances import Matrix
+from controller.router import Routes
+from controller.routing import Path
+from controller.rules import DROP, Bucket, Flows, Group, Load, Match, Resubmit, Term, ToGroup
 from topologies.fabric import MAC_BASE
+
+SPREAD_GROUPS = 0x10000
+"""Add a number of paths to this for the group that spreads flows over so many."""
+
+
+def spread_groups(tag: Tag, most_paths: int) -> dict[int, Group]:
+    """Each bucket puts the frame in a lane, and looks again to find that lane's path."""
+    buckets = [
+        Bucket((Load(tag.lane, 1 + at), Resubmit(Table.UNICAST))) for at in range(most_paths)
+    ]
+    counts = range(2, most_paths + 1)
+    return {SPREAD_GROUPS + count: Group("select", tuple(buckets[:count])) for count in counts}
 
 
 class UnicastCompiler:
     def __init__(self, prefixes: Prefixes, tag: Tag) -> None:
-        self._prefixes = prefixes
+        self._prefixes, self._tag = prefixes, tag
         self._deliver = tag.deliver
-        self._blocks = [
-            self._towards(address, free, precedence=1 + prefixes.width - free)
-            for address, free in zip(prefixes.addresses, prefixes.free_bits, strict=True)
+        self._blocks = prefixes.matches(Table.UNICAST, DESTINATION, MAC_BASE)
+        self._exact: list[Term] = [
+            DESTINATION.equal(MAC_BASE | each) for each in prefixes.addresses
         ]
-        self._own = [
-            self._towards(address, 0, precedence=2 + prefixes.width)
-            for address in prefixes.addresses
-        ]
+        self._own = [match(Table.UNICAST, prefixes.above + 1, term) for term in self._exact]
 
-    def compile(self, next_hops: Matrix, hops: Hops) -> Iterator[Flows]:
-        """Each server's flows in turn."""
-        for server, (targets, neighbours) in enumerate(self._prefixes.entries(next_hops)):
+    def compile(self, routes: Routes, hops: Hops) -> list[Flows]:
+        tables = []
+        for server, row in enumerate(self._prefixes.entries(routes.next_hops)):
             actions = {NO_ROUTE: DROP, **hops.sends[server]}
-            flows = {
-                self._blocks[target]: actions[neighbour]
-                for target, neighbour in zip(targets, neighbours, strict=True)
-            }
+            flows = {self._blocks[target]: actions[neighbour] for target, neighbour in row}
             flows[self._own[server]] = self._deliver
-            yield flows
+            tables.append(flows)
+        for paths in routes.pinned.values():
+            self._pin(tables, paths, hops)
+        return tables
 
-    @staticmethod
-    def _towards(address: int, free_bits: int, precedence: int) -> Match:
-        mask = DESTINATION.mask >> free_bits << free_bits
-        return match(Table.UNICAST, precedence, Term(DESTINATION.field, MAC_BASE | address, mask))
+    def _pin(self, tables: list[Flows], paths: list[Path], hops: Hops) -> None:
+        source, target = paths[0][0], paths[0][-1]
+        pair = self._tag.origin.equal(self._prefixes.addresses[source]), self._exact[target]
+
+        def at(stop: Stop) -> Match:
+            return match(
+                Table.UNICAST, self._prefixes.above, self._tag.lane.equal(stop.lane), *pair
+            )
+
+        visits: Counter[int] = Counter()
+        if len(paths) > 1:
+            (fork,) = lanes_of([source], visits)
+            tables[source][at(fork)] = (ToGroup(SPREAD_GROUPS + len(paths)),)
+        for path in paths:
+            stops = lanes_of(path[:-1], visits)
+            for stop, onward in pairwise([*stops, Stop(target, stops[-1].lane)]):
+                tables[stop.server][at(stop)] = send(stop, onward, self._tag, hops)

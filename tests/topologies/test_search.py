@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topologies.disjoint import disjoint_paths
-from topologies.obstacles import obstacle
-from topologies.search import search_cycle
+from topologies.hamilton.obstacles import obstacle
+from topologies.hamilton.search import search_cycle
 
 
 @st.composite

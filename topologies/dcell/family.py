@@ -1,82 +1,90 @@
-"""The DCell as a fabric: its cabling, labels and addresses."""
+"""The DCell as a fabric."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
-from topologies.dcell.levels import Levels, alpha
+from topologies.cells import CellFabric
+from topologies.dcell.levels import RULES, Levels, Rule, check_rule
 from topologies.dcell.paths import dcell_hp
-from topologies.errors import InputError
-from topologies.fabric import MAX_SERVERS, Fabric, dotted
+from topologies.dcell.tolerance import tolerant_order
+from topologies.errors import unknown
+from topologies.fabric import MAX_WIRED, Cable
 from topologies.ring import Ring
 
-MAX_PORTS = 1024
 
+class DCell(CellFabric):
+    """Level k, built from n-port switches. Labels give the copy at each level, as in `4.3`.
 
-class DCell(Fabric):
-    """Level k, built from n-port switches. Labels give the copy at each level, as in `4.3`."""
+    `rule` is `alpha`, `beta`, or a connection rule of your own, which is checked.
+    """
 
     example = "dcell,4,1"
+    native_routing = "DCellRouting"
 
-    def __init__(self, n: int, k: int) -> None:
-        self.spec = f"dcell,{n},{k}"
-        if not 2 <= n <= MAX_PORTS or k < 0:
-            raise InputError(
-                f"{self.spec}: n must be 2 to {MAX_PORTS} and k at least 0; try {self.example}"
-            )
-        sizes = [n]
-        for _ in range(k):
-            sizes.append(sizes[-1] * (sizes[-1] + 1))
-            if sizes[-1] > MAX_SERVERS:
-                raise InputError(f"{self.spec} has more than 2^62 servers: lower k")
-        self.n, self.k = n, k
-        self.levels = Levels(tuple(sizes), alpha)
-        self.servers = sizes[-1]
-        self.switches = self.servers // n
+    def __init__(self, n: int, k: int, rule: str | Rule = "alpha") -> None:
+        if isinstance(rule, str) and rule not in RULES:
+            raise unknown("DCell connection rule", rule, RULES)
+        name = rule if isinstance(rule, str) else "custom"
+        self.spec = f"dcell,{n},{k}" + (f",rule={name}" if name != "alpha" else "")
+        super().__init__(n, k, copies=lambda _, size: size + 1)
+        self.levels = Levels(tuple(self.sizes), RULES[rule] if isinstance(rule, str) else rule)
+        if not isinstance(rule, str):
+            self.require_at_most(MAX_WIRED, "a connection rule of your own")
+            for size in self.sizes[:-1]:
+                check_rule(rule, size)
         self.cable_count = self.servers + self.servers * k // 2
         self.connectivity = k + 1
-        self._radices = [n, *(size + 1 for size in sizes[:-1])]
+        self.has_hierarchy = k > 0
 
-    def attached(self, node: int) -> Sequence[int]:
-        if not self.is_server(node):
-            first = (node - self.servers) * self.n
-            return range(first, first + self.n)
-        links = (self.levels.across(node, level) for level in range(1, self.k + 1))
-        return [self.servers + node // self.n, *links]
+    def across(self, server: int, level: int) -> int:
+        return self.levels.across(server, level)
 
-    def label(self, server: int) -> str:
-        return ".".join(map(str, reversed(self._digits(server))))
+    def gateway(self, level: int, copy: int, other: int) -> int:
+        return self.levels.gateway(level, copy, other)
 
-    def labelled(self, label: str) -> int | None:
-        digits = dotted(label, self.k + 1)
-        if digits is None:
-            return None
-        server = 0
-        for digit, radix in zip(digits, reversed(self._radices), strict=True):
-            if digit >= radix:
-                return None
-            server = server * radix + digit
-        return server
-
-    def address(self, server: int) -> int:
-        """The label's digits, each in whole bits, so that every sub-cell is one prefix."""
-        address = shift = 0
-        for digit, radix in zip(self._digits(server), self._radices, strict=True):
-            address |= digit << shift
-            shift += (radix - 1).bit_length()
-        return address
-
-    def ring(self) -> Ring:
+    def ring(self) -> Ring | None:
         """DCellHP between two servers on one switch, whose hop closes the cycle."""
         order = self.hamiltonian_path(0, 1)
-        assert order is not None
-        return Ring.closing(order)
+        return Ring.closing(order) if order else None
+
+    def other_cycles(self) -> Iterator[list[int]]:
+        chance = random.Random(0)
+        while self.k:
+            first = chance.randrange(self.servers)
+            if not (order := self.hamiltonian_path(first, self.across(first, self.k))):
+                return
+            yield order
 
     def hamiltonian_path(self, first: int, last: int) -> list[int] | None:
         return dcell_hp(self.levels, first, last)
 
-    def _digits(self, server: int) -> list[int]:
-        """The label, lowest level first."""
-        digits = []
-        for radix in self._radices:
-            server, digit = divmod(server, radix)
-            digits.append(digit)
-        return digits
+    def guaranteed_order(
+        self, dead: Collection[int], lost_hops: Collection[Cable], ends: tuple[int, int] | None
+    ) -> list[int] | None:
+        """Theorem 3: a cycle under any n+k-3 faults, and any path under n+k-4."""
+        if len(dead) + len(lost_hops) > self.n + self.k - (4 if ends else 3):
+            return None
+        return tolerant_order(self.levels, dead, lost_hops, ends)
+
+    def hears_from(self, server: int, origin: int) -> int:
+        """Section 6: cover the origin's own copy, and branch from it into every other copy."""
+        for level in range(self.k, RING_LEVEL, -1):
+            if server // self.sizes[level - 1] != origin // self.sizes[level - 1]:
+                origin = self.way_out(server, origin, level)
+                if origin == server:
+                    return self.across(server, level)
+        if RING_LEVEL == 0 and STAR:
+            return origin
+        size = self.sizes[RING_LEVEL]
+        return server - server % size + self._before[server % size]
+
+    @cached_property
+    def _before(self) -> dict[int, int]:
+        order = dcell_hp(Levels(self.levels.sizes[: RING_LEVEL + 1], self.levels.rule), 0, 1)
+        return dict(zip(order, order[-1:] + order[:-1], strict=True))
+
+
+import os
+
+RING_LEVEL, STAR = int(os.environ.get("RL", 0)), int(os.environ.get("STAR", 0))

@@ -3,11 +3,11 @@
 from functools import lru_cache
 
 from topologies.dcell.levels import Levels
-from topologies.search import search_path
+from topologies.hamilton.search import search_path
 
 # The induction step needs Hamiltonian-connected copies, five or more of them. That leaves the
 # (n, level) pairs below to a search.
-_BASE_CASES = {(2, 1), (2, 2), (3, 1)}
+BASE_CASES = {(2, 1), (2, 2), (3, 1)}
 
 
 def dcell_hp(levels: Levels, first: int, last: int) -> list[int] | None:
@@ -28,7 +28,7 @@ class _NoPathError(Exception):
 def _path(levels: Levels, level: int, first: int, last: int) -> list[int]:
     if level == 0:
         return [first, *(uid for uid in range(levels.sizes[0]) if uid not in (first, last)), last]
-    if (levels.sizes[0], level) in _BASE_CASES:
+    if (levels.sizes[0], level) in BASE_CASES:
         adjacency = [levels.neighbours(server, level) for server in range(levels.sizes[level])]
         found = search_path(adjacency, first, last)
         if found is None:

@@ -138,4 +138,6 @@ class Keeper:
 
     def _components(self, names: list[str]) -> list[Any]:
         """All names are checked before any is acted on."""
-        return [self._fabric.component(name) for name in names if name != CONTROLLER]
+        return [
+            each for name in names if name != CONTROLLER for each in self._fabric.components(name)
+        ]

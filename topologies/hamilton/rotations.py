@@ -10,6 +10,7 @@ of its neighbours and reverses what follows that neighbour, which gives the path
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from topologies.fabric import Adjacency
 
@@ -32,11 +33,12 @@ def mend(
     allowed_gaps: int = 0,
     shuffles: int = 0,
     gap_cost: GapCost = lambda a, b: 2,
+    reach: int | None = None,
 ) -> list[int]:
     """Lower the tour's cost until only `allowed_gaps` remain or no rotation helps.
 
     When stuck, it may move a gap elsewhere at no cost and try again, `shuffles` times in all.
-    The result depends on the arguments alone.
+    `reach` limits the rotations tried at one go. The result depends on the arguments alone.
     """
     if len(tour) < 3:
         return tour
@@ -50,7 +52,7 @@ def mend(
             break
         path = _opened(tour, *(untried[0] if untried else chance.choice(openings)))
         level: list[Pivots] = []
-        for pivots, saving in _rotations(path, adjacency, gap_cost):
+        for pivots, saving in islice(_rotations(path, adjacency, gap_cost), reach):
             if saving > 0:
                 tour = _rotated(path, pivots)
                 break

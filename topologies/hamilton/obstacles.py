@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from topologies.fabric import Adjacency
-from topologies.search import OutOfStepsError, search_cycle
+from topologies.hamilton.search import OutOfStepsError, search_cycle
 from topologies.traversal import distances_from
 
 MAX_FORCED = 10_000  # nodes: the search's bit masks grow with the square

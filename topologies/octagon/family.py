@@ -1,0 +1,85 @@
+"""The octagon-cell as a fabric."""
+
+from itertools import pairwise
+
+from topologies.errors import InputError
+from topologies.fabric import Cable, Fabric, cable_between, dotted
+from topologies.octagon.detours import detour
+from topologies.octagon.grid import Grid, Place, progress
+from topologies.octagon.walk import closed_walk
+from topologies.ring import Ring
+from topologies.theory import Point
+
+MAX_DEPTH = 1_000_000
+
+
+class Octagon(Fabric):
+    """Depth d has 2d-1 octagons a side. Labels are `line.index`, as in `1.3`."""
+
+    example = "octagon,2"
+    native_routing = "horizontal routing"
+    native_is_shortest = True
+    has_native_detours = True
+    connectivity = 2
+
+    def __init__(self, d: int) -> None:
+        self.spec = f"octagon,{d}"
+        if not 1 <= d <= MAX_DEPTH:
+            raise InputError(f"{self.spec}: d must be 1 to {MAX_DEPTH:,}; try {self.example}")
+        side = 2 * d - 1
+        self.grid = Grid(side)
+        self.servers = 8 * d * side
+        self.cable_count = 4 * side * (3 * d - 1)
+        self.diameter = 8 * d - 4
+        self._line_starts = (0, 2 * side, 3 * side + 1)
+        self._per_three_lines = 4 * side + 2
+
+    def place(self, server: int) -> Place:
+        band, offset = divmod(server, self._per_three_lines)
+        line = (offset >= self._line_starts[1]) + (offset >= self._line_starts[2])
+        return 3 * band + line + 1, offset - self._line_starts[line] + 1
+
+    def at(self, place: Place) -> int:
+        band, line = divmod(place[0] - 1, 3)
+        return band * self._per_three_lines + self._line_starts[line] + place[1] - 1
+
+    def attached(self, node: int) -> list[int]:
+        return [*map(self.at, self.grid.beside(self.place(node)))]
+
+    def label(self, server: int) -> str:
+        return "{}.{}".format(*self.place(server))
+
+    def labelled(self, label: str) -> int | None:
+        match dotted(label, 2):
+            case [line, index] if self.grid.holds((line, index)):
+                return self.at((line, index))
+        return None
+
+    def ring(self) -> Ring:
+        walk = [*map(self.at, closed_walk(self.grid))]
+        return Ring("walk" if len(walk) > self.servers else "cycle", walk)
+
+    def native_hop(self, server: int, target: int) -> int | None:
+        """Along the target's line. The paper has no route from anywhere else."""
+        here, (line, index) = self.place(server), self.place(target)
+        if here[0] not in (line, self.grid.side_line(line)):
+            return None
+        return self.at(self.grid.step_along(line, here, index))
+
+    def native_detour(self, source: int, target: int, fault: int | Cable) -> list[int] | None:
+        start, (line, goal) = self.place(source), self.place(target)
+        if start[0] != line:
+            return None
+        places = self.grid.along(start, goal)
+        route = [*map(self.at, places)]
+        cables = [cable_between(*hop) for hop in pairwise(route)]
+        if isinstance(fault, int):
+            at = route.index(fault) if fault in route else 0
+        else:
+            # A cable counts as the server before it, or after it if that would be the source.
+            at = max(cables.index(fault), 1) if fault in cables else 0
+        return [*map(self.at, detour(self.grid, places, at))] if 0 < at < len(cables) else None
+
+    def position(self, node: int) -> Point:
+        place = self.place(node)
+        return progress(place), -place[0]

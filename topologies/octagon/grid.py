@@ -1,0 +1,64 @@
+"""Places in an octagon-cell, and the moves between them."""
+
+from dataclasses import dataclass
+
+Place = tuple[int, int]
+"""A node as the paper names it: its line and its index on that line, both from 1."""
+
+
+def is_long(line: int) -> bool:
+    """Long lines hold the octagons' horizontal sides, and the short lines their vertical ones."""
+    return line % 3 == 1
+
+
+@dataclass(frozen=True)
+class Grid:
+    side: int
+    """Octagons along each edge."""
+
+    @property
+    def lines(self) -> int:
+        return 3 * self.side + 1
+
+    def length(self, line: int) -> int:
+        return 2 * self.side if is_long(line) else self.side + 1
+
+    def holds(self, place: Place) -> bool:
+        return 1 <= place[0] <= self.lines and 1 <= place[1] <= self.length(place[0])
+
+    def beside(self, place: Place) -> list[Place]:
+        line, index = place
+        if is_long(line):
+            along = index + 1 if index % 2 else index - 1
+            near = [(line - 1, index // 2 + 1), (line, along), (line + 1, index // 2 + 1)]
+        else:
+            long = self.side_line(line)
+            near = [(long, 2 * index - 2), (long, 2 * index - 1), (2 * line - long, index)]
+        return sorted(filter(self.holds, near))
+
+    def mirrored(self, place: Place) -> Place:
+        return place[0], self.length(place[0]) + 1 - place[1]
+
+    def side_line(self, line: int) -> int:
+        """No line is a path by itself: travel along it zigzags through this one."""
+        return line - 1 if line % 3 == 2 or line == self.lines else line + 1
+
+    def step_along(self, line: int, place: Place, index: int) -> Place:
+        """The next place from one on `line`'s zigzag, on the way to that line's `index`."""
+        step = 1 if progress((line, index)) > progress(place) else -1
+        cell, phase = divmod(progress(place) + step, 3)
+        long, short = sorted((line, self.side_line(line)), key=is_long, reverse=True)
+        return (long, 2 * cell + phase) if phase else (short, cell + 1)
+
+    def along(self, start: Place, index: int) -> list[Place]:
+        """The paper's horizontal move, from `start` to `index` on the same line."""
+        path = [start]
+        while path[-1] != (start[0], index):
+            path.append(self.step_along(start[0], path[-1], index))
+        return path
+
+
+def progress(place: Place) -> int:
+    """Hops from the left edge, along any zigzag that passes the place."""
+    line, index = place
+    return index + (index - 1) // 2 if is_long(line) else 3 * (index - 1)
