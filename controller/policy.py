@@ -41,6 +41,6 @@ class Policy:
             fabric.require_at_most(MAX_MULTIPATH, "multipath routing")
         if self.broadcast == "hierarchical" and not fabric.has_hierarchy:
             raise InputError(
-                f"hierarchical broadcast needs a whole DCell of level 1 or more, not {fabric.spec}: "
-                "use ring or tree"
+                "hierarchical broadcast needs a whole DCell of level 1 or more, "
+                f"not {fabric.spec}: use ring or tree"
             )

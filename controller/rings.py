@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from itertools import islice
 
-from topologies import Fabric, InputError, Network, Ring
+from topologies import Cable, Fabric, InputError, Network, Ring
 from topologies.fabric import Adjacency, cable_between
 from topologies.hamilton.rotations import gaps, mend
 from topologies.hamilton.solve import Answer, shuffles_for, solve, solve_within
@@ -35,22 +35,33 @@ def rings(network: Network, number: int = 0) -> list[Ring]:
     return [_repaired(tour, network) for tour in tours]
 
 
-def decide(network: Network, ends: tuple[int, int] | None = None, seconds: float = 5.0) -> Answer:
-    """Find a Hamiltonian cycle of the largest part, or a path between `ends`, or rule it out."""
-    fabric = network.fabric
+def decide(
+    network: Network,
+    ends: tuple[int, int] | None = None,
+    lost_hops: Collection[Cable] = (),
+    seconds: float = 5.0,
+) -> Answer:
+    """Find a Hamiltonian cycle of the largest part, or a path between `ends`, or rule it out.
+
+    `lost_hops` are faults in the papers' model, where two servers can lose just their own hop.
+    """
+    fabric, undamaged = network.fabric, not (network.cut or lost_hops)
     if ends and ends[0] == ends[1]:
         raise InputError(f"a path needs two different ends, not {fabric.name(ends[0])} twice")
     fabric.require_at_most(MAX_RING, "a ring")
     constructed = ends and fabric.hamiltonian_path(*ends)
-    if constructed and not network.cut:
-        return Answer(constructed)
+    if undamaged and (constructed or (fabric.no_cycle_because and not ends)):
+        return Answer(constructed, None if constructed else fabric.no_cycle_because)
     part = next(part for part in network.parts if not ends or ends[0] in part)
     if ends and ends[1] not in part:
         return Answer(impossible="partition: the faults cut the two ends apart")
-    if promised := _promised(network, part, ends):
+    if promised := _promised(network, part, ends, lost_hops):
         return Answer(promised)
     tour = _within(constructed or _undamaged_ring(fabric, 0).order, part)
-    near = network.adjacency.__getitem__
+
+    def near(server: int) -> list[int]:
+        return [n for n in network.adjacency[server] if cable_between(server, n) not in lost_hops]
+
     return solve_within(
         seconds, lambda effort: solve(tour, near, ends=ends, effort=effort, name=fabric.name)
     )
@@ -90,7 +101,10 @@ def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
 
 
 def _promised(
-    network: Network, part: Collection[int], ends: tuple[int, int] | None = None
+    network: Network,
+    part: Collection[int],
+    ends: tuple[int, int] | None = None,
+    also_lost: Collection[Cable] = (),
 ) -> list[int] | None:
     """What the family's theorem gives, with the faults put as lost servers and lost hops."""
     fabric, alive = network.fabric, set(part)
@@ -102,7 +116,9 @@ def _promised(
             network.adjacency[server]
         )
     }
-    return fabric.guaranteed_order(set(range(fabric.servers)) - alive, lost_hops, ends)
+    return fabric.guaranteed_order(
+        set(range(fabric.servers)) - alive, {*lost_hops, *also_lost}, ends
+    )
 
 
 def _depth_first(adjacency: Adjacency) -> list[int]:

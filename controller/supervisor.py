@@ -57,7 +57,8 @@ class Supervisor:
         self._dark: dict[int, set[Cable]] = {}
         """For each bridge present, the cables at its ports that are not live."""
         self._seen: set[int] = set()
-        self._given_up: set[int] = set()
+        self.abandoned: set[int] = set()
+        """The missing bridges that are no longer waited for."""
         self._with_strays: set[int] = set()
         self._left_at: dict[int, float] = {}
         self._last_stamped = dict.fromkeys(VERSIONS, -math.inf)
@@ -75,7 +76,7 @@ class Supervisor:
     ) -> None:
         """A bridge has been read. One with strays is sent a change, if only an empty one."""
         self.left(node, now)
-        self._given_up.discard(node)
+        self.abandoned.discard(node)
         if strays:
             self._with_strays.add(node)
         if node not in self._seen:
@@ -162,16 +163,15 @@ class Supervisor:
             cut |= self._fabric.cut_by(missing)  # route round them as if they were dead
 
         rollout = self._rollout
-        if rollout and not missing and not rollout.switched:
-            # Finish it even if it is out of date, or a flapping cable could hold up every repair.
-            if changes := self._stage(rollout, now) or self._switch(rollout, now):
-                return changes
+        # Finish one that is under way even if it is out of date, or flapping could hold up repairs.
+        if rollout and not (missing or rollout.switched) and (changes := self._roll(rollout, now)):
+            return changes
         if rollout is None or rollout.plan.network.cut != cut:
             if (rollout := self._begin(cut, now)) is None:
                 return {}
             self._rollout = rollout
         self._heard_at = None
-        changes = self._stage(rollout, now) or self._switch(rollout, now)
+        changes = self._roll(rollout, now)
         if changes or self._waiting(self._drained_at(rollout), now):
             return changes
         changes = self._settle(rollout, now)
@@ -193,6 +193,9 @@ class Supervisor:
                 return None
             release = Release(version, fingerprint)
         return _Rollout(self._compiler.compile(cut), release, self._heard_at)
+
+    def _roll(self, rollout: _Rollout, now: float) -> dict[int, Change]:
+        return self._stage(rollout, now) or self._switch(rollout, now)
 
     def _stage(self, rollout: _Rollout, now: float) -> dict[int, Change]:
         def staged(node: int, holding: Holding) -> Holding:
@@ -264,11 +267,11 @@ class Supervisor:
         return DRAIN_BASE + DRAIN_PER_HOP * self._fabric.servers
 
     def _waiting_for(self, missing: list[int], now: float) -> bool:
-        if awaited := set(missing) - self._given_up:
+        if awaited := set(missing) - self.abandoned:
             last_news = max(self._left_at.get(node, -math.inf) for node in awaited)
             if self._waiting(max(last_news, self._progress_at) + PATIENCE, now):
                 return True
-        self._given_up = set(missing)
+        self.abandoned = set(missing)
         return False
 
     def _waiting(self, until: float, now: float) -> bool:

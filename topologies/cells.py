@@ -69,7 +69,7 @@ class CellFabric(DottedFabric):
             yield from (copy for copy in copies if server not in copy)
 
     def position(self, node: int) -> Point:
-        """Copies stand in a circle, each turned to face the middle, with a switch behind its cell."""
+        """Copies stand in a circle, turned to face the middle, each switch behind its cell."""
         server = node if self.is_server(node) else (node - self.servers) * self.n
         digits = self.digits(server)
         place = 0j

@@ -9,12 +9,13 @@ from functools import cached_property
 from topologies.disjoint import cable_disjoint
 from topologies.errors import InputError
 from topologies.theory import Cable as Cable
-from topologies.theory import Theory
+from topologies.theory import Point, Theory
 from topologies.traversal import Adjacency as Adjacency
 from topologies.traversal import Neighbours
 
 HOST_PORT = 1
 MAC_BASE = 0x02_00_00_00_00_00  # locally administered
+PORT_MAC_PREFIX = "0a:ce:11:"
 MAX_SERVERS = 2**62  # so that node numbers fit machine integers
 MAX_WIRED = 250_000  # servers whose whole cabling we will hold in memory
 
@@ -48,6 +49,10 @@ class Fabric(Theory, ABC):
     @abstractmethod
     def labelled(self, label: str) -> int | None:
         """The server with this label, if there is one."""
+
+    @abstractmethod
+    def position(self, node: int) -> Point:
+        """Where to draw a server or switch, at any scale."""
 
     def address(self, server: int) -> int:
         """The number in the server's MAC and IP address.
@@ -139,6 +144,9 @@ class Fabric(Theory, ABC):
     def cable_name(self, cable: Cable) -> str:
         return "-".join(self.names(cable))
 
+    def component_name(self, component: int | Cable) -> str:
+        return self.name(component) if isinstance(component, int) else self.cable_name(component)
+
     def interface(self, node: int, far: int) -> str:
         return f"{self.bridge(node)}-eth{self.port(node, far)}"
 
@@ -152,6 +160,10 @@ class Fabric(Theory, ABC):
 
     def mac(self, server: int) -> str:
         return (MAC_BASE | self.address(server)).to_bytes(6, "big").hex(":")
+
+    def port_mac(self, far: int) -> str:
+        """A bridge port's address tells where its cable leads, so a controller can check."""
+        return PORT_MAC_PREFIX + far.to_bytes(3, "big").hex(":")
 
     # Reading names
 
@@ -179,7 +191,7 @@ class Fabric(Theory, ABC):
             return [node]
         if "*" in name:
             return self.servers_like(name)
-        return [self._cable(name) if "-" in name else self.node(name)]
+        return [self.cable(name) if "-" in name else self.node(name)]
 
     def servers_like(self, pattern: str) -> list[int]:
         """`01**` is a subcube and `4.*` a sub-cell or line; a plain name is that one server."""
@@ -203,7 +215,7 @@ class Fabric(Theory, ABC):
         one, other = next(known, splits[0])
         return self.node(one), self.node(other)
 
-    def _cable(self, name: str) -> Cable:
+    def cable(self, name: str) -> Cable:
         a, b = self.ends(name)
         if b not in self.attached(a):
             choices = ", ".join(map(self.cable_name, self.cables_of(a)[:12]))

@@ -3,15 +3,22 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations, islice
+from math import comb
 from time import monotonic
+from typing import TYPE_CHECKING
 
+from topologies.errors import InputError
 from topologies.fabric import Fabric
 from topologies.network import Network
 from topologies.traversal import corridor, distances_from
 
+if TYPE_CHECKING:
+    from topologies.distances import Matrix
+
 MAX_PLAIN = 150  # servers for which plain Python is done before NumPy has loaded
 MAX_EXACT = 5_000
+MAX_FAULT_WORK = 2_000_000  # sets of faults times servers: about a minute
 SAMPLES = 2_000
 SAMPLING_SECONDS = 3.0
 
@@ -34,8 +41,7 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
     if fabric.servers <= MAX_EXACT:
         from topologies.distances import distance_matrix, neighbour_columns
 
-        matrix = distance_matrix(neighbour_columns(fabric.adjacency), servers)
-        return Lengths(int(matrix.sum(dtype=int)) / pairs, int(matrix.max()))
+        return lengths_in(distance_matrix(neighbour_columns(fabric.adjacency), servers))
 
     neighbours = Network(fabric).neighbours
     return sampled_lengths(
@@ -43,7 +49,11 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
     )
 
 
-def sampled_lengths(fabric: Fabric, length: Callable[[int, int], int]) -> Lengths:
+def lengths_in(hops: "Matrix") -> Lengths:
+    return Lengths(int(hops.sum(dtype=int)) / (hops.size - len(hops)), int(hops.max()))
+
+
+def sampled_lengths(fabric: Fabric, length: Callable[[int, int], float]) -> Lengths:
     """Seeded pairs, as many as a few seconds allow."""
     deadline = monotonic() + SAMPLING_SECONDS
     hops = []
@@ -51,7 +61,7 @@ def sampled_lengths(fabric: Fabric, length: Callable[[int, int], int]) -> Length
         hops.append(length(*pair))
         if monotonic() > deadline:
             break
-    return Lengths(sum(hops) / len(hops), max(hops), len(hops))
+    return Lengths(sum(hops) / len(hops), int(max(hops)), len(hops))
 
 
 def random_pairs(servers: int, seed: int = 0) -> Iterator[tuple[int, int]]:
@@ -59,3 +69,25 @@ def random_pairs(servers: int, seed: int = 0) -> Iterator[tuple[int, int]]:
     while True:
         source, target = chance.sample(range(servers), 2)
         yield source, target
+
+
+def fault_diameter(fabric: Fabric, faults: int, servers_fail: bool) -> int | None:
+    """The worst diameter when up to `faults` switches fail, or switches and servers together.
+
+    None if some such faults cut the surviving servers apart. These are the bus paper's DB and DF.
+    """
+    from topologies.distances import distance_matrix, neighbour_columns
+
+    candidates = fabric.nodes if servers_fail else fabric.nodes[fabric.servers :]
+    counts = range(min(faults, len(candidates)) + 1)
+    if sum(comb(len(candidates), count) for count in counts[:30]) * fabric.servers > MAX_FAULT_WORK:
+        raise InputError(f"{fabric.spec} has too many sets of {faults} faults to try: lower that")
+    worst = 0
+    for failed in (each for count in counts for each in combinations(candidates, count)):
+        alive = [server for server in range(fabric.servers) if server not in failed]
+        columns = neighbour_columns(Network(fabric, fabric.cut_by(failed)).adjacency)
+        matrix = distance_matrix(columns, alive)[alive]
+        if matrix.min(initial=0) < 0:
+            return None
+        worst = max(worst, int(matrix.max(initial=0)))
+    return worst

@@ -77,8 +77,7 @@ class Network:
         return [*self.dead, *sorted(self.cut - self.fabric.cut_by(self.dead))]
 
     def faults(self) -> list[str]:
-        name, cable_name = self.fabric.name, self.fabric.cable_name
-        return [name(each) if isinstance(each, int) else cable_name(each) for each in self.failed]
+        return [self.fabric.component_name(each) for each in self.failed]
 
     def links(self, server: int, neighbour: int) -> list[int]:
         """The nodes that a hop passes, ends included: a direct cable, or else a shared switch."""

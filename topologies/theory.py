@@ -21,6 +21,8 @@ class Theory:
     native_routing: str | None = None
     """The name of the family's own routing, if it has `native_hop`."""
 
+    no_cycle_because: str | None = None
+
     native_is_shortest = False
     has_native_detours = False
     has_hierarchy = False
@@ -80,7 +82,3 @@ class Theory:
 
     def facts_about(self, server: int) -> dict[str, object]:
         return {}
-
-    def position(self, node: int) -> Point | None:
-        """Where to draw a server or switch, at any scale."""
-        return None

@@ -1,11 +1,17 @@
 """A fabric as a Mininet topology."""
 
+from pathlib import Path
+from typing import Any
+
+from mininet.link import Intf
+from mininet.node import Host
 from mininet.topo import Topo
 
 from topologies.fabric import HOST_PORT, Fabric
+from topologies.spec import parse_spec
 
 
-class FabricTopo(Topo):
+class WiringTopo(Topo):
     """Each server is a host `h<i>` on its own bridge `s<i>`; nothing is left to numbering order."""
 
     def build(self, fabric: Fabric) -> None:
@@ -17,4 +23,54 @@ class FabricTopo(Topo):
                 self.addLink(host, bridge, port1=0, port2=HOST_PORT)
         for a, b in fabric.cables:
             ports = {"port1": fabric.port(a, b), "port2": fabric.port(b, a)}
-            self.addLink(fabric.bridge(a), fabric.bridge(b), **ports)
+            macs = {"addr1": fabric.port_mac(b), "addr2": fabric.port_mac(a)}
+            self.addLink(fabric.bridge(a), fabric.bridge(b), **ports, **macs)
+
+
+class FabricTopo(WiringTopo):
+    """For stock Mininet: the wiring, with the settings that cellring's controller relies on.
+
+    It takes a spec, whole or in parts: `FabricTopo("dcell,4,1")`, `FabricTopo("dcell", 4, k=1)`.
+    """
+
+    def build(self, fabric: Fabric | str, *arguments: object, **keywords: object) -> None:
+        if isinstance(fabric, str):
+            named = (f"{name}={value}" for name, value in keywords.items())
+            fabric = parse_spec(",".join([fabric, *map(str, arguments), *named]))
+        self.fabric = fabric
+        self.hopts.setdefault("cls", _FabricHost)
+        self.lopts.setdefault("intf", _QuietInterface)
+        # Any other fail mode floods round the loops when the controller is away.
+        self.sopts.setdefault("failMode", "secure")
+        if not Path("/sys/module/openvswitch").exists():
+            self.sopts.setdefault("datapath", "user")
+        super().build(fabric)
+
+    # Mininet applies these defaults only to nodes and links that have no options of their own.
+
+    def addHost(self, name: str, **options: Any) -> Any:  # noqa: N802
+        return super().addHost(name, **{**self.hopts, **options})
+
+    def addSwitch(self, name: str, **options: Any) -> Any:  # noqa: N802
+        return super().addSwitch(name, **{**self.sopts, **options})
+
+    def addLink(self, *ends: Any, **options: Any) -> Any:  # noqa: N802
+        return super().addLink(*ends, **{**self.lopts, **options})
+
+
+class _FabricHost(Host):
+    def config(self, **options: Any) -> Any:
+        result = super().config(**options)
+        interface = self.defaultIntf()
+        self.cmd("ip route add default dev", interface)  # for multicast and 255.255.255.255
+        # The userspace datapath would pass on unfinished checksums and oversized segments.
+        self.cmd("ethtool --offload", interface, "tx off")
+        return result
+
+
+class _QuietInterface(Intf):
+    """With IPv6 on, the kernel would put frames of its own on the fabric's cables."""
+
+    def config(self, **options: Any) -> Any:
+        self.cmd(f"echo 1 >/proc/sys/net/ipv6/conf/{self.name}/disable_ipv6")
+        return super().config(**options)

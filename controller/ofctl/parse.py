@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from controller.ofctl import render, words
+from controller.ofctl.lines import cleaned_lines
 from controller.ofctl.parse_actions import parse_actions
 from controller.ofctl.parse_match import parse_match
 from controller.ofctl.words import NotModelledError
 from controller.rules import Bucket, Flows, Group, GroupKind, Match, Rules
 from topologies import InputError
 
-_REPLY_HEADER = re.compile(r"(NXST|OFPST)_\w+ reply")
 _BOOKKEEPING = re.compile(
     r"\b(?:(?:cookie|duration|n_\w+|\w+_age|\w+_timeout|importance)=[^,\s]*"
     r"|send_flow_rem|reset_counts|check_overlap|no_\w+_counts)\b"
@@ -60,9 +60,8 @@ def parse_listing(bridge: str, flows_text: str, groups_text: str = "", folder: s
             raise ValueError(f"group {number} is defined twice")
 
     def read(text: str, file: str, add: Callable[[str], None]) -> None:
-        for number, raw in enumerate(text.splitlines(), 1):
-            line = raw.partition("#")[0].strip().removeprefix("add ")
-            if not line or _REPLY_HEADER.match(line):
+        for number, cleaned in enumerate(cleaned_lines(text), 1):
+            if not (line := cleaned.removeprefix("add ")):
                 continue
             try:
                 add(own_port.sub(lambda port: port[1] or "local", line) if bridge in line else line)

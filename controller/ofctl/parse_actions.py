@@ -33,11 +33,12 @@ _PLAIN: dict[str, Actions] = {
     "controller": (Output(CONTROLLER),),
     **dict.fromkeys(("drop", "note", "set_queue", "pop_queue"), ()),
 }
-_NOT_MODELLED = frozenset(
-    "bundle bundle_load check_pkt_larger clone conjunction ct ct_clear debug_recirc debug_slow "
-    "dec_nsh_ttl decap delete_field encap exit fin_timeout learn meter multipath normal pop push "
-    "sample set_tunnel set_tunnel64 table".split()
-)
+_NOT_MODELLED = {
+    "bundle", "bundle_load", "check_pkt_larger", "clone", "conjunction", "ct", "ct_clear",
+    "debug_recirc", "debug_slow", "dec_nsh_ttl", "decap", "delete_field", "encap", "exit",
+    "fin_timeout", "learn", "meter", "multipath", "normal", "pop", "push", "sample", "set_tunnel",
+    "set_tunnel64", "table",
+}  # fmt: skip
 
 
 @lru_cache(1 << 16)

@@ -1,33 +1,26 @@
 """The Ryu app. All its state changes on the one thread that runs its handlers."""
 
-import json
 import socket
 import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+from controller.describe import mismatch, status
 from controller.openflow import decode, encode
 from controller.openflow.framework import App, cfg, event, handler, hub, ofp, ofp_event, parser
+from controller.openflow.settings import write_status
 from controller.pipeline.compiler import Compiler
+from controller.policy import Policy
 from controller.rules import Change, Rules
-from controller.status import status
 from controller.supervisor import PATIENCE, Supervisor
-from topologies import InputError, parse_spec
-
-cfg.CONF.register_opts(
-    [
-        cfg.StrOpt("topology", help="the fabric's SPEC, such as dcell,4,1"),
-        cfg.StrOpt("status-file", help="a JSON file to keep up to date"),
-    ],
-    group="cellring",
-)
+from topologies import InputError, Network, parse_spec
 
 TICK = 0.02
 READS_AT_ONCE = 8  # parsing every dump at once would finish them all late, with no progress seen
 MAX_BACKOFF = 10.0
+_DUMPS = (ofp.OFPMP_GROUP_DESC, ofp.OFPMP_FLOW, ofp.OFPMP_PORT_DESC)
 
 
 class _Tick(event.EventBase):
@@ -38,9 +31,8 @@ class _Tick(event.EventBase):
 class _Connection:
     datapath: Any
     node: int
-    live_ports: set[int] = field(default_factory=set)
-    flow_dump: list[Any] = field(default_factory=list)
-    group_dump: list[Any] = field(default_factory=list)
+    dumps: dict[int, list[Any]] = field(default_factory=dict)
+    """What a read has brought so far, by type of reply."""
     strays: list[Any] = field(default_factory=list)
     awaited: int | None = None
     """The xid of the read or bundle under way; anything under another is stale."""
@@ -48,7 +40,7 @@ class _Connection:
 
     def begin(self) -> int:
         self.awaited = self.datapath.xid = (self.datapath.xid + 1) & ofp.MAX_XID
-        return self.awaited
+        return int(self.awaited)
 
 
 def _on(event_class: Any) -> Any:
@@ -64,8 +56,8 @@ class Cellring(App):
         if not options.topology:
             raise InputError("no fabric given: set topology under [cellring] in the config file")
         self._fabric = parse_spec(options.topology)
-        self._supervisor = Supervisor(Compiler(self._fabric))
-        self._status_file = options.status_file and Path(options.status_file)
+        policy = Policy(options.routing, options.broadcast, options.protection)
+        self._supervisor = Supervisor(Compiler(self._fabric, policy))
         self._nodes = {self._fabric.dpid(node): node for node in self._fabric.nodes}
         self._connections: dict[int, _Connection] = {}
         self._unread: dict[int, float] = {}
@@ -74,6 +66,7 @@ class Cellring(App):
         """The bridges being read, each with when it last answered."""
         self._errors: deque[str] = deque(maxlen=20)
         self._said_converged = False
+        self._said_abandoned: set[int] = set()
         self._ticks = 0
 
     def start(self) -> None:
@@ -123,7 +116,7 @@ class Cellring(App):
 
     def _read(self, connection: _Connection) -> None:
         datapath, xid = connection.datapath, connection.begin()
-        connection.flow_dump, connection.group_dump, connection.live_ports = [], [], set()
+        connection.dumps = {kind: [] for kind in _DUMPS}
         for request in (
             parser.OFPGroupDescStatsRequest(datapath),
             parser.OFPFlowStatsRequest(datapath),
@@ -132,27 +125,29 @@ class Cellring(App):
             request.set_xid(xid)
             datapath.send_msg(request)
 
-    @_on([ofp_event.EventOFPGroupDescStatsReply, ofp_event.EventOFPFlowStatsReply])
-    def _rules_dumped(self, reply: Any) -> None:
-        if connection := self._answered(reply.msg):
-            of_flows = isinstance(reply, ofp_event.EventOFPFlowStatsReply)
-            (connection.flow_dump if of_flows else connection.group_dump).extend(reply.msg.body)
-            self._reading[connection.node] = time.monotonic()
-
+    @_on(ofp_event.EventOFPGroupDescStatsReply)
+    @_on(ofp_event.EventOFPFlowStatsReply)
     @_on(ofp_event.EventOFPPortDescStatsReply)
-    def _ports_dumped(self, reply: Any) -> None:
-        if not (connection := self._answered(reply.msg)):
-            return
-        connection.live_ports |= {port.port_no for port in reply.msg.body if _is_live(port)}
-        if reply.msg.flags & ofp.OFPMPF_REPLY_MORE:
-            return
-        flows, connection.strays = decode.flows(connection.flow_dump)
-        rules = Rules(flows, decode.groups(connection.group_dump))
-        connection.flow_dump, connection.group_dump, connection.awaited = [], [], None
-        del self._reading[connection.node]
-        self._supervisor.joined(
-            connection.node, connection.live_ports, rules, time.monotonic(), bool(connection.strays)
-        )
+    def _dumped(self, reply: Any) -> None:
+        message = reply.msg
+        if connection := self._answered(message):
+            connection.dumps[message.type] += message.body
+            self._reading[connection.node] = time.monotonic()
+            if message.type == _DUMPS[-1] and not message.flags & ofp.OFPMPF_REPLY_MORE:
+                self._join(connection)
+
+    def _join(self, connection: _Connection) -> None:
+        node = connection.node
+        groups, flows, ports = map(connection.dumps.pop, _DUMPS)
+        connection.awaited = None
+        del self._reading[node]
+        real_ports = {port.port_no: port.hw_addr for port in ports if port.port_no <= ofp.OFPP_MAX}
+        if problem := mismatch(self._fabric, node, real_ports):
+            self._complain(problem)
+        ours, connection.strays = decode.flows(flows)
+        live = {port.port_no for port in ports if _is_live(port)}
+        rules = Rules(ours, decode.groups(groups))
+        self._supervisor.joined(node, live, rules, time.monotonic(), bool(connection.strays))
         self._act()
 
     def _answered(self, message: Any) -> _Connection | None:
@@ -240,11 +235,18 @@ class Cellring(App):
         self._errors.append(error)
 
     def _publish(self) -> None:
-        self._said_converged = self._supervisor.converged
-        if self._status_file:
-            draft = self._status_file.with_suffix(".new")
-            draft.write_text(json.dumps(status(self._fabric, self._supervisor, self._errors)))
-            draft.replace(self._status_file)
+        report = status(self._fabric, self._supervisor, self._errors)
+        write_status(report)
+        if report["converged"] and not self._said_converged:
+            faults = " ".join(Network(self._fabric, self._supervisor.cut).faults()) or "none"
+            self.logger.info("%s rules confirmed; faults: %s", f"{report['rules']:,}", faults)
+        self._said_converged = report["converged"]
+        if (abandoned := self._supervisor.abandoned) - self._said_abandoned:
+            names = ", ".join(map(self._fabric.bridge, sorted(abandoned)[:8]))
+            self._complain(
+                f"going on without {len(abandoned)} bridge(s) of {self._fabric.spec}: {names}"
+            )
+        self._said_abandoned = set(abandoned)
 
 
 def _is_live(port: Any) -> bool:

@@ -6,9 +6,13 @@ import logging
 import os
 import signal
 import socket
+import sys
 import warnings
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn
+
+from topologies import InputError
 
 CELLRING_APP = "controller.openflow.app"
 
@@ -16,7 +20,7 @@ SEND_TIMEOUT = 120  # seconds; a first bundle can queue behind hundreds of other
 
 
 def launch(
-    app: str,
+    apps: list[str],
     settings: dict[str, str],
     *,
     framework: str = "os-ken",
@@ -27,11 +31,12 @@ def launch(
     # The frameworks' threads cannot be stopped, and nothing here needs saving.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
+    logging.getLogger("Cellring").setLevel(logging.INFO)
     if framework == "ryu":
         _prepare_ryu()
     from controller.openflow.framework import app_manager, cfg, hub
 
-    import_module(CELLRING_APP)  # declares the options
+    import_module("controller.openflow.settings")
     cfg.CONF(args=[], project="cellring", default_config_files=[], default_config_dirs=[])
     cfg.CONF.set_override("ofp_listen_host", listen[0])
     cfg.CONF.set_override("ofp_tcp_listen_port", listen[1])
@@ -40,7 +45,10 @@ def launch(
         cfg.CONF.set_override(name, value, group="cellring")
 
     manager = app_manager.AppManager.get_instance()
-    manager.load_apps([app])
+    sys.path.append(str(Path.cwd()))  # where a user's own app is likely to be
+    manager.load_apps(apps)
+    for app in set(apps) - manager.applications_cls.keys():
+        raise InputError(f"{app} has no app for {framework}: try the other --framework")
     services = manager.instantiate_apps(**manager.create_contexts())
     # Rules are many, long-lived and free of cycles, so the collector need seldom look at them.
     gc.freeze()
@@ -82,10 +90,13 @@ def _accept(listener: socket.socket) -> None:
 def main() -> NoReturn:
     """How a lab starts its controller."""
     arguments = argparse.ArgumentParser()
-    arguments.add_argument("--app", default=CELLRING_APP)
+    arguments.add_argument("--app", action="append", required=True)
     arguments.add_argument("--framework", default="os-ken")
     arguments.add_argument("--listener", type=int, help="an open Unix socket's descriptor")
     arguments.add_argument("settings", nargs="*", metavar="NAME=VALUE")
     given = arguments.parse_args()
     settings = dict(setting.split("=", 1) for setting in given.settings)
-    launch(given.app, settings, framework=given.framework, inherited_listener=given.listener)
+    try:
+        launch(given.app, settings, framework=given.framework, inherited_listener=given.listener)
+    except (InputError, ImportError) as error:
+        sys.exit(str(error))

@@ -32,7 +32,7 @@ class BroadcastCompiler:
         )
 
     def along_rings(self, network: Network, ring_sets: list[list[Ring]], hops: Hops) -> list[Flows]:
-        """Each set has a ring for every part of the network. Servers take turns in which they use."""
+        """Each set has a ring for every part of the network. Senders share the sets out."""
         flows = self._outcasts(network)
         visits: Counter[int] = Counter()
         for number, rings in enumerate(ring_sets):

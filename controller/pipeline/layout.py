@@ -76,7 +76,7 @@ class Tag:
         widths["lane"] = min(MAX_LANE_BITS, SOURCE.width - sum(widths.values()))
         if widths["lane"] < MIN_LANE_BITS:
             raise InputError(
-                f"{fabric.spec} has too many hops for the fabric's 48-bit tag: choose a smaller size"
+                f"{fabric.spec} has too many hops for the 48-bit tag: choose a smaller size"
             )
         fields, offset = {}, 0
         for name, width in widths.items():

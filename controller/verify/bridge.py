@@ -208,8 +208,10 @@ class Passage:
     def _bucket_is_live(self, bucket: Bucket, packets: PacketSet, depth: int = 0) -> bool:
         if depth >= MAX_WATCH_DEPTH:
             return False
-        if bucket.watch_port is not None and self._port_is_live(bucket.watch_port, packets):
-            return True
+        if (port := bucket.watch_port) is not None:
+            link = self._bridge.links.get(port)
+            if self._port_is_live(port, packets) or (link and link.cable in self._bridge.unnoticed):
+                return True
         if bucket.watch_group is None:
             return bucket.watch_port is None
         watched = self._bridge.listing.rules.groups.get(bucket.watch_group)

@@ -174,7 +174,9 @@ class Traveller:
                 else:
                     continue
                 if further not in affected:
-                    heapq.heappush(queue, (*map(len, further), next(order), further))
+                    heapq.heappush(
+                        queue, (len(further.cuts), len(further.picks), next(order), further)
+                    )
                 add(affected, further, askers)
 
 

@@ -1,6 +1,6 @@
 """A fabric with rules on its bridges, and the circumstances that a packet may meet in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -39,13 +39,20 @@ class BridgeModel:
     tables: dict[int, FlowTable]
     links: dict[int, Link]
     has_host: bool
+    unnoticed: Collection[Cable]
+    """Cut cables that still look live."""
 
 
 class Model:
-    def __init__(self, network: Network, listing_of: Callable[[int], Listing]) -> None:
+    def __init__(
+        self,
+        network: Network,
+        listing_of: Callable[[int], Listing],
+        unnoticed: Collection[Cable] = (),
+    ) -> None:
         """A bridge's rules are asked for when a packet first reaches it."""
         self.network, self.fabric = network, network.fabric
-        self._listing_of = listing_of
+        self._listing_of, self._unnoticed = listing_of, unnoticed
         self.bridge = cache(self._bridge)
 
     def _bridge(self, node: int) -> BridgeModel:
@@ -55,7 +62,7 @@ class Model:
             for port, far in fabric.ports(node).items()
         }
         tables = tables_of(listing.rules.flows)
-        return BridgeModel(node, listing, tables, links, fabric.is_server(node))
+        return BridgeModel(node, listing, tables, links, fabric.is_server(node), self._unnoticed)
 
     def parts_with(self, cuts: frozenset[Cable]) -> list[set[int]]:
         return Network(self.fabric, self.network.cut | cuts).parts if cuts else self.network.parts

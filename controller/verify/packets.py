@@ -78,7 +78,7 @@ class Universe:
         """The pairs of different servers that lie in one part."""
         if len(parts) == 1:
             return self.everything & ~self.to_self
-        rows = {}
+        rows: dict[int, int] = {}
         for part in parts:
             row = sum(1 << at for at, target in enumerate(self.targets) if target in part)
             rows |= dict.fromkeys(part, row)

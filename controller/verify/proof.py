@@ -11,7 +11,7 @@ That can only err on the side of caution, and `diagnosis` settles whatever is le
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from controller.verify.journey import Arrival, Journey, Traveller
@@ -67,7 +67,7 @@ class Proof:
         return doubts._replace(uncleared=uncleared)
 
     def _spread(self) -> None:
-        """Find the arrivals. Unicast advances hop by hop; a broadcast gathers packets as it goes."""
+        """Find the arrivals. Unicast advances hop by hop; a broadcast gathers packets en route."""
         is_server = self._model.fabric.is_server
         waiting, hops = dict(self._departures), 0
         while waiting:
@@ -111,8 +111,9 @@ class Proof:
                     stale.update(leads_here[arrival])
 
     def _downstream_first(self) -> list[Arrival]:
-        order, seen = [], set()
-        stack = [(None, iter(self._departures))]
+        order: list[Arrival | None] = []
+        seen: set[Arrival] = set()
+        stack: list[tuple[Arrival | None, Iterator[Arrival]]] = [(None, iter(self._departures))]
         while stack:
             onward = next((each for each in stack[-1][1] if each not in seen), None)
             if onward is None:

@@ -52,7 +52,9 @@ def _examine(model: Model, universe: Universe, doubts: Doubts, most_cuts: int) -
         for circumstances, packets in doubts.leads[:MAX_EXAMINED]
     ]
     cases = (case for turn in zip_longest(*leads) for case in turn if case)
-    found = [each for case in islice(cases, MAX_EXAMINED) if (each := examined(*case, 0))]
+    found = [
+        each for case in islice(cases, MAX_EXAMINED) if (each := examined(case[0], case[1], 0))
+    ]
     if most_cuts and found:
         return found
     doubted = universe.pairs(doubts.uncleared)

@@ -11,7 +11,7 @@ import numpy as np
 from controller.ofctl.actions import OutputField, WriteActions
 from controller.ofctl.fields import ARP, FIELDS, IPV4, UDP, Field, header_with, located
 from controller.ofctl.words import NotModelledError
-from controller.rules import Action, Load, Move, Rules, Term
+from controller.rules import Action, Actions, Load, Move, Rules, Term
 
 GROUPS = {
     "unicast": "IPv4 between every pair of servers, of any protocol, ports and TOS",
@@ -66,7 +66,7 @@ def traffic_for(all_rules: Iterable[Rules], groups: Collection[str] = GROUPS) ->
 def _uses(all_rules: Iterable[Rules]) -> tuple[set[Pattern], int]:
     """What the rules compare or overwrite an IP packet's bits with, and the bits that they copy."""
     terms: set[Term] = set()
-    action_lists = {}
+    action_lists: dict[int, Actions] = {}  # by identity: bridges share most of them
     for rules in all_rules:
         terms.update(term for where in rules.flows for term in where.terms)
         action_lists |= {id(actions): actions for actions in rules.flows.values()}

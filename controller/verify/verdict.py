@@ -20,8 +20,9 @@ PAIRS_AT_ONCE = 200_000  # bounds memory: every arrival keeps several sets of th
 MAX_LISTED = 20
 
 
-def verify(model: Model, failures: int = 0, groups: Collection[str] = GROUPS) -> Data:
+def verify(model: Model, failures: int = 0, groups: Collection[str] = ()) -> Data:
     """Check the rules with up to `failures` more cables cut and no controller to help."""
+    groups = groups or GROUPS
     if failures < 0:
         raise InputError("the number of failures cannot be negative")
     for group in set(groups) - GROUPS.keys():

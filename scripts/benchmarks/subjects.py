@@ -21,7 +21,7 @@ from testbed.lab.inside.faults import Interface
 from testbed.traffic.checks import check_pairs, pairs_within
 from topologies import Cable, Network, parse_spec
 from topologies.fabric import cable_between
-from topologies.topo import FabricTopo
+from topologies.topo import WiringTopo
 from topologies.traversal import distances_from
 
 
@@ -39,7 +39,7 @@ class Subject(ABC):
         """Install rules, unless `up` has."""
 
     @abstractmethod
-    def socket(self, server: str, family: int = socket.AF_INET) -> socket.socket: ...
+    def socket(self, node: str, family: int = socket.AF_INET) -> socket.socket: ...
 
     @abstractmethod
     def command(self, server: int, *arguments: str) -> list[str]: ...
@@ -67,8 +67,8 @@ class Cellring(Subject):
     def down(self) -> None:
         self.lab.down()
 
-    def socket(self, server: str, family: int = socket.AF_INET) -> socket.socket:
-        return self.lab.socket(server, family)
+    def socket(self, node: str, family: int = socket.AF_INET) -> socket.socket:
+        return self.lab.socket(node, family)
 
     def command(self, server: int, *arguments: str) -> list[str]:
         return self.lab.command(self.fabric.name(server), *arguments)
@@ -114,7 +114,7 @@ class Stock(Subject):
 
     def up(self) -> None:
         remote = partial(RemoteController, ip="127.0.0.1", port=6653)
-        self.net = Mininet(FabricTopo(self.fabric), switch=_UserspaceSwitch, controller=remote)
+        self.net = Mininet(WiringTopo(self.fabric), switch=_UserspaceSwitch, controller=remote)
         self.net.start()
 
     def down(self) -> None:
@@ -134,8 +134,8 @@ class Stock(Subject):
         one.setARP(other.IP(), other.MAC())
         other.setARP(one.IP(), one.MAC())
 
-    def socket(self, server: str, family: int = socket.AF_INET) -> socket.socket:
-        with namespaces.entered(f"/proc/{self.net[server].pid}/ns/net"):
+    def socket(self, node: str, family: int = socket.AF_INET) -> socket.socket:
+        with namespaces.entered(f"/proc/{self.net[node].pid}/ns/net"):
             return socket.socket(family, socket.SOCK_DGRAM)
 
     def command(self, server: int, *arguments: str) -> list[str]:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from testbed.cli import drills, fabrics, labs
+from testbed.cli import checking, cubes, drills, fabrics, labs, machines, studies
 from topologies import CellringError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (drills, labs, fabrics):
+for group in (drills, labs, checking, fabrics, studies, cubes, machines):
     app.add_typer(group.commands)
 
 
@@ -29,6 +29,8 @@ def main() -> None:
         app()
     except CellringError as error:
         problem = str(error)
+    except BrokenPipeError:
+        sys.exit(1)
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     print(f"cellring: {problem}", file=sys.stderr)

@@ -1,22 +1,68 @@
 """The arguments that several commands share."""
 
-from typing import Annotated
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from testbed import units
+from testbed.cli.output import note
+from topologies import Fabric, parse_spec
+
 Spec = Annotated[
-    str, Argument(metavar="SPEC", help="The fabric: dcell,4,1, hypercube,4, octagon,2 and so on.")
+    str,
+    Argument(metavar="SPEC", help="A fabric such as dcell,4,1 or hypercube,4, or a graph file."),
 ]
+Source = Annotated[str, Argument(metavar="A", help="A server, by name or label.")]
+Target = Annotated[str, Argument(metavar="B", help="Another.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Failed = Annotated[
     list[str] | None,
-    Option("--fail", metavar="X", help="A cable, server or switch that has failed. May repeat."),
+    Option("--fail", metavar="X", help="A failed cable, server, switch or pattern. May repeat."),
 ]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote.")]
 LabName = Annotated[str, Option("--lab", metavar="NAME", help="Which lab.")]
+
+Routing = Annotated[
+    str | None, Option(metavar="R", help="shortest (default), native or multipath.")
+]
+Broadcast = Annotated[
+    str | None, Option(metavar="B", help="ring (default), rings=K, hierarchical or tree.")
+]
+NoProtection = Annotated[bool, Option("--no-protection", help="Install no detours.")]
 Framework = Annotated[
-    str, Option("--framework", metavar="os-ken|ryu", help="What the controller runs on.")
+    str | None, Option(metavar="F", help="What the controller runs on: os-ken (default) or ryu.")
 ]
 Bfd = Annotated[
-    str | None,
-    Option("--bfd", metavar="INTERVAL", help="Detect silent failures with BFD; 100ms is safe."),
+    str | None, Option(metavar="INTERVAL", help="Detect silent failures with BFD; 100ms is safe.")
 ]
+Datapath = Annotated[str | None, Option(metavar="D", help="user (default) or kernel.")]
+Bandwidth = Annotated[str | None, Option(metavar="RATE", help="For each cable, such as 100Mbit.")]
+Delay = Annotated[str | None, Option(metavar="TIME", help="For each cable, such as 1ms.")]
+RulesFolder = Annotated[
+    Path | None, Option("--rules", metavar="DIR", help="Your own <bridge>.flows and .groups files.")
+]
+App = Annotated[str | None, Option("--app", metavar="MODULE", help="Run your own Ryu app instead.")]
+
+_READERS: dict[str, Callable[[Any], object]] = {
+    "bfd": units.seconds,
+    "delay": units.seconds,
+    "bandwidth": units.megabits,
+    "rules": str,
+}
+
+
+def given(no_protection: bool = False, **options: Any) -> dict[str, Any]:
+    """The options that were typed, as keywords for `Policy` or `LabOptions`."""
+    typed = {name: value for name, value in options.items() if value is not None}
+    read = {name: _READERS[name](value) for name, value in typed.items() if name in _READERS}
+    return typed | read | ({"protection": False} if no_protection else {})
+
+
+def load(spec: str) -> Fabric:
+    """The fabric, after saying what was done to a graph file to make it one."""
+    fabric = parse_spec(spec)
+    for change in fabric.notes:
+        note(f"{spec}: {change}")
+    return fabric

@@ -1,53 +1,51 @@
-"""Commands that need no lab and no root."""
+"""Commands about a fabric itself, which need no lab and no root."""
 
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
-from testbed.cli.arguments import Failed, Json, Spec
+from testbed import queries, units
+from testbed.cli.arguments import Failed, Json, Routing, Source, Spec, Target, given, load
 from testbed.cli.output import note, print_facts, print_json
-from topologies import InputError, Network, parse_spec
+from topologies import InputError, Network
 
 commands = Typer()
 
 
 @commands.command()
-def info(spec: Spec, as_json: Json = False) -> None:
+def info(
+    spec: Spec,
+    routing: Routing = None,
+    server: Annotated[str | None, Option(metavar="A", help="Also describe this server.")] = None,
+    faults: Annotated[
+        int | None, Option(metavar="F", min=0, help="Also find the worst diameter with F faults.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Count a fabric's parts and measure its distances.
 
     \b
     Example:
-      cellring info dcell,4,2
+      cellring info dcell,4,2 --routing native
     """
-    from topologies.metrics import shortest_lengths
-
-    fabric = parse_spec(spec)
-    shortest = shortest_lengths(fabric)
-    result = {
-        "spec": fabric.spec,
-        "servers": fabric.servers,
-        "switches": fabric.switches,
-        "cables": fabric.cable_count,
-        "connectivity": fabric.connectivity,
-        "diameter": fabric.diameter or shortest.longest,
-        "mean_distance": shortest.mean,
-        "mean_route": shortest.mean,
-        "sampled_pairs": shortest.sampled_pairs,
-    }
+    result = queries.info(load(spec), **given(routing=routing), server=server, faults=faults)
     if as_json:
         return print_json(result)
-    sampled = f" (sampled: {shortest.sampled_pairs:,} pairs)" if shortest.sampled_pairs else ""
-    at_least = "at least " if sampled and not fabric.diameter else ""
-    counts = ("servers", "switches", "cables", "connectivity")
-    return print_facts(
-        {
-            **{name: f"{result[name]:,}" for name in counts},
-            "diameter": f"{at_least}{result['diameter']} hops",
-            "mean distance": f"{result['mean_distance']:.2f} hops{sampled}",
-            "mean route": f"{result['mean_route']:.2f} hops{sampled}",
-        }
-    )
+    pairs = result.pop("sampled_pairs")
+    for name in ("mean_distance", "mean_route"):
+        result[name] = f"{result[name]:.2f}" + (f" (sampled: {pairs:,} pairs)" if pairs else "")
+    if not result.pop("diameter_is_exact"):
+        result["diameter"] = f"at least {result['diameter']}"
+    result |= result.pop("server", {})
+    return print_facts({name.replace("_", " "): _shown(value) for name, value in result.items()})
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(value) or "none"
+    return "disconnected" if value is None else f"{value:,}" if isinstance(value, int) else value
 
 
 @commands.command()
@@ -61,24 +59,72 @@ def export(
     Example:
       cellring export dcell,4,1 -o dcell.graphml
     """
-    fabric = parse_spec(spec)
+    fabric = load(spec)
     if output.suffix.lower() != ".graphml":
         raise InputError(f"export writes GraphML: name the file {output.stem}.graphml")
+    if str(output.absolute()) == fabric.spec:
+        raise InputError(f"{output} is the file being read: write to another")
 
     import networkx as nx
 
-    from topologies.graph import to_networkx
+    nx.write_graphml(queries.graph(fabric), output, named_key_ids=True)
+    note(f"wrote {output}")
 
-    nx.write_graphml(to_networkx(fabric), output, named_key_ids=True)
+
+@commands.command()
+def draw(
+    spec: Spec,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="F.svg", help="An .svg, .png or .pdf.")
+    ],
+    with_ring: Annotated[bool, Option("--ring", help="Show the broadcast ring.")] = False,
+    ends: Annotated[
+        tuple[str, str] | None, Option("--route", metavar="A B", help="Show this route.")
+    ] = None,
+    routing: Routing = None,
+    failed: Failed = None,
+) -> None:
+    """Draw a fabric as its paper does.
+
+    \b
+    Example:
+      cellring draw dcell,4,1 --ring --route 0.0 4.3 --fail h3-h16 -o dcell.svg
+    """
+    network = Network.without(load(spec), failed or ())
+    fabric = network.fabric
+    if output.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise InputError(f"cannot draw to {output}: name an .svg, .png or .pdf file")
+
+    from controller.rings import rings
+    from testbed.pictures.fabric import Scene, draw_fabric
+    from testbed.pictures.layout import layout_of, names_along
+
+    layout = layout_of(fabric)
+    scene = Scene(network.faults())
+    if with_ring:
+        scene.rings = [names_along(network, each.steps()) for each in rings(network)]
+    if ends:
+        path = queries.route(fabric, *ends, **given(routing=routing), fail=failed or ())
+        if path is None:
+            raise InputError(
+                f"the faults cut {ends[0]} off from {ends[1]}: there is no route to draw"
+            )
+        servers = [fabric.server(name) for name in path]
+        scene.paths = {" to ".join(ends): names_along(network, pairwise(servers))}
+    draw_fabric(layout, scene).savefig(output, dpi=150, bbox_inches="tight")
     note(f"wrote {output}")
 
 
 @commands.command()
 def route(
     spec: Spec,
-    source: Annotated[str, Argument(metavar="A", help="A server, by name or label.")],
-    target: Annotated[str, Argument(metavar="B", help="Another.")],
+    source: Source,
+    target: Target,
+    routing: Routing = None,
     failed: Failed = None,
+    disjoint: Annotated[
+        bool, Option("--disjoint", help="Show routes that share no cable or relay.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Show the servers that a packet passes from A to B. Exits 1 if there is no way.
@@ -87,16 +133,19 @@ def route(
     Example:
       cellring route dcell,4,1 0.0 4.3 --fail h3-h16
     """
-    from controller import routing
-
-    network = Network.without(parse_spec(spec), failed or ())
-    fabric = network.fabric
-    path = routing.route(network, fabric.server(source), fabric.server(target))
+    fabric, fail = load(spec), failed or ()
+    if disjoint:
+        paths = queries.disjoint_routes(fabric, source, target, fail=fail)
+        result: dict[str, Any] = {"paths": paths}
+    else:
+        path = queries.route(fabric, source, target, **given(routing=routing), fail=fail)
+        paths, result = [path] if path else [], {"path": path, "hops": path and len(path) - 1}
     if as_json:
-        print_json({"path": path and fabric.names(path), "hops": path and len(path) - 1})
-    elif path:
-        print(f"{' '.join(fabric.names(path))}  ({len(path) - 1} hops)")
-    if path is None:
+        print_json(result)
+    else:
+        for each in paths:
+            print(f"{' '.join(each)}  ({len(each) - 1} hop{'s' * (len(each) != 2)})")
+    if not paths:
         note(f"no route: the faults cut {source} off from {target}")
         raise Exit(1)
 
@@ -107,6 +156,12 @@ def ring(
     first: Annotated[str | None, Option("--from", metavar="A", help="Start a path here.")] = None,
     last: Annotated[str | None, Option("--to", metavar="B", help="End it here.")] = None,
     failed: Failed = None,
+    failed_hops: Annotated[
+        list[str] | None,
+        Option("--fail-hop", metavar="A-B", help="A lost edge, in the papers' model. May repeat."),
+    ] = None,
+    count: Annotated[int, Option("--rings", metavar="K", help="Show K rings.")] = 1,
+    limit: Annotated[str, Option("--time", metavar="TIME", help="How long to search.")] = "5s",
     as_json: Json = False,
 ) -> None:
     """Show the order in which a broadcast visits the servers.
@@ -118,26 +173,22 @@ def ring(
     Example:
       cellring ring hypercube,4 --fail 0000-0001
     """
-    from controller import rings
-    from controller.status import describe_rings
-
-    network = Network.without(parse_spec(spec), failed or ())
-    fabric = network.fabric
-    if first is None and last is None:
-        found = rings.rings(network)
-    elif first is None or last is None:
+    if (first is None) != (last is None):
         raise InputError("a path needs both ends: give --from and --to")
-    elif path := rings.path_between(network, fabric.server(first), fabric.server(last)):
-        found = [path]
-    else:
-        note(f"found no Hamiltonian path from {first} to {last}")
-        raise Exit(1)
-
-    result = describe_rings(network, found)
+    ends = None if first is None or last is None else (first, last)
+    faults: dict[str, Any] = {"fail": failed or (), "fail_hops": failed_hops or ()}
+    result = queries.ring(load(spec), ends, **faults, count=count, seconds=units.seconds(limit))
     if as_json:
-        return print_json(result)
-    for each in (result, *result["other_parts"]):
-        print(f"{each['kind']} of {each['hops']:,} hops: {' '.join(each['order'])}")
-    if result["isolated"]:
-        print(f"left out, with no cable: {' '.join(result['isolated'])}")
-    return None
+        print_json(result)
+    else:
+        for each in (result, *result["other_parts"], *result.get("other_rings", ())):
+            if each["kind"]:
+                print(f"{each['kind']} of {each['hops']:,} hops: {' '.join(each['order'])}")
+        if result["isolated"]:
+            print(f"left out, with no cable: {' '.join(result['isolated'])}")
+        wanted = "such path" if ends else "cycle"
+        if result["hamiltonian"] == "impossible":
+            print(f"no {wanted} exists; {result['reason']}")
+        elif result["hamiltonian"] == "undecided":
+            print(f"no {wanted} found in the time allowed, but one may exist: try a longer --time")
+    raise Exit(0 if result["kind"] else 1)

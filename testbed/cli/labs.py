@@ -9,8 +9,23 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from testbed import units
-from testbed.cli.arguments import Bfd, Framework, Json, LabName, Spec
+from testbed.cli.arguments import (
+    App,
+    Bandwidth,
+    Bfd,
+    Broadcast,
+    Datapath,
+    Delay,
+    Framework,
+    Json,
+    LabName,
+    NoProtection,
+    Routing,
+    RulesFolder,
+    Spec,
+    given,
+    load,
+)
 from testbed.cli.output import note, print_facts, print_json, progress
 from testbed.lab import machine
 from testbed.lab.channel import Message
@@ -20,7 +35,9 @@ commands = Typer()
 
 Components = Annotated[
     list[str],
-    Argument(metavar="X...", help="Cables (h0-h4), servers, switches, or `controller`."),
+    Argument(
+        metavar="X...", help="Cables (h0-h4), servers, switches, patterns (01**), or controller."
+    ),
 ]
 
 
@@ -28,8 +45,17 @@ Components = Annotated[
 def up(
     spec: Spec,
     cli: Annotated[bool, Option("--cli", help="Stay at Mininet's prompt; leave to stop.")] = False,
-    framework: Framework = "os-ken",
+    routing: Routing = None,
+    broadcast: Broadcast = None,
+    no_protection: NoProtection = False,
+    framework: Framework = None,
     bfd: Bfd = None,
+    datapath: Datapath = None,
+    bandwidth: Bandwidth = None,
+    delay: Delay = None,
+    no_controller: Annotated[bool, Option("--no-controller", help="Start with no rules.")] = False,
+    rules: RulesFolder = None,
+    app: App = None,
     name: LabName = "default",
     as_json: Json = False,
 ) -> None:
@@ -40,14 +66,25 @@ def up(
       cellring up dcell,4,1
     """
     began = time.monotonic()
-    lab = Lab(spec, name=name, framework=framework, bfd=bfd and units.seconds(bfd))
+    forwarding = given(
+        no_protection,
+        routing=routing,
+        broadcast=broadcast,
+        framework=framework,
+        rules=rules,
+        app=app,
+    )
+    cabling = given(bfd=bfd, datapath=datapath, bandwidth=bandwidth, delay=delay)
+    lab = Lab(spec, name=name, controller=not no_controller, **forwarding, **cabling)
+    lab.fabric = load(spec)
     with progress() as show:
         lab.up(show, terminal=cli)
     if as_json:
         print_json(lab.status())
     else:
-        took, rules = time.monotonic() - began, lab.status()["rules"]
-        print(f"lab {name} is up: {lab.fabric.spec} with {rules:,} rules, in {took:.1f} s")
+        took, count = time.monotonic() - began, lab.status()["rules"]
+        with_rules = f" with {count:,} rules" if count else ""
+        print(f"lab {name} is up: {lab.fabric.spec}{with_rules}, in {took:.1f} s")
     if not cli:
         return lab.detach()
     sys.stdout.flush()
@@ -87,11 +124,12 @@ def status(
 def _facts(report: Message) -> dict[str, str]:
     facts = {
         "lab": f"{report['lab']}: {report['spec']}, process {report['pid']}",
-        "controller": f"{report['controller']} ({report['framework']})",
+        "controller": report["controller"],
         "converged": "yes" if report["converged"] else "no",
         "faults": " ".join(report["faults"]) or "none",
-        "rules": f"{report['rules']:,}",
     }
+    if report["rules"] is not None:
+        facts["rules"] = f"{report['rules']:,}"
     if ring := report["ring"]:
         parts = (ring, *ring["other_parts"])
         facts["ring"] = ", ".join(f"{each['kind']} of {each['hops']:,} hops" for each in parts)
@@ -118,7 +156,7 @@ def execute(
       cellring exec s0 -- ovs-ofctl -O OpenFlow13 dump-flows s0
     """
     line = Lab.attach(name).command(node, *command)
-    os.execvpe(line[0], line, {**os.environ, "PATH": machine.search_path()})
+    os.execvpe(line[0], line, machine.environment())
 
 
 @commands.command()

@@ -12,7 +12,7 @@ from topologies import InputError
 
 Message = dict[str, Any]
 
-_LARGEST = 200_000  # bytes, just under the kernel's default socket buffer
+_LARGEST = 100_000  # bytes; more would not fit the socket's buffer, and goes as a file
 
 
 class Peer(NamedTuple):
@@ -41,7 +41,14 @@ def peer(connection: socket.socket) -> Peer:
 
 
 def send(connection: socket.socket, message: Message, descriptors: Sequence[int] = ()) -> None:
-    socket.send_fds(connection, [json.dumps(message).encode()], descriptors)
+    data = json.dumps(message).encode()
+    if len(data) <= _LARGEST:
+        socket.send_fds(connection, [data], descriptors)
+        return
+    with os.fdopen(os.memfd_create("message"), "wb") as spilt:
+        spilt.write(data)
+        spilt.flush()
+        socket.send_fds(connection, [b"null"], [spilt.fileno()])
 
 
 def receive(connection: socket.socket) -> Message | None:
@@ -50,10 +57,12 @@ def receive(connection: socket.socket) -> Message | None:
         data, descriptors, _, _ = socket.recv_fds(connection, _LARGEST, 1)
     except ConnectionError:
         return None
-    if not data:
-        return None
-    message: Message = json.loads(data)
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, False)
-        message["descriptor"] = descriptor
+    if data == b"null":
+        with os.fdopen(descriptors.pop(), "rb") as spilt:
+            spilt.seek(0)
+            data = spilt.read()
+    message: Message | None = json.loads(data) if data else None
+    if message is not None and descriptors:
+        os.set_inheritable(descriptors[0], False)
+        message["descriptor"] = descriptors[0]
     return message

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
@@ -16,11 +16,13 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from testbed.lab import channel, machine
+from testbed.lab import channel, machine, needs
 from testbed.lab.channel import Message
 from testbed.lab.options import LabError, LabOptions
 from topologies import Fabric, InputError, parse_spec
+from topologies.spec import names_a_file
 
+Socket = socket.socket  # within the class, `socket` is a method
 Progress = Callable[[str], None]
 
 _INIT = "testbed.lab.inside.init"
@@ -43,8 +45,8 @@ class Lab:
     def __init__(self, spec: str, *, name: str | None = None, **options: Any) -> None:
         self.name = name or f"lab-{uuid4().hex[:8]}"
         self.options = LabOptions(spec, **options)
-        self._connection: socket.socket | None = None
-        self._tether: socket.socket | None = None
+        self._connection: Socket | None = None
+        self._tether: Socket | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._one_at_a_time = threading.Lock()
 
@@ -57,11 +59,15 @@ class Lab:
         """The lab that `cellring up` left running under this name."""
         lab = cls("", name=name)
         lab._connect()
+        lab.options = LabOptions(**lab._ask("options"))
         return lab
 
     @cached_property
     def fabric(self) -> Fabric:
-        return parse_spec(self.options.spec or self._ask("spec")["spec"])
+        spec = self.options.spec
+        # A running lab has its own copy of a graph file, which the user may since have changed.
+        inside = self._connection and names_a_file(spec)
+        return parse_spec(f"/proc/{self._pid}/root{spec}" if inside else spec)
 
     def ip(self, server: str) -> str:
         return self.fabric.ip(self.fabric.server(server))
@@ -81,7 +87,7 @@ class Lab:
         `terminal` lets the lab use this process's terminal, which `prompt` needs.
         """
         address = channel.address(self.name)
-        machine.require(self.fabric, self.options)
+        needs.require(self.fabric, self.options)
         machine.raise_open_file_limit()
         with channel.new_socket() as listener:
             try:
@@ -139,7 +145,7 @@ class Lab:
         """Wait until the bridges hold exactly the rules for the faults that there are now."""
         deadline = time.monotonic() + timeout
         while not (status := self.status())["converged"]:
-            if status["controller"] != "running":
+            if status["controller"] in ("stopped", "crashed"):
                 raise LabError(f"the controller is {status['controller']}: restore it first")
             if time.monotonic() > deadline:
                 raise LabError(f"lab {self.name} did not converge in {timeout:g} s{_clue(status)}")
@@ -157,6 +163,26 @@ class Lab:
         """Undo `fail`. Returns the `time.monotonic()` of it."""
         return float(self._ask("restore", names=names)["at"])
 
+    def trace(self, source: str, target: str) -> Message:
+        """The way of a ping through the rules that the bridges hold now."""
+        from testbed.lab import inspection
+
+        return inspection.trace(self, source, target)
+
+    def verify(self, failures: int = 0, only: Collection[str] = ()) -> Message:
+        """What `cellring verify --lab NAME --json` prints."""
+        from testbed.lab import inspection
+
+        return inspection.verify(self, failures, only)
+
+    def dumps(self, nodes: Iterable[int]) -> list[tuple[str, str]]:
+        """Each bridge's flows and groups, as `ovs-ofctl` prints them."""
+        return [(flows, groups) for flows, groups in self._ask("dump", nodes=list(nodes))["dumps"]]
+
+    def cable_load(self) -> dict[str, tuple[int, int]]:
+        """The frames and bytes that each cable has carried so far, both ways together."""
+        return {name: (frames, size) for name, frames, size in self._ask("load")["cables"]}
+
     def command(self, node: str, *arguments: str) -> list[str]:
         """The command line that runs `arguments` on a host, or beside a bridge."""
         as_user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
@@ -169,6 +195,7 @@ class Lab:
     ) -> subprocess.CompletedProcess[str]:
         """Run a command to its end. Keywords are those of `subprocess.run`."""
         command = self.command(node, *arguments)
+        options = {"env": machine.environment(), **options}
         done = subprocess.run(command, capture_output=True, text=True, **options)
         if check and done.returncode:
             said = (done.stderr or done.stdout).strip()
@@ -176,15 +203,15 @@ class Lab:
         return done
 
     def socket(
-        self, server: str, family: int = socket.AF_INET, kind: int = socket.SOCK_DGRAM
-    ) -> "socket.socket":
-        """A socket of the server's own network stack, for use in this process."""
-        opened = self._ask("socket", server=server, family=family, kind=kind)
+        self, node: str, family: int = socket.AF_INET, kind: int = socket.SOCK_DGRAM
+    ) -> Socket:
+        """A socket on a host, or beside a bridge, for use in this process."""
+        opened = self._ask("socket", node=node, family=family, kind=kind)
         return socket.socket(fileno=opened["descriptor"])
 
     # Talking to it
 
-    def _spawn(self, listener: "socket.socket", terminal: bool) -> None:
+    def _spawn(self, listener: Socket, terminal: bool) -> None:
         self._tether, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with far_end:
             descriptors = (listener.fileno(), far_end.fileno())
@@ -192,7 +219,7 @@ class Lab:
             stream = None if terminal else subprocess.DEVNULL
             self._process = subprocess.Popen(
                 [*machine.unshare_command(), *machine.python_module(_INIT), *arguments],
-                env={**os.environ, "PATH": machine.search_path()},
+                env=machine.environment(),
                 stdin=stream,
                 stdout=stream,
                 stderr=stream,
@@ -204,15 +231,17 @@ class Lab:
         assert self._tether
         while "progress" in (news := channel.receive(self._tether) or {"error": "it was killed"}):
             progress(news["progress"])
+        if news.get("bad_input"):
+            raise InputError(news["error"])
         if "error" in news:
             raise LabError(f"lab {self.name} failed to start: {news['error']}")
 
     def _await_rules(self, progress: Progress) -> None:
-        confirmed, changed_at = None, time.monotonic()
+        confirmed, changed_at = -1, time.monotonic()
         while not (status := self.status())["converged"]:
             if status["rules"] != confirmed:
                 confirmed, changed_at = status["rules"], time.monotonic()
-                progress(f"installing rules ({confirmed:,} confirmed)")
+                progress(f"installing rules ({confirmed or 0:,} confirmed)")
             limit = STALL_LIMIT / 8 if status["errors"] else STALL_LIMIT
             if status["controller"] != "running" or time.monotonic() > changed_at + limit:
                 raise LabError(f"the controller of lab {self.name} failed to start{_clue(status)}")

@@ -100,7 +100,9 @@ class Analysis:
         if not self.received.any():
             doubts.append("never flowed: not one packet arrived")
         if overflows := self._recording.overflows:
-            doubts.append(f"overflowed its receive buffer, which dropped {overflows:,} packets")
+            doubts.append(
+                f"overflowed its receive buffer: {overflows:,} losses are not the network's"
+            )
         rate, span = (
             self._recording.stream.rate,
             float(np.ptp(self.sent_at)) if self.sent_at.size else 0,

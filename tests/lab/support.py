@@ -2,13 +2,7 @@
 
 import json
 import re
-import socket
-import time
-from contextlib import ExitStack
-from pathlib import Path
 
-from controller.pipeline.compiler import Compiler
-from controller.versions import Release, Versioning
 from testbed.traffic.checks import check_broadcasts, check_pairs, pairs_within
 from tests.helpers import wait_until
 from topologies import Network

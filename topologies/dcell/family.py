@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Collection, Iterator
-from functools import cached_property
 
 from topologies.cells import CellFabric
 from topologies.dcell.levels import RULES, Levels, Rule, check_rule
@@ -68,23 +67,13 @@ class DCell(CellFabric):
         return tolerant_order(self.levels, dead, lost_hops, ends)
 
     def hears_from(self, server: int, origin: int) -> int:
-        """Section 6: cover the origin's own copy, and branch from it into every other copy."""
-        for level in range(self.k, RING_LEVEL, -1):
+        """Section 6, at every level: cover the origin's copy, and branch from it into the others.
+
+        Within a cell, the server that was reached first sends to the rest.
+        """
+        for level in range(self.k, 0, -1):
             if server // self.sizes[level - 1] != origin // self.sizes[level - 1]:
                 origin = self.way_out(server, origin, level)
                 if origin == server:
                     return self.across(server, level)
-        if RING_LEVEL == 0 and STAR:
-            return origin
-        size = self.sizes[RING_LEVEL]
-        return server - server % size + self._before[server % size]
-
-    @cached_property
-    def _before(self) -> dict[int, int]:
-        order = dcell_hp(Levels(self.levels.sizes[: RING_LEVEL + 1], self.levels.rule), 0, 1)
-        return dict(zip(order, order[-1:] + order[:-1], strict=True))
-
-
-import os
-
-RING_LEVEL, STAR = int(os.environ.get("RL", 0)), int(os.environ.get("STAR", 0))
+        return origin

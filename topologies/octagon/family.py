@@ -31,6 +31,8 @@ class Octagon(Fabric):
         self.servers = 8 * d * side
         self.cable_count = 4 * side * (3 * d - 1)
         self.diameter = 8 * d - 4
+        if d > 1:
+            self.no_cycle_because = "forced edges: the outer edge must close up without the rest"
         self._line_starts = (0, 2 * side, 3 * side + 1)
         self._per_three_lines = 4 * side + 2
 

@@ -5,8 +5,10 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
 
+from controller.openflow.launch import CELLRING_APP
 from testbed.lab.channel import Message
 from testbed.lab.inside.namespaces import RUN
 from testbed.lab.machine import python_module
@@ -17,10 +19,12 @@ LOG = RUN / "controller.log"
 _STATUS = RUN / "controller.json"
 
 _NOTHING_YET: Message = {
+    "converged": False,
     "cut": [],
+    "planned_cut": [],
     "unreachable": [],
     "ring": None,
-    "rules": 0,
+    "rules": None,
     "version": None,
     "repairs": [],
     "errors": [],
@@ -34,8 +38,11 @@ class ControllerProcess:
         self._last_heard = _NOTHING_YET
 
     def start(self) -> None:
-        if self._state() == "running":
+        if self._state() in ("running", "none"):
             return
+        options = self._options
+        apps = [options.app, "controller.openflow.roll_call"] if options.app else [CELLRING_APP]
+        settings = {"topology": options.spec, "status_file": _STATUS, **asdict(options.policy)}
         for stale in (_STATUS, CONTROLLER_SOCKET):
             stale.unlink(missing_ok=True)
         # Listening before the process has loaded saves the bridges a second's wait to retry.
@@ -47,8 +54,8 @@ class ControllerProcess:
                     *python_module("controller.openflow.launch"),
                     f"--framework={self._options.framework}",
                     f"--listener={listener.fileno()}",
-                    f"topology={self._options.spec}",
-                    f"status_file={_STATUS}",
+                    *(f"--app={app}" for app in apps),
+                    *(f"{name}={value}" for name, value in settings.items()),
                 ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -68,7 +75,9 @@ class ControllerProcess:
         """The controller's own account, or its last one while it is down."""
         current, state = self._read(), self._state()
         report = {**self._last_heard, "controller": state}
-        report["converged"] = current and state == "running" and report["converged"]
+        report["converged"] = state == "none" or (
+            current and state == "running" and report["converged"]
+        )
         report["controller_pid"] = self._process.pid if self._process else None
         if state == "crashed":
             report["errors"] = LOG.read_text().splitlines()[-1:]
@@ -77,13 +86,13 @@ class ControllerProcess:
 
     def _read(self) -> bool:
         with suppress(FileNotFoundError):
-            self._last_heard = json.loads(_STATUS.read_text())
+            self._last_heard = _NOTHING_YET | json.loads(_STATUS.read_text())
             return True
         return False
 
     def _state(self) -> str:
         if self._process is None:
-            return "stopped"
+            return "stopped" if self._options.has_controller else "none"
         return "running" if self._process.poll() is None else "crashed"
 
 

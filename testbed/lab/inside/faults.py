@@ -12,6 +12,7 @@ from topologies.fabric import HOST_PORT
 
 _GET_FLAGS, _SET_FLAGS = 0x8913, 0x8914
 _UP = 1
+_DROP_ALL = "pfifo limit 0"
 _REQUEST = struct.Struct("16sH22x")
 
 Component = int | Cable
@@ -31,10 +32,10 @@ class Interface:
     def set_up(self, up: bool) -> None:
         self._ask(_SET_FLAGS, self._ask(_GET_FLAGS) & ~_UP | up)
 
-    def set_silent(self, silent: bool) -> None:
-        change = ("replace", "pfifo", "limit", "0") if silent else ("delete",)
+    def set_queue(self, discipline: str | None) -> None:
         with entered(self._namespace):
-            run("tc", "qdisc", change[0], "dev", self._name, "root", *change[1:])
+            verb = "replace" if discipline else "delete"
+            run("tc", "qdisc", verb, "dev", self._name, "root", *(discipline or "").split())
 
     def _ask(self, request: int, flags: int = 0) -> int:
         reply = fcntl.ioctl(self._handle, request, _REQUEST.pack(self._name.encode(), flags))
@@ -44,8 +45,10 @@ class Interface:
 class Faults:
     """Faults add up: a cable stays dark for as long as it, or either of its ends, has failed."""
 
-    def __init__(self, fabric: Fabric, namespace_of: Callable[[int], str]) -> None:
-        self._fabric = fabric
+    def __init__(
+        self, fabric: Fabric, namespace_of: Callable[[int], str], queue: str | None
+    ) -> None:
+        self._fabric, self._queue = fabric, queue
         self._failed: set[Component] = set()
         self._silent: set[Component] = set()
         handles = {}
@@ -109,4 +112,4 @@ class Faults:
         before, self._silent = self.silenced(), components
         for cable in before ^ self.silenced():
             for end in self._ends[cable]:
-                end.set_silent(cable not in before)
+                end.set_queue(self._queue if cable in before else _DROP_ALL)

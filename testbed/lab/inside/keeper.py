@@ -3,30 +3,34 @@
 import atexit
 import json
 import os
+import shutil
 import signal
 import socket
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NoReturn
 
 from testbed.lab import channel
 from testbed.lab.channel import Message
 from testbed.lab.inside import namespaces
 from testbed.lab.inside.control import ControllerProcess
-from testbed.lab.inside.faults import Faults
+from testbed.lab.inside.faults import Component, Faults
 from testbed.lab.inside.network import LabNetwork
-from testbed.lab.options import LabOptions
+from testbed.lab.inside.nodes import LabBridge, LabHost
+from testbed.lab.inside.vswitch import shaping
+from testbed.lab.options import CONTROLLER, LabOptions
 from topologies import InputError, Network, parse_spec
-
-CONTROLLER = "controller"
+from topologies.spec import names_a_file
 
 
 def keep(listener: socket.socket, tether: socket.socket, options_json: str) -> NoReturn:
     try:
         keeper = Keeper(LabOptions(**json.loads(options_json)), tether)
     except Exception as error:
-        channel.send(tether, {"error": str(error)})
+        channel.send(tether, _failure(error))
         os._exit(1)
     channel.send(tether, {"ready": True})
     threading.Thread(target=keeper.serve, args=[listener], daemon=True).start()
@@ -37,6 +41,10 @@ def keep(listener: socket.socket, tether: socket.socket, options_json: str) -> N
         os._exit(0)
 
 
+def _failure(error: Exception) -> Message:
+    return {"error": str(error), "bad_input": isinstance(error, InputError)}
+
+
 class Keeper:
     """Each `on_` method answers the request of that name."""
 
@@ -44,16 +52,20 @@ class Keeper:
         def progress(step: str) -> None:
             channel.send(tether, {"progress": step})
 
-        self._options = options
         self._fabric = parse_spec(options.spec)
         self._one_at_a_time = threading.Lock()
         self._prompt_wanted = threading.Event()
         namespaces.furnish_lab()
+        if names_a_file(options.spec):  # a restarted controller must find the same graph
+            options = replace(options, spec=str(shutil.copy(options.spec, namespaces.RUN)))
+        self._options = options
         self._controller = ControllerProcess(options)
         self._controller.start()  # it compiles while the network is built
         self._network = LabNetwork(self._fabric, options)
         self._network.assemble(progress)
-        self._faults = Faults(self._fabric, self._network.namespace_of)
+        if options.rules:
+            self._network.load_rules(Path(options.rules), progress)
+        self._faults = Faults(self._fabric, self._network.namespace_of, shaping(options))
 
     def prompt_when_asked(self) -> None:
         self._prompt_wanted.wait()
@@ -87,24 +99,32 @@ class Keeper:
                 reply: Message = getattr(self, f"on_{request.pop('request')}")(**request)
                 return reply
         except Exception as error:
-            return {"error": str(error), "bad_input": isinstance(error, InputError)}
+            return _failure(error)
 
-    def on_spec(self) -> Message:
-        return {"spec": self._options.spec}
+    def on_options(self) -> Message:
+        return asdict(self._options)
 
     def on_prompt(self) -> Message:
         self._prompt_wanted.set()
         return {}
 
     def on_enter(self, node: str, folder: str) -> Message:
-        number = self._fabric.node(node)
-        on_bridge = node.strip().lower().startswith("s")
-        name = self._fabric.bridge(number) if on_bridge else self._fabric.name(number)
-        return {"prefix": self._network[name].entry(folder)}
+        return {"prefix": self._node(node).entry(folder)}
 
-    def on_socket(self, server: str, family: int, kind: int) -> Message:
-        with namespaces.entered(self._fabric.name(self._fabric.server(server))):
+    def on_socket(self, node: str, family: int, kind: int) -> Message:
+        with namespaces.entered(self._node(node).namespace):
             return {"socket": socket.socket(family, kind)}
+
+    def on_dump(self, nodes: list[int]) -> Message:
+        return {"dumps": self._network.dumps(nodes)}
+
+    def on_load(self) -> Message:
+        fabric, sent = self._fabric, self._network.sent()
+        cables = []
+        for a, b in fabric.cables:
+            ends = (sent.get(fabric.interface(*end), (0, 0)) for end in ((a, b), (b, a)))
+            cables.append([fabric.cable_name((a, b)), *map(sum, zip(*ends, strict=True))])
+        return {"cables": cables}
 
     def on_fail(self, names: list[str], silent: bool) -> Message:
         components = self._components(names)
@@ -131,13 +151,26 @@ class Keeper:
         return {
             "spec": self._fabric.spec,
             **report,
-            "converged": report["converged"] and heard == noticeable,
+            "converged": report["converged"] and (heard == noticeable or not self._options.is_ours),
+            "cut": sorted(dark | silenced),
+            "unnoticed": sorted(silenced - noticeable),
             "faults": Network(self._fabric, dark | silenced).faults(),
             "framework": self._options.framework,
         }
 
-    def _components(self, names: list[str]) -> list[Any]:
+    def _components(self, names: list[str]) -> list[Component]:
         """All names are checked before any is acted on."""
+        if CONTROLLER in names and not self._options.has_controller:
+            raise InputError("this lab has no controller")
         return [
             each for name in names if name != CONTROLLER for each in self._fabric.components(name)
         ]
+
+    def _node(self, name: str) -> LabHost | LabBridge:
+        """`s3` is the bridge; any other name for that server is its host."""
+        number = self._fabric.node(name)
+        bridge = self._fabric.bridge(number)
+        node: LabHost | LabBridge = self._network[
+            bridge if name.strip().lower() == bridge else self._fabric.name(number)
+        ]
+        return node

@@ -3,19 +3,25 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 from mininet.net import Mininet
 
+from controller.ofctl.lines import cleaned_lines
 from testbed.lab.inside import namespaces
 from testbed.lab.inside.nodes import LabBridge, LabHost, LabInterface, LabLink
 from testbed.lab.inside.vswitch import VSwitch
 from testbed.lab.machine import bridges_per_daemon
-from testbed.lab.options import LabOptions
-from topologies import Fabric
-from topologies.topo import FabricTopo
+from testbed.lab.options import LabError, LabOptions
+from testbed.rule_files import read_rule_files
+from topologies import Fabric, InputError
+from topologies.topo import WiringTopo
+
+_OFCTL = ("ovs-ofctl", "-O", "OpenFlow13")
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 Progress = Callable[[str], None]
 
 
@@ -23,7 +29,7 @@ class LabNetwork(Mininet):
     def __init__(self, fabric: Fabric, options: LabOptions) -> None:
         Mininet.inited = True  # its first use would otherwise raise machine-wide sysctls for good
         kinds = {"host": LabHost, "switch": LabBridge, "link": LabLink, "intf": LabInterface}
-        super().__init__(FabricTopo(fabric), controller=None, build=False, **kinds)
+        super().__init__(WiringTopo(fabric), controller=None, build=False, **kinds)
         self.buildFromTopo(self.topo)
         self._fabric = fabric
         self._bridges: dict[VSwitch, list[LabBridge]] = {}
@@ -46,6 +52,41 @@ class LabNetwork(Mininet):
         _in_parallel(self._start, list(self._bridges), "starting Open vSwitch daemons", progress)
         self.built = True
 
+    def load_rules(self, folder: Path, progress: Progress) -> None:
+        def load(node: int) -> None:
+            bridge = self[self._fabric.bridge(node)]
+            flows, groups = files[node]
+            for kind, text in (("groups", groups), ("flows", flows)):
+                lines = "\n".join(cleaned_lines(text))
+                try:
+                    bridge.vswitch.run(*_OFCTL, f"add-{kind}", bridge.name, "-", feed=lines)
+                except LabError as error:
+                    said = str(error).rpartition("ovs-ofctl: ")[2].removeprefix("-")
+                    raise InputError(
+                        f"{folder / bridge.name}.{kind}{':' * (said[0] != ':')}{said}"
+                    ) from None
+
+        files = read_rule_files(self._fabric, folder)
+        _in_parallel(load, self._fabric.nodes, "loading rules", progress)
+
+    def dumps(self, nodes: list[int]) -> list[list[str]]:
+        def dump(node: int) -> list[str]:
+            bridge = self[self._fabric.bridge(node)]
+            commands = (("--no-stats", "--no-names", "dump-flows"), ("dump-groups",))
+            return [bridge.vswitch.run(*_OFCTL, *command, bridge.name) for command in commands]
+
+        return _in_parallel(dump, nodes, "", lambda _: None)
+
+    def sent(self) -> dict[str, tuple[int, int]]:
+        """The frames and bytes that each bridge interface has sent."""
+        counts = {}
+        for vswitch in self._bridges:
+            with namespaces.entered(vswitch.namespace):
+                for line in Path("/proc/thread-self/net/dev").read_text().splitlines()[2:]:
+                    name, *figures = line.replace(":", " ").split()
+                    counts[name] = int(figures[9]), int(figures[8])
+        return counts
+
     def namespace_of(self, node: int) -> str:
         """Where the node's bridge has its interfaces."""
         return str(self[self._fabric.bridge(node)].namespace)
@@ -55,9 +96,12 @@ class LabNetwork(Mininet):
 
 
 def _in_parallel(
-    work: Callable[[Item], None], items: Sequence[Item], step: str, progress: Progress
-) -> None:
+    work: Callable[[Item], Result], items: Sequence[Item], step: str, progress: Progress
+) -> list[Result]:
+    results = []
     # The work is mostly waiting for the kernel, so more threads than cores help.
     with ThreadPoolExecutor(4 * (os.cpu_count() or 1)) as pool:
-        for done, _ in enumerate(pool.map(work, items), 1):
-            progress(f"{step} ({done:,} of {len(items):,})")
+        for result in pool.map(work, items):
+            results.append(result)
+            progress(f"{step} ({len(results):,} of {len(items):,})")
+    return results

@@ -11,7 +11,6 @@ from mininet.node import Host, Node, Switch
 
 from testbed.lab.inside.namespaces import entered, ip_batch, run
 from testbed.lab.inside.vswitch import BridgeConfig, VSwitch
-from testbed.lab.machine import search_path
 
 
 class _ShellOnDemand(Node):
@@ -77,7 +76,7 @@ class LabBridge(_ShellOnDemand, Switch):
     def place(self, vswitch: VSwitch) -> None:
         self.vswitch = vswitch
         self.namespace = vswitch.namespace
-        self.environment = {**vswitch.environment, "PATH": search_path()}
+        self.environment = vswitch.environment
 
     def configuration(self) -> BridgeConfig:
         cabled = [

@@ -16,6 +16,15 @@ class BridgeConfig:
     """The interfaces that lead to other bridges rather than to a host."""
 
 
+def shaping(options: LabOptions) -> str | None:
+    """The queueing discipline for each end of a cable."""
+    rate = f"rate {options.bandwidth}mbit" if options.bandwidth else ""
+    if options.delay:
+        return f"netem delay {round(options.delay * 1e6)}us {rate} limit 10000"
+    # A daemon sends on all its ports through one socket, which a long queue on one would fill.
+    return f"tbf {rate} burst 32k limit 48k" if rate else None
+
+
 class VSwitch:
     """Each has a network namespace to itself, since the userspace datapath allows only one."""
 
@@ -41,26 +50,37 @@ class VSwitch:
         self.run("ovsdb-tool", "create", database)
         self.run("ovsdb-server", database, "--remote=punix:db.sock", *as_daemon)
         self.run("ovs-vsctl", "--no-wait", "-vsyslog:off", *setup)
-        self.run("ovs-vswitchd", "--disable-system", *as_daemon)
+        self.run(
+            "ovs-vswitchd", *["--disable-system"] * (self._options.datapath == "user"), *as_daemon
+        )
+        if queue := shaping(self._options):  # only now: Open vSwitch clears queues as it starts
+            cabled = (name for bridge in bridges for name in bridge.cabled)
+            batch = "".join(f"qdisc replace dev {name} root {queue}\n" for name in cabled)
+            self.run("tc", "-batch", "-", feed=batch)
 
     def add(self, bridge: BridgeConfig) -> None:
         self.run("ovs-vsctl", "--if-exists", "del-br", bridge.name, *self._adding(bridge))
 
-    def run(self, *command: str) -> str:
+    def run(self, *command: str, feed: str | None = None) -> str:
         with entered(self.namespace):
-            return run(*command, environment=self.environment)
+            return run(*command, feed=feed, environment=self.environment)
 
     def _adding(self, bridge: BridgeConfig) -> list[str]:
         name = bridge.name
+        datapath = "netdev" if self._options.datapath == "user" else "system"
         commands = [
             f"add-br {name}",
-            # A dead controller closes its socket, so probes would only wake every process.
-            f'--id=@{name} create Controller target="unix:{CONTROLLER_SOCKET.name}"'
-            " max_backoff=1000 inactivity_probe=0",
             # Secure: with no controller, keep the rules rather than flood round the loops.
-            f"set Bridge {name} controller=@{name} fail_mode=secure datapath_type=netdev"
+            f"set Bridge {name} fail_mode=secure datapath_type={datapath}"
             f" other_config:datapath-id={bridge.dpid} other_config:disable-in-band=true",
         ]
+        if self._options.has_controller:
+            commands += [
+                # A dead controller closes its socket, so probes would only wake every process.
+                f'--id=@{name} create Controller target="unix:{CONTROLLER_SOCKET.name}"'
+                " max_backoff=1000 inactivity_probe=0",
+                f"set Bridge {name} controller=@{name}",
+            ]
         for port, interface in bridge.ports.items():
             settings = f"ofport_request={port}"
             if self._options.bfd and interface in bridge.cabled:

@@ -1,0 +1,1 @@
+../topologies/mn_custom.py

@@ -1,0 +1,30 @@
+"""One look for every picture. Series differ in dash as well as in colour."""
+
+from itertools import cycle
+
+from matplotlib import rcParams
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which stays distinct for colour-blind readers.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+)
+INK, GREY = "#222222", "#AAAAAA"
+DASHES = ("-", "--", "-.", ":")
+MARKERS = "os^Dv"
+
+
+def series_styles() -> "cycle[dict[str, str]]":
+    colours = (BLUE, ORANGE, GREEN, PINK, INK, SKY)
+    return cycle({"color": c, "linestyle": d} for c, d in zip(colours, cycle(DASHES), strict=False))
+
+
+def new_figure(width: float, height: float) -> Figure:
+    rcParams["text.parse_math"] = False  # a name with $ in it is text
+    rcParams["svg.hashsalt"] = "cellring"
+    return Figure(figsize=(width, height), layout="constrained")

@@ -1,0 +1,1 @@
+"""Monte Carlo studies of random faults, with no lab."""
