@@ -16,7 +16,7 @@ _work: Callable[[int], Any]
 def on_all_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """Like `map`. Workers are forked, so only the results need to be picklable."""
     workers = max(1, min(len(jobs), len(os.sched_getaffinity(0))))
-    setup = [lambda index: work(jobs[index])]
+    setup = (lambda index: work(jobs[index]),)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _prepare, setup) as pool:
         yield from pool.map(_do, range(len(jobs)))
 

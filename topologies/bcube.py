@@ -31,7 +31,7 @@ class BCube(DottedFabric):
         self.switches = (k + 1) * self._per_level
         self.cable_count = (k + 1) * self.servers
         self.connectivity = self.diameter = k + 1
-        self._weights = [n**level for level in range(k + 1)]
+        self._weights: list[int] = [n**level for level in range(k + 1)]
 
     def attached(self, node: int) -> Sequence[int]:
         if self.is_server(node):

@@ -21,7 +21,7 @@ class CustomFabric(Fabric):
     """
 
     def __init__(self, given: nx.Graph, spec: str = "graph") -> None:
-        self.spec, self.notes = spec, []
+        self.spec = spec
         self._graph = graph = self._simplified(given)
         switches = self._switches(graph)
         servers = [node for node in graph if node not in switches]
@@ -108,7 +108,7 @@ class CustomFabric(Fabric):
 
     def _note(self, happened: object, note: str) -> None:
         if happened:
-            self.notes.append(note)
+            self.notes = [*self.notes, note]
 
 
 def _is_marked_switch(data: dict[str, Any]) -> bool:

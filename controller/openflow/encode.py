@@ -52,7 +52,7 @@ def bundle(change: Change, strays: Iterable[Any], xid: int) -> bytes:
 
     The first message opens the bundle by naming it, which saves a reply for each bridge.
     """
-    parts = []
+    parts: list[bytes] = []
     for kind, body in _messages(change, strays):
         inner = _HEADER.size + len(body)
         outer = (ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _BUNDLED.size + len(body), xid)

@@ -27,7 +27,7 @@ def tolerant_order(
     levels: Levels, dead: Collection[int], lost_hops: Collection[Cable], ends: Ends | None
 ) -> Order | None:
     """A Hamiltonian cycle of what is left, or a Hamiltonian path between `ends`."""
-    faults = frozenset({*dead, *(cable_between(*hop) for hop in lost_hops)})
+    faults: list[int | Cable] = [*dead, *(cable_between(*hop) for hop in lost_hops)]
     return _Cell(levels, len(levels.sizes) - 1, 0, faults).order(ends)
 
 
