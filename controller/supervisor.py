@@ -20,7 +20,7 @@ from topologies.fabric import cable_between
 PATIENCE = 3.0
 """Seconds to wait for a bridge while no other makes progress. One reconnects within a second."""
 
-HOLD_OFF = 0.015
+HOLD_OFF = 0.005
 """Seconds from a port event to acting on it. The bridges need the processor to fail over, and
 the other ports of a dying server report meanwhile."""
 
@@ -50,8 +50,8 @@ class _Rollout:
 class Supervisor:
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
-        self._fabric = fabric = compiler.fabric
-        self._versioning = Versioning(fabric, compiler.tag)
+        self._fabric = compiler.fabric
+        self._versioning = Versioning(compiler)
         self._holdings: dict[int, Holding] = {}
         self._unconfirmed: dict[int, Holding] = {}
         self._dark: dict[int, set[Cable]] = {}

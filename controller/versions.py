@@ -13,12 +13,11 @@ Each step is a function of what a bridge holds now, so it can start from any sta
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
 from controller.pipeline.compiler import Compiler
-from controller.pipeline.layout import IN_PORT_NUMBER, SOURCE, VERSION_BITS, Table, Tag, match
+from controller.pipeline.layout import IN_PORT_NUMBER, SOURCE, VERSION_BITS, Table, match
 from controller.rules import (
     DROP,
     Actions,
@@ -33,7 +32,7 @@ from controller.rules import (
     differing,
     differing_groups,
 )
-from topologies import Cable, Fabric
+from topologies import Cable
 from topologies.fabric import HOST_PORT
 
 VERSIONS = range(1 << VERSION_BITS)
@@ -64,8 +63,10 @@ class Holding:
 
 
 class Versioning:
-    def __init__(self, fabric: Fabric, tag: Tag) -> None:
-        self._fabric, self._tag = fabric, tag
+    def __init__(self, compiler: Compiler) -> None:
+        self._fabric, self._tag = fabric, tag = compiler.fabric, compiler.tag
+        shapes = {where._replace(terms=_masks(where)) for where in compiler.broad_flows}
+        self._broad_shapes = sorted(shapes, reverse=True)
         self._admitting = [match(Table.ADMIT, 1, tag.version.equal(each)) for each in VERSIONS]
         self._stamping = {
             (server, version): self._stamp(server, version)
@@ -77,7 +78,6 @@ class Versioning:
             # No other version's frames can be here, so there is nothing to keep apart.
             return replace(self.settled(node, rules, release), stamp=holding.stamp)
         flows = holding.base.flows
-        beneath = _Beneath(rules.flows)
         stand_ins = self._admission(release)
         in_version = self._tag.version.equal(release.version)
         for where, actions in differing(flows, rules.flows).items():
@@ -85,7 +85,9 @@ class Versioning:
                 flows = _with(flows, where, actions)
             else:
                 stand_in = Match.of(where.table, where.priority + 1, *where.terms, in_version)
-                stand_ins[stand_in] = beneath(where) if actions is None else actions
+                stand_ins[stand_in] = (
+                    self._beneath(where, rules.flows) if actions is None else actions
+                )
         versions = {**holding.versions, release.version: stand_ins}
         return Holding(Rules(flows, rules.groups), versions, holding.stamp)
 
@@ -138,6 +140,21 @@ class Versioning:
             del base[_FROM_HOST]
         return Holding(Rules(base, rules.groups), versions, stamp)
 
+    def _beneath(self, gone: Match, flows: Flows) -> Actions:
+        """What will become of the frames that a flow matched, once it has been deleted.
+
+        A stand-in cannot say "look further", so it repeats the broader flow that will take over.
+        """
+        known = {term.field: term for term in gone.terms}
+        for table, priority, masks in self._broad_shapes:
+            if table != gone.table or priority >= gone.priority:
+                continue
+            if all(name in known and not mask & ~known[name].mask for name, _, mask in masks):
+                terms = tuple(Term(name, known[name].value & mask, mask) for name, _, mask in masks)
+                if (actions := flows.get(Match(table, priority, terms))) is not None:
+                    return actions
+        return DROP
+
     def _version_named(self, where: Match) -> int | None:
         bits = self._tag.version
         for term in where.terms:
@@ -154,44 +171,18 @@ class Versioning:
         return Load(SOURCE, tag), Goto(Table.FROM_HOST)
 
 
+def _masks(where: Match) -> tuple[Term, ...]:
+    return tuple(term._replace(value=0) for term in where.terms)
+
+
 def _with(flows: Flows, where: Match, actions: Actions | None) -> Flows:
     others = {other: its_actions for other, its_actions in flows.items() if other != where}
     return others if actions is None else {**others, where: actions}
 
 
-class _Beneath:
-    """What will become of the frames that a flow matched, once it has been deleted.
-
-    A stand-in cannot say "look further", so it repeats the broader flow that will take over.
-    """
-
-    def __init__(self, flows: Flows) -> None:
-        self._flows = flows
-
-    @cached_property
-    def _shapes(self) -> list[Match]:
-        return sorted(set(map(_shape, self._flows)), reverse=True)
-
-    def __call__(self, gone: Match) -> Actions:
-        known = {term.field: term for term in gone.terms}
-        for table, priority, masks in self._shapes:
-            if (table, priority) >= gone[:2] or table != gone.table:
-                continue
-            if all(name in known and not mask & ~known[name].mask for name, _, mask in masks):
-                terms = tuple(Term(name, known[name].value & mask, mask) for name, _, mask in masks)
-                if (actions := self._flows.get(Match(table, priority, terms))) is not None:
-                    return actions
-        return DROP
-
-
-@lru_cache(1 << 17)
-def _shape(where: Match) -> Match:
-    return where._replace(terms=tuple(term._replace(value=0) for term in where.terms))
-
-
 def loadable(compiler: Compiler, cut: frozenset[Cable], version: int = 0) -> list[Rules]:
     """Every bridge's rules for these faults, as they stand once an update has settled."""
-    plan, versioning = compiler.compile(cut), Versioning(compiler.fabric, compiler.tag)
+    plan, versioning = compiler.compile(cut), Versioning(compiler)
     release = Release(version, plan.fingerprint)
     return [
         versioning.written(node, versioning.settled(node, rules, release))

@@ -17,7 +17,11 @@ from controller.rules import Change, Rules
 from controller.supervisor import PATIENCE, Supervisor
 from topologies import InputError, Network, parse_spec
 
-TICK = 0.02
+TICK = 0.01
+TICKS_BETWEEN_CHORES = 25
+SENT_DIRECTLY = 8_192
+"""Bytes. A bridge has confirmed all that came before, so this much fits its socket in one write.
+Not waking the framework's sender for each bridge halves the time of a large repair."""
 READS_AT_ONCE = 8  # parsing every dump at once would finish them all late, with no progress seen
 MAX_BACKOFF = 10.0
 _DUMPS = (ofp.OFPMP_GROUP_DESC, ofp.OFPMP_FLOW, ofp.OFPMP_PORT_DESC)
@@ -194,7 +198,7 @@ class Cellring(App):
     def _ticked(self, _: _Tick) -> None:
         self._act()
         self._ticks += 1
-        if self._ticks % 8 == 0 and self.events.empty():
+        if self._ticks % TICKS_BETWEEN_CHORES == 0 and self.events.empty():
             self._drop_the_silent()
             self._publish()
 
@@ -217,7 +221,12 @@ class Cellring(App):
             self._publish()
 
     def _send(self, connection: _Connection, change: Change) -> None:
-        connection.datapath.send(encode.bundle(change, connection.strays, connection.begin()))
+        data = encode.bundle(change, connection.strays, connection.begin())
+        if len(data) > SENT_DIRECTLY:
+            connection.datapath.send(data)
+            return
+        with suppress(OSError):  # a lost connection is noticed by its reader
+            connection.datapath.socket.sendall(data)
 
     def _drop_the_silent(self) -> None:
         now = time.monotonic()

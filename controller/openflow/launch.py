@@ -4,6 +4,7 @@ import argparse
 import gc
 import logging
 import os
+import random
 import signal
 import socket
 import sys
@@ -34,6 +35,9 @@ def launch(
     logging.getLogger("Cellring").setLevel(logging.INFO)
     if framework == "ryu":
         _prepare_ryu()
+    else:
+        # os-ken's many threads pass the interpreter's lock between them faster on a single core.
+        os.sched_setaffinity(0, [random.choice(sorted(os.sched_getaffinity(0)))])
     from controller.openflow.framework import app_manager, cfg, hub
 
     import_module("controller.openflow.settings")

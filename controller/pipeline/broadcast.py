@@ -30,6 +30,8 @@ class BroadcastCompiler:
         self._last_in_lane = cache(
             lambda lane, origin: match(Table.BROADCAST, 2, tag.lane.equal(lane), self._from[origin])
         )
+        self._blocks = prefixes.matches(Table.BROADCAST, tag.origin)
+        self.broad_flows = [self._in_lane(0), *self._blocks]
 
     def along_rings(self, network: Network, ring_sets: list[list[Ring]], hops: Hops) -> list[Flows]:
         """Each set has a ring for every part of the network. Senders share the sets out."""
@@ -46,7 +48,6 @@ class BroadcastCompiler:
     def down_trees(self, network: Network, hears_from: Matrix, hops: Hops) -> list[Flows]:
         """A server sends to those that hear from it, which depends on the origin's prefix."""
         flows = self._outcasts(network)
-        blocks = self._prefixes.matches(Table.BROADCAST, self._tag.origin)
         servers = np.arange(len(flows))[:, None]
         needed = np.zeros(hears_from.shape, dtype=bool)
         for column in neighbour_columns(network.adjacency):
@@ -63,7 +64,7 @@ class BroadcastCompiler:
             )
             flows[server][_FROM_HOST] = start
             for origin, relay in zip(origins[1:], relays, strict=True):
-                flows[server][blocks[origin]] = relay + self._deliver
+                flows[server][self._blocks[origin]] = relay + self._deliver
         return flows
 
     def _outcasts(self, network: Network) -> list[Flows]:

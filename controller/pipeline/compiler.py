@@ -44,6 +44,8 @@ class Compiler:
         prefixes = Prefixes(fabric)
         self._unicast = UnicastCompiler(prefixes, tag)
         self._broadcast = BroadcastCompiler(prefixes, tag)
+        self.broad_flows = self._unicast.blocks + self._broadcast.broad_flows
+        """One of every shape of flow that can take over the frames of a narrower one."""
         self._identity = blake2b(repr((fabric.cables, policy)).encode(), digest_size=8)
 
     def compile(self, cut: frozenset[Cable] = frozenset()) -> Plan:

@@ -30,7 +30,7 @@ class UnicastCompiler:
     def __init__(self, prefixes: Prefixes, tag: Tag) -> None:
         self._prefixes, self._tag = prefixes, tag
         self._deliver = tag.deliver
-        self._blocks = prefixes.matches(Table.UNICAST, DESTINATION, MAC_BASE)
+        self.blocks = prefixes.matches(Table.UNICAST, DESTINATION, MAC_BASE)
         self._exact: list[Term] = [
             DESTINATION.equal(MAC_BASE | each) for each in prefixes.addresses
         ]
@@ -40,7 +40,7 @@ class UnicastCompiler:
         tables = []
         for server, row in enumerate(self._prefixes.entries(routes.next_hops)):
             actions = {NO_ROUTE: DROP, **hops.sends[server]}
-            flows = {self._blocks[target]: actions[neighbour] for target, neighbour in row}
+            flows = {self.blocks[target]: actions[neighbour] for target, neighbour in row}
             flows[self._own[server]] = self._deliver
             tables.append(flows)
         for paths in routes.pinned.values():

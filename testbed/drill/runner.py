@@ -177,6 +177,8 @@ class Runner:
             self._failed -= named
         if CONTROLLER in names:
             self._controller_is_up = event.action == "restore"
+        if CONTROLLER in names or len(record.happenings) % 16 == 15:
+            self._status()  # a controller remembers only its own last few repairs
         record.happenings.append(Happening(title, at, self._network()))
         self._progress(title)
 
@@ -196,9 +198,13 @@ class Runner:
 
     # Looking
 
-    def _look(self, record: RoundRecord) -> None:
+    def _status(self) -> Message:
         status = self._lab.status()
         self._record.repairs |= {repair["heard_at"]: repair for repair in status["repairs"]}
+        return status
+
+    def _look(self, record: RoundRecord) -> None:
+        status = self._status()
         if self._folder and not self._scenario.sweep:
             traced = [flow for flow in record.plan.flows if flow.kind != "broadcast"][:MAX_TRACED]
             paths = {}

@@ -1,5 +1,6 @@
 """How a lab uses the machine."""
 
+import math
 import os
 import resource
 import sys
@@ -7,8 +8,6 @@ from pathlib import Path
 
 from topologies import Fabric
 
-MAX_DAEMONS = 21
-MIN_BRIDGES_PER_DAEMON = 2
 MAX_OPEN_FILES = 65_536  # mnexec closes every possible descriptor, one by one
 
 
@@ -19,8 +18,11 @@ def environment() -> dict[str, str]:
 
 
 def bridges_per_daemon(fabric: Fabric) -> int:
-    """A daemon polls all its ports for every packet, so fewer is faster; but each takes memory."""
-    return max(MIN_BRIDGES_PER_DAEMON, -(-len(fabric.nodes) // MAX_DAEMONS))
+    """A daemon polls all its ports for every packet, but each one costs memory and wake-ups.
+
+    The square root balances the two: 2 bridges for dcell,4,1, 10 for dcell,4,2, 20 for dcell,6,2.
+    """
+    return max(2, round(math.sqrt(len(fabric.nodes)) / 2.3))
 
 
 def unshare_command() -> list[str]:

@@ -43,7 +43,8 @@ class Transfer:
             str(INTERVAL),
             *common,
         )
-        limit = ("--bitrate", f"{megabits}M") if megabits else ()
+        # Small writes, or a limited rate would come in bursts that overflow the queues.
+        limit = ("--bitrate", f"{megabits}M", "--length", "8K") if megabits else ()
         self._send = lab.command(name(source), "iperf3", "--client", address, *limit, *common)
         self._processes: list[subprocess.Popen[str]] = []
         self._reports: list[tuple[float, float, float]] = []
