@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from topologies import Fabric, InputError
+from controller.rings import rings
+from topologies import Fabric, InputError, Network
 from topologies.errors import unknown
 
 ROUTINGS = ("shortest", "native", "multipath")
@@ -39,6 +40,8 @@ class Policy:
             raise InputError(f"{fabric.spec} has no native routing: use shortest or multipath")
         if self.routing == "multipath":
             fabric.require_at_most(MAX_MULTIPATH, "multipath routing")
+        if self.rings > 1:
+            rings(Network(fabric), 1)  # refuses a fabric that has no cycle
         if self.broadcast == "hierarchical" and not fabric.has_hierarchy:
             raise InputError(
                 "hierarchical broadcast needs a whole DCell of level 1 or more, "

@@ -11,7 +11,18 @@ from hypothesis import strategies as st
 from topologies import Network, parse_spec
 
 CELLRING = str(Path(sys.executable).with_name("cellring"))
-SMALL = ["dcell,3,1", "dcell,4,1", "dcell,2,2", "hypercube,3", "hypercube,4", "octagon,2"]
+SMALL = [
+    "dcell,3,1",
+    "dcell,4,1",
+    "dcell,2,2",
+    "hypercube,3",
+    "hypercube,4",
+    "octagon,2",
+    "buscube,4,3",
+    "bcube,3,1",
+    "ficonn,4,1",
+    "dcell,2,2,blocks=4",
+]
 
 
 def cellring(*arguments, status=0, **options):

@@ -69,16 +69,21 @@ class CellFabric(DottedFabric):
             yield from (copy for copy in copies if server not in copy)
 
     def position(self, node: int) -> Point:
-        """Copies stand in a circle, turned to face the middle, each switch behind its cell."""
-        server = node if self.is_server(node) else (node - self.servers) * self.n
-        digits = self.digits(server)
-        place = 0j
-        if self.is_server(node):
-            spread = math.pi if self.k else 2 * math.pi
-            place = cmath.rect(1, math.pi - spread * (digits[0] - (self.n - 1) / 2) / self.n)
-        reach = 1.0
-        for digit, copies in zip(digits[1:], self.radices[1:], strict=True):
-            radius = 1.15 * reach / math.sin(math.pi / copies)
-            place = (place + radius) * cmath.rect(1, math.pi / 2 - 2 * math.pi * digit / copies)
+        """Level 1 is a circle of servers with switches outside; each higher level, of copies."""
+        is_server = self.is_server(node)
+        digits = self.digits(node if is_server else (node - self.servers) * self.n)
+        cells = self.radices[1] if self.k else 1
+        slot = digits[0] - (self.n - 1) / 2 if is_server else 0
+        turn = (digits[1] if self.k else 0) / cells + slot / (cells * (self.n + 0.6))
+        reach = 1 + 1.2 / cells if self.k else 0
+        place = _on_circle(1 if is_server else reach, turn)
+        for digit, copies in zip(digits[2:], self.radices[2:], strict=True):
+            radius = 1.1 * reach / math.sin(math.pi / copies)
+            place += _on_circle(radius, digit / copies)
             reach += radius
         return place.real, place.imag
+
+
+def _on_circle(radius: float, turn: float) -> complex:
+    """Clockwise from the top."""
+    return cmath.rect(radius, math.pi / 2 - 2 * math.pi * turn)

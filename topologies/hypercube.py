@@ -125,7 +125,7 @@ class Hypercube(BinaryFabric):
     def position(self, node: int) -> Point:
         """A square, doubled obliquely into a cube; further bits set cubes out in a grid."""
         steps = [1, 1j, cmath.rect(0.55, 0.65)]
-        steps += [(2.1 + 0.17j) * 2 ** (bit // 2) * 1j ** (bit % 2) for bit in range(self.n)]
+        steps += [(2.1 + 0.6j) * 2 ** (bit // 2) * 1j ** (bit % 2) for bit in range(self.n)]
         place = sum((step for bit, step in enumerate(steps) if node >> bit & 1), 0j)
         return place.real, place.imag
 

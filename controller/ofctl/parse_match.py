@@ -30,6 +30,7 @@ _PROTOCOLS = {
 # OpenFlow 1.0 has one name where 1.3 has one for each protocol.
 _IN_ARP = {"ip_src": "arp_spa", "ip_dst": "arp_tpa", "nw_proto": "arp_op"}
 _IN_ICMP = {"tp_src": "icmp_type", "tp_dst": "icmp_code"}
+_ANY_TRANSPORT = {f"{p}_{end}": f"tp_{end}" for p in ("tcp", "udp") for end in ("src", "dst")}
 _EXACT_PORT = 0xFFFF_FFFF
 
 
@@ -83,4 +84,4 @@ def _in_context(term: Term, header: int) -> Term:
             f"{term.field} needs its protocol in the match (ip, tcp, arp, mpls...), "
             "or Open vSwitch ignores it"
         )
-    return term
+    return term._replace(field=_ANY_TRANSPORT.get(term.field, term.field))

@@ -20,6 +20,8 @@ _ALIASES = {
     "in_port_oxm": "in_port", "write_metadata": "metadata",
 }  # fmt: skip
 
+_MAC = "[0-9a-fA-F]{1,2}(:[0-9a-fA-F]{1,2}){5}"
+
 # The `ovs` package's own flow class reads only dumps, so just its splitter is used.
 _AS_TEXT = KVDecoders(default=lambda key, text: (key, text), default_free=lambda key: (key, ""))
 
@@ -88,7 +90,7 @@ def masked(field: str, text: str, width: int | None = None) -> tuple[int, int]:
     value_text, slash, mask_text = text.partition("/")
     everything = (1 << width) - 1
     if width == 48:
-        if not re.fullmatch(r"(/?([0-9a-fA-F]{1,2}:){5}[0-9a-fA-F]{1,2}){1,2}", text):
+        if not re.fullmatch(f"{_MAC}(/{_MAC})?", text):
             raise ValueError(f"{text!r} is not a MAC address")
         address = EthMask(text)
         value, mask = int(address.eth), int(address.mask) if slash else everything

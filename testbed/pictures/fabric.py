@@ -69,7 +69,7 @@ class _Drawing:
         ring_steps = [step for ring in scene.rings for step in pairwise(ring)]
         self._lines(ring_steps, 5, color=style.SKY, alpha=0.6, label="broadcast ring")
         for (name, path), look in zip(scene.paths.items(), _path_styles(), strict=False):
-            self._lines(pairwise(path), 2.2, label=name, **look)
+            self._lines(pairwise(path), 2.4 / self._stroke, label=name, **look)
         self._lines(cut, 1.2, color=style.RED, linestyle=":")
         self._draw_nodes()
         crosses = [self._at(name) for name in dead]

@@ -59,14 +59,17 @@ class Analysis:
         for server in everyone if stream.target is None else [stream.target]:
             first, last = np.searchsorted(receivers, [server, server + 1])
             connected = np.array([server in part and server != stream.source for part in reach])
-            self._add_receiver(sequences[first:last], connected, server != stream.source)
+            self._add_receiver(server, sequences[first:last], connected)
 
-    def _add_receiver(self, arrived: NDArray[np.int32], connected: Flags, wanted: bool) -> None:
+    def _add_receiver(self, server: int, arrived: NDArray[np.int32], connected: Flags) -> None:
+        wanted = server != self._recording.stream.source
         copies = np.bincount(arrived, minlength=len(self.sent_at))
         # A packet was owed only if its way was open from sending to arrival.
         closed_so_far = np.concatenate([[0], np.cumsum(~connected)])
         owed = closed_so_far[self._period + 1] == closed_so_far[self._periods_at(self.sent_at)]
         missed = owed & (copies == 0)
+        if server in self._recording.overflows:
+            missed[:] = False  # which of these the network lost cannot be told
         self.lost |= missed
         self.received |= copies > 0
         self._reachable |= owed | (copies > 0)
@@ -99,17 +102,13 @@ class Analysis:
         doubts = []
         if not self.received.any():
             doubts.append("never flowed: not one packet arrived")
-        if overflows := self._recording.overflows:
+        if overflows := sum(self._recording.overflows.values()):
+            doubts.append(f"overflowed a receive buffer by {overflows:,}, so its loss is not known")
+        sent, rate = len(self.sent_at), self._recording.stream.rate
+        span = self.sent_at[-1] - self.sent_at[0] if sent else 0
+        if span * rate * MIN_RATE_KEPT > sent:
             doubts.append(
-                f"overflowed its receive buffer: {overflows:,} losses are not the network's"
-            )
-        rate, span = (
-            self._recording.stream.rate,
-            float(np.ptp(self.sent_at)) if self.sent_at.size else 0,
-        )
-        if span * rate * MIN_RATE_KEPT > len(self.sent_at):
-            doubts.append(
-                f"could not keep its rate: {len(self.sent_at) / span:,.0f} of {rate:,g}/s"
+                f"could not keep its rate: it sent {sent / span:,.0f} a second of {rate:,g}"
             )
         return doubts
 

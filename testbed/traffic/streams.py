@@ -33,7 +33,8 @@ class Recording:
     receivers: "array[int]" = field(default_factory=lambda: array("i"))
     sequences: "array[int]" = field(default_factory=lambda: array("i"))
     delays: "array[float]" = field(default_factory=lambda: array("f"))
-    overflows: int = 0
+    overflows: dict[int, int] = field(default_factory=dict)
+    """For each receiver, the packets of any stream that its buffer had no room for."""
 
 
 class Streams:
@@ -65,7 +66,9 @@ class Streams:
                 pass
             overflows = self._endpoints.overflows()
         for recording, receivers in zip(self.recordings, self._receivers, strict=True):
-            recording.overflows = sum(overflows[server] for server in receivers)
+            recording.overflows = {
+                server: overflows[server] for server in receivers if overflows[server]
+            }
 
     def _send(self) -> None:
         # Streams start spread over their interval, so that many do not all send at once.

@@ -1,10 +1,11 @@
 import random
+from itertools import combinations
 
 import networkx as nx
 import pytest
 from hypothesis import given
 
-from controller.rings import path_between, rings
+from controller.rings import decide, rings
 from tests.helpers import assert_hamiltonian_path, assert_visits_all, damaged_networks, hop_graph
 from topologies import Network, parse_spec
 
@@ -42,15 +43,53 @@ def test_repairs_reach_the_known_optimum(spec, failed, kind, hops):
 def test_a_repair_is_local(spec):
     fabric, chance = parse_spec(spec), random.Random(1)
     before = {frozenset(step) for step in fabric.ring().steps()}
-    new_hops = 0
+    new_hops = lost_hops = 0
     for _ in range(50):
         hops = chance.sample(fabric.ring().steps(), 3)
         cut = frozenset(Network(fabric).cables_along([hop])[0] for hop in hops)
-        (ring,) = rings(Network(fabric, cut))
+        (ring,) = rings(network := Network(fabric, cut))
+        lost_hops += sum(b not in network.adjacency[a] for a, b in before)
         new_hops += len({frozenset(step) for step in ring.steps()} - before)
-    assert new_hops / 150 <= 5
+    assert new_hops / lost_hops <= 5
 
 
 def test_a_path_with_given_ends_avoids_the_faults():
     network = Network.without(parse_spec("dcell,3,2"), ["h0-h3", "h20-w6"])
-    assert_hamiltonian_path(path_between(network, 5, 77).order, hop_graph(network), 5, 77)
+    assert_hamiltonian_path(decide(network, (5, 77)).order, hop_graph(network), 5, 77)
+
+
+@pytest.mark.parametrize(
+    ("spec", "failed", "reason"),
+    [
+        ("dcell,4,1", "h0-w0", "degree"),
+        ("hypercube,4", "h5", "parity"),
+        ("dcell,2,2,rule=beta", "h0", "parity"),
+        ("dcell,4,2,blocks=2", "", "cut vertex"),
+        ("octagon,2", "", "forced edges"),
+        ("octagon,3", "6.3-7.4", "forced edges"),
+    ],
+)
+def test_no_cycle_comes_with_its_reason(spec, failed, reason):
+    order, impossible = decide(Network.without(parse_spec(spec), failed.split()))
+    assert order is None
+    assert impossible.startswith(reason)
+
+
+@pytest.mark.parametrize(
+    ("spec", "without_path"),
+    [("ficonn,4,1", 24), ("ficonn,6,1", 0), ("dcell,2,2,rule=beta", 420), ("dcell,2,1", 9)],
+)
+def test_which_pairs_have_no_hamiltonian_path(spec, without_path):
+    network = Network(parse_spec(spec))
+    answers = [decide(network, ends) for ends in combinations(range(network.fabric.servers), 2)]
+    assert sum(answer.impossible is not None for answer in answers) == without_path
+    assert all(answer.order or answer.impossible for answer in answers)
+
+
+@pytest.mark.parametrize("spec", ["hypercube,6", "dcell,4,2", "bcube,4,1"])
+def test_a_second_ring_shares_few_hops_with_the_first(spec):
+    network = Network(parse_spec(spec))
+    (first,), (second,) = rings(network, 0), rings(network, 1)
+    assert_visits_all(second, hop_graph(network), range(network.fabric.servers))
+    shared = {*map(frozenset, first.steps())} & {*map(frozenset, second.steps())}
+    assert len(shared) <= first.hops / 10

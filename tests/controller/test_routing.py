@@ -2,10 +2,14 @@ from collections import Counter
 from itertools import pairwise, permutations
 
 import networkx as nx
+import pytest
 from hypothesis import given, settings
 
+from controller.next_hops import NO_ROUTE, shortest_hops
+from controller.policy import Policy
 from controller.protection import Protection, hops_of
-from controller.routing import NO_ROUTE, next_hops, route
+from controller.router import Router
+from controller.routing import disjoint_routes, route
 from tests.helpers import cable_graph, damaged_networks, hop_graph
 from topologies import Network, parse_spec
 
@@ -13,7 +17,7 @@ from topologies import Network, parse_spec
 @settings(max_examples=25)
 @given(damaged_networks())
 def test_routes_are_shortest_and_the_table_agrees(network):
-    graph, table = hop_graph(network), next_hops(network)
+    graph, table = hop_graph(network), shortest_hops(network)
     distance = dict(nx.all_pairs_shortest_path_length(graph))
     for source, target in permutations(graph, 2):
         path = route(network, source, target)
@@ -28,7 +32,7 @@ def test_routes_are_shortest_and_the_table_agrees(network):
 def test_load_is_spread_over_equal_hops():
     network = Network(parse_spec("hypercube,6"))
     first_hops = Counter(
-        int(hop) ^ s for s, row in enumerate(next_hops(network)) for hop in row if hop >= 0
+        int(hop) ^ s for s, row in enumerate(shortest_hops(network)) for hop in row if hop >= 0
     )
     assert len(first_hops) == 6
     assert max(first_hops.values()) < 1.2 * min(first_hops.values())
@@ -52,3 +56,46 @@ def test_each_hop_has_all_the_protection_that_the_cabling_allows(network):
         assert len(used) == len(set(used))
         assert all(nx.is_simple_path(cables, path) for path in paths[hop])
         assert len(paths[hop]) == (nx.edge_connectivity(cables, *hop) if hops.has_edge(*hop) else 0)
+
+
+@settings(max_examples=40)
+@given(damaged_networks(most=2))
+def test_the_bridges_native_routes_are_the_ones_that_route_shows(network):
+    routes = Router(network.fabric, Policy("native")).routes(network)
+    graph = hop_graph(network)
+    for source, target in permutations(network.parts[0], 2):
+        path = [source]
+        while path[-1] != target:
+            path.append(int(routes.next_hops[path[-1], target]))
+        (path,) = routes.pinned.get((source, target), [path])
+        assert path == route(network, source, target, "native")
+        assert nx.is_path(graph, path)
+
+
+@pytest.mark.parametrize("spec", ["hypercube,5", "bcube,3,2", "buscube,6,4", "octagon,3"])
+def test_native_routes_that_claim_to_be_shortest_are(spec):
+    network = Network(parse_spec(spec))
+    graph = hop_graph(network)
+    for source, distances in nx.all_pairs_shortest_path_length(graph):
+        for target, distance in distances.items():
+            path = route(network, source, target, "native")
+            assert nx.is_path(graph, path)
+            assert len(path) - 1 == distance
+            assert network.fabric.distance(source, target) in (None, distance)
+
+
+@given(damaged_networks(most=3))
+def test_disjoint_routes_share_nothing_and_are_as_many_as_can_be(network):
+    fabric, cables = network.fabric, cable_graph(network)
+    source, target = 0, fabric.servers - 1
+    flow = nx.DiGraph([(("in", s), ("out", s), {"capacity": 1}) for s in range(fabric.servers)])
+    flow.add_edges_from((("in", w), ("out", w)) for w in fabric.nodes[fabric.servers :])
+    flow.add_edges_from(
+        ((("out", a), ("in", b)) for a, b in cables.to_directed().edges), capacity=1
+    )
+
+    paths = disjoint_routes(network, source, target)
+    relays = [server for path in paths for server in path[1:-1]]
+    assert len(paths) == nx.maximum_flow_value(flow, ("out", source), ("in", target))
+    assert len(relays) == len(set(relays))
+    assert all(nx.is_path(hop_graph(network), path) for path in paths)

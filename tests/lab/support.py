@@ -1,7 +1,8 @@
 """Checks by real packets that several lab tests share."""
 
-import json
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from testbed.traffic.checks import check_broadcasts, check_pairs, pairs_within
 from tests.helpers import wait_until
@@ -20,7 +21,7 @@ def assert_delivers(lab, failed=(), origins=None, most_pairs=None):
 
 def on_every_daemon(lab, script):
     """Run a shell script with the ovs- tools pointed at each daemon in turn."""
-    loop = f"for OVS_RUNDIR in /run/cellring/ovs*; do export OVS_RUNDIR; {script}; done"
+    loop = f"for OVS_RUNDIR in /run/cellring/ovs*; do export OVS_RUNDIR; {script} & done; wait"
     return lab.run("s0", "sh", "-ec", loop).stdout
 
 
@@ -28,30 +29,34 @@ def await_failover(lab, failed):
     """With no controller to ask, wait until the bridges themselves have acted on the faults."""
     dark = Network.without(lab.fabric, failed).cut
     ends = {lab.fabric.interface(*end) for a, b in dark for end in ((a, b), (b, a))}
-    query = 'ovs-vsctl --bare --columns=name find Interface link_state=down type=\\"\\"'
+    query = "ovs-vsctl --bare --columns=name find Interface link_state=down"
     cabled = re.compile(r"w\d+-eth\d+|s\d+-eth(?!1\b)\d+")
     wait_until(lambda: set(cabled.findall(on_every_daemon(lab, query))) == ends)
     on_every_daemon(lab, "ovs-appctl revalidator/wait")
 
 
-def cable_packets(lab):
-    """Frames sent so far on all cables, from the interfaces' own counters."""
-    script = "ip -n $(basename $OVS_RUNDIR) -json -stats link show type veth"
-    links = [
-        link for line in on_every_daemon(lab, script).splitlines() for link in json.loads(line)
-    ]
-    return sum(
-        link["stats64"]["tx"]["packets"]
-        for link in links
-        if "ifname" in link and not re.fullmatch(r"s\d+-eth1", link["ifname"])
-    )
+def frames_on_cables(lab):
+    return sum(frames for frames, _ in lab.cable_load().values())
 
 
-def flows_on(lab, bridge, *options):
-    dump = lab.run(bridge, "ovs-ofctl", "-O", "OpenFlow13", *options, "dump-flows", bridge).stdout
-    return sorted(dump.splitlines())
+def ofctl(lab, command, bridge, *arguments, **options):
+    line = ("ovs-ofctl", "-O", "OpenFlow13", command, bridge, *arguments)
+    return lab.run(bridge, *line, **options).stdout
 
 
-def rules_on(lab, bridge):
-    groups = lab.run(bridge, "ovs-ofctl", "-O", "OpenFlow13", "dump-groups", bridge).stdout
-    return flows_on(lab, bridge, "--no-stats") + sorted(groups.splitlines()[1:])
+def rules_of(lab, nodes):
+    return [sorted("\n".join(dump).splitlines()) for dump in lab.dumps(nodes)]
+
+
+def processes_in(namespace):
+    """The live processes of a PID namespace, named as /proc/PID/ns/pid reads."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "ns/pid").readlink() == namespace and (process / "cmdline").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+def pid_namespace(pid):
+    return Path(f"/proc/{pid}/ns/pid").readlink()

@@ -3,6 +3,7 @@
 import networkx as nx
 import pytest
 
+from controller.rings import rings
 from tests.helpers import assert_visits_all, cable_graph, hop_graph
 from topologies import InputError, Network, parse_spec
 from topologies.metrics import shortest_lengths
@@ -25,6 +26,24 @@ FIGURES = {
     "octagon,2": (48, 0, 60, 12, 12_512),
     "octagon,3": (120, 0, 160, 20, 125_152),
     "octagon,5": (360, 0, 504, 36, 1_961_664),
+    "dcell,2,2,rule=beta": (42, 21, 84, 6, 6_034),
+    "dcell,4,2,rule=beta": (420, 105, 840, 7, 829_416),
+    "dcell,2,3,rule=beta": (1_806, 903, 4_515, 10, 21_460_182),
+    "ficonn,4,1": (12, 3, 15, 3, 276),
+    "ficonn,4,2": (48, 12, 66, 7, 9_888),
+    "ficonn,6,2": (168, 28, 231, 7, 143_132),
+    "ficonn,4,3": (336, 84, 483, 15, 1_001_078),
+    "ficonn,8,2": (440, 55, 605, 7, 1_069_080),
+    "bcube,2,2": (8, 12, 24, 3, 96),
+    "bcube,3,1": (9, 6, 18, 2, 108),
+    "bcube,4,2": (64, 48, 192, 3, 9_216),
+    "buscube,1,0": (2, 1, 2, 1, 2),
+    "buscube,3,1": (8, 2, 12, 2, 64),
+    "buscube,4,3": (16, 8, 40, 2, 352),
+    "buscube,5,4": (32, 16, 96, 3, 1_632),
+    "buscube,6,2": (64, 4, 128, 2, 5_056),
+    "buscube,7,6": (128, 64, 512, 4, 33_664),
+    "buscube,8,5": (256, 32, 896, 3, 120_576),
 }
 SMALL = [spec for spec, figures in FIGURES.items() if figures[0] < 200]
 
@@ -59,7 +78,11 @@ def test_connectivity(spec):
 @pytest.mark.parametrize("spec", FIGURES)
 def test_the_ring_visits_every_server(spec):
     fabric = parse_spec(spec)
-    assert_visits_all(fabric.ring(), hop_graph(Network(fabric)), range(fabric.servers))
+    (ring,) = rings(Network(fabric))
+    assert_visits_all(ring, hop_graph(Network(fabric)), range(fabric.servers))
+    assert ring.kind == (
+        "path" if fabric.servers == 2 else "walk" if fabric.no_cycle_because else "cycle"
+    )
 
 
 @pytest.mark.parametrize("spec", FIGURES)
@@ -92,18 +115,30 @@ def test_labels_are_the_papers(spec, label, name):
 
 def test_a_cable_is_named_by_its_ends_in_either_order():
     fabric = parse_spec("dcell,4,1")
-    assert {fabric.component(name) for name in ("h3-h16", "h16-h3", "0.3-4.0", "s3-s16")} == {
-        (3, 16)
-    }
+    assert {fabric.cable(name) for name in ("h3-h16", "h16-h3", "0.3-4.0", "s3-s16")} == {(3, 16)}
 
 
 @pytest.mark.parametrize("name", ["h20", "w5", "5.0", "0.4", "1", "", "h0-h1", "h0-", "h-1", "h٣"])
 def test_unknown_names_are_refused(name):
     with pytest.raises(InputError):
-        parse_spec("dcell,4,1").component(name)
+        parse_spec("dcell,4,1").components(name)
 
 
 def test_means_are_sampled_where_there_are_too_many_pairs():
     lengths = shortest_lengths(parse_spec("hypercube,40"))
     assert lengths.sampled_pairs
     assert lengths.mean == pytest.approx(20, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("spec", "pattern", "servers"),
+    [
+        ("hypercube,4", "01**", [4, 5, 6, 7]),
+        ("hypercube,4", "*00*", [0, 1, 8, 9]),
+        ("dcell,4,1", "4.*", [16, 17, 18, 19]),
+        ("dcell,2,2", "1.*", [6, 7, 8, 9, 10, 11]),
+        ("octagon,2", "2.*", [6, 7, 8, 9]),
+    ],
+)
+def test_patterns(spec, pattern, servers):
+    assert parse_spec(spec).components(pattern) == servers

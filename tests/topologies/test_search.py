@@ -4,7 +4,7 @@ import networkx as nx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topologies.disjoint import disjoint_paths
+from topologies.disjoint import cable_disjoint
 from topologies.hamilton.obstacles import obstacle
 from topologies.hamilton.search import search_cycle
 
@@ -50,7 +50,7 @@ def test_the_petersen_graph_needs_a_search_to_refute():
 
 @given(connected_graphs(most=30))
 def test_disjoint_paths_are_as_many_as_the_smallest_cut(graph):
-    paths = disjoint_paths(lists(graph), 0, 1, limit=99)
+    paths = cable_disjoint(lists(graph).__getitem__, 0, 1, limit=99)
     edges = [frozenset(step) for path in paths for step in pairwise(path)]
     assert len(paths) == nx.edge_connectivity(graph, 0, 1)
     assert len(edges) == len(set(edges))

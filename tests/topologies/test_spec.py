@@ -40,6 +40,6 @@ def test_any_arguments_give_a_fabric_that_reads_back_or_a_clear_error(family, ar
     try:
         fabric = parse_spec(",".join([family, *arguments]))
     except InputError as error:
-        assert family in str(error)
+        assert family in str(error).lower()
     else:
         assert parse_spec(fabric.spec).servers == fabric.servers

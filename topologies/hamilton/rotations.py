@@ -10,9 +10,10 @@ of its neighbours and reverses what follows that neighbour, which gives the path
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
-from topologies.fabric import Adjacency
+from topologies.fabric import Adjacency, cable_between
 
 Pivots = tuple[int, ...]
 """Rotations in order, each as the position after which the path is reversed."""
@@ -45,45 +46,50 @@ def mend(
     chance = random.Random(0)
     stuck: set[tuple[int, int]] = set()
     while len(open_gaps := gaps(tour, adjacency)) > allowed_gaps:
-        # A gap can be worked on from either of its ends.
-        openings = [(at, forward) for at in open_gaps for forward in (True, False)]
-        untried = [opening for opening in openings if _ends(tour, *opening) not in stuck]
+        untried = [at for at in open_gaps if cable_between(tour[at - 1], tour[at]) not in stuck]
         if not untried and not shuffles:
             break
-        path = _opened(tour, *(untried[0] if untried else chance.choice(openings)))
-        level: list[Pivots] = []
-        for pivots, saving in islice(_rotations(path, adjacency, gap_cost), reach):
-            if saving > 0:
-                tour = _rotated(path, pivots)
+        at = untried[0] if untried else chance.choice(open_gaps)
+        opened = tour[at:] + tour[:at]
+        # Either end of the path may be rotated; taking turns finds the shorter mend first.
+        from_both_ends = zip_longest(
+            *(_rotations(p, adjacency, gap_cost) for p in (opened, opened[::-1]))
+        )
+        level: list[_Move] = []
+        for move in filter(None, chain.from_iterable(islice(from_both_ends, reach))):
+            if move.saving > 0:
+                tour = move.made()
                 break
-            if saving == 0:
-                level.append(pivots)
+            if move.saving == 0:
+                level.append(move)
         else:
-            stuck.add((path[0], path[-1]))
+            stuck.add(cable_between(opened[0], opened[-1]))
             if not untried:
                 shuffles -= 1
-                tour = _rotated(path, chance.choice(level or [()]))
+                tour = chance.choice(level).made() if level else tour
     return tour
 
 
-def _ends(tour: list[int], at: int, forward: bool) -> tuple[int, int]:
-    return (tour[at], tour[at - 1]) if forward else (tour[at - 1], tour[at])
+class _Move(NamedTuple):
+    path: list[int]
+    pivots: Pivots
+    saving: int
+    """Once the path is closed into a tour again."""
+
+    def made(self) -> list[int]:
+        path = self.path
+        for pivot in self.pivots:
+            path = path[: pivot + 1] + path[:pivot:-1]
+        return path
 
 
-def _opened(tour: list[int], at: int, forward: bool) -> list[int]:
-    path = tour[at:] + tour[:at]
-    return path if forward else path[::-1]
-
-
-def _rotations(
-    path: list[int], adjacency: Adjacency, gap_cost: GapCost
-) -> Iterator[tuple[Pivots, int]]:
-    """Sequences of rotations, shortest first, each with what it saves once the tour is closed.
+def _rotations(path: list[int], adjacency: Adjacency, gap_cost: GapCost) -> Iterator[_Move]:
+    """Sequences of rotations, shortest first.
 
     The rotated paths are never built: a position is followed through the pivots instead.
     """
     start, size = path[0], len(path)
-    position = {server: at for at, server in enumerate(path)}
+    position = dict(zip(path, range(size), strict=True))
     closers = set(adjacency[start])
     seen: set[tuple[int, int]] = set()
     queue: deque[tuple[int, Pivots, int]] = deque([(path[-1], (), gap_cost(start, path[-1]))])
@@ -104,11 +110,5 @@ def _rotations(
             seen.add((neighbour, new_end))
             freed = 0 if new_end in adjacency[neighbour] else gap_cost(neighbour, new_end) - 1
             closing = 1 if new_end in closers else gap_cost(start, new_end)
-            yield (*pivots, at), credit + freed - closing
+            yield _Move(path, (*pivots, at), credit + freed - closing)
             queue.append((new_end, (*pivots, at), credit + freed))
-
-
-def _rotated(path: list[int], pivots: Pivots) -> list[int]:
-    for pivot in pivots:
-        path = path[: pivot + 1] + path[:pivot:-1]
-    return path

@@ -1,0 +1,160 @@
+"""The supervisor against bridges in memory, with the verifier watching every single commit."""
+
+import random
+
+import pytest
+
+from controller.ofctl.parse import Listing
+from controller.pipeline.compiler import Compiler
+from controller.policy import Policy
+from controller.rules import DROP, Rules
+from controller.supervisor import PATIENCE, Supervisor
+from controller.verify.model import Model
+from controller.verify.search import search
+from controller.verify.traffic import traffic_for
+from controller.versions import loadable
+from topologies import Network, parse_spec
+
+
+class Bench:
+    def __init__(self, spec, policy=Policy(), seed=0):  # noqa: B008
+        self.fabric = parse_spec(spec)
+        self.compiler = Compiler(self.fabric, policy)
+        self.chance = random.Random(seed)
+        self.bridges = [Rules({}, {}) for _ in self.fabric.nodes]
+        self.cut, self.now, self.sent = set(), 0.0, 0
+        self.restart()
+        self.settle()
+        self.traffic = list(traffic_for(self.bridges, ["unicast", "broadcast"]))
+
+    def restart(self, without=()):
+        self.supervisor, self.pending = Supervisor(self.compiler), []
+        for node in set(self.fabric.nodes) - set(without):
+            self.connect(node)
+
+    def connect(self, node):
+        live = {self.fabric.port(node, far) for far in self.network.attached(node)}
+        held = Rules(dict(self.bridges[node].flows), dict(self.bridges[node].groups))
+        self.supervisor.joined(node, live, held, self.now)
+
+    @property
+    def network(self):
+        return Network(self.fabric, frozenset(self.cut))
+
+    def toggle(self, cable):
+        self.cut ^= {cable}
+        for node, far in (cable, cable[::-1]):
+            live = cable not in self.cut
+            self.supervisor.port_changed(node, self.fabric.port(node, far), live, self.now)
+
+    def step(self):
+        """Let a moment pass, in which one bridge commits. Returns whether one did."""
+        self.now += 0.003 if self.pending else 0.05
+        self.pending += self.supervisor.advance(self.now).items()
+        if not self.pending:
+            return False
+        node, change = self.pending.pop(self.chance.randrange(len(self.pending)))
+        flows, groups = self.bridges[node].flows, self.bridges[node].groups
+        for where, actions in change.flows.items():
+            flows.pop(where) if actions is None else flows.update({where: actions})
+        for number, (before, after) in change.groups.items():
+            assert groups.pop(number, None) == before
+            groups.update({number: after} if after else {})
+        self.sent += len(change)
+        self.supervisor.confirmed(node, self.now)
+        return True
+
+    def settle(self):
+        for _ in range(2_000):
+            if self.supervisor.converged:
+                return self.assert_holds_the_plan()
+            self.step()
+        raise AssertionError("never converged")
+
+    def assert_holds_the_plan(self):
+        version = self.supervisor.release.version
+        assert self.bridges == loadable(self.compiler, frozenset(self.cut), version)
+
+    def findings(self):
+        model = Model(self.network, lambda node: Listing(self.bridges[node]))
+        servers = range(self.fabric.servers)
+        return [f for each in self.traffic for f in search(model, each, servers, 0).findings]
+
+
+@pytest.mark.parametrize(
+    ("spec", "policy"),
+    [
+        ("dcell,3,1", Policy()),
+        ("dcell,3,1", Policy("native", "hierarchical")),
+        ("hypercube,3", Policy("multipath", "rings=2")),
+        ("octagon,1", Policy("native", "tree")),
+    ],
+)
+def test_no_commit_ever_loses_or_repeats_a_packet_even_if_the_controller_dies(spec, policy):
+    bench = Bench(spec, policy)
+    for _ in range(14):
+        bench.toggle(next(iter(bench.cut), None) or bench.chance.choice(bench.fabric.cables))
+        # A second cut is survived only once the first has been planned for and undone.
+        for _ in range(bench.chance.choice([3, 10, 20, 60])):
+            if bench.step():
+                assert bench.findings() == []
+            if bench.chance.random() < 0.04:
+                bench.restart()
+        if not bench.cut:
+            bench.settle()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chaos_never_loops_or_duplicates_and_always_converges(seed):
+    bench = Bench("dcell,3,1", seed=seed)
+    for _ in range(40):
+        bench.toggle(bench.chance.choice([*bench.cut, *bench.cut, *bench.fabric.cables[::2]]))
+        for _ in range(bench.chance.randrange(30)):
+            bench.step()
+        assert {finding.kind for finding in bench.findings()} <= {"blackhole"}
+        if bench.chance.random() < 0.3:
+            bench.restart()
+    bench.settle()
+    assert bench.findings() == []
+
+
+def test_a_restart_sends_only_what_differs():
+    bench = Bench("dcell,4,1")
+    bench.toggle(bench.fabric.cables[0])
+    bench.settle()
+    bench.sent = 0
+    bench.restart()
+    bench.settle()
+    assert bench.sent == 0
+
+    bench.bridges[3].flows[max(bench.bridges[3].flows)] = DROP
+    del bench.bridges[20].groups[2]
+    bench.restart()
+    bench.settle()
+    assert bench.sent == 2
+
+
+def test_a_missing_bridge_is_left_be_until_a_repair_must_go_round_it():
+    bench = Bench("hypercube,3")
+    bench.restart(without=[5])
+    bench.sent = 0
+    while bench.now < 4 * PATIENCE:
+        bench.step()
+    assert (bench.sent, bench.supervisor.missing(), bench.findings()) == (0, [5], [])
+
+    bench.toggle((0, 1))
+    while bench.now < 8 * PATIENCE:
+        bench.step()
+    assert all(5 in (finding.source, finding.target) for finding in bench.findings())
+    assert 5 not in bench.supervisor.plan.rings[0].order
+    bench.connect(5)
+    bench.settle()
+
+
+def test_a_bridge_that_does_not_confirm_becomes_overdue():
+    bench = Bench("hypercube,3")
+    bench.toggle((0, 1))
+    bench.step()
+    silent = {node for node, _ in bench.pending}
+    assert bench.supervisor.overdue(bench.now + PATIENCE / 2) == []
+    assert set(bench.supervisor.overdue(bench.now + 2 * PATIENCE)) == silent
