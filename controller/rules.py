@@ -82,6 +82,17 @@ class Move(Action):
 
 
 @dataclass(frozen=True, slots=True)
+class Spread(Action):
+    """Load a number below `count`, chosen by a hash of the flow's addresses and ports.
+
+    This is Open vSwitch's `multipath`. A select group would ignore UDP ports.
+    """
+
+    count: int
+    bits: Bits
+
+
+@dataclass(frozen=True, slots=True)
 class Resubmit(Action):
     table: int
 

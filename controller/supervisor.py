@@ -192,7 +192,8 @@ class Supervisor:
             if self._waiting(self._last_stamped[version] + self._drain_time(), now):
                 return None
             release = Release(version, fingerprint)
-        return _Rollout(self._compiler.compile(cut), release, self._heard_at)
+        unfinished = self._rollout and not self._rollout.switched and self._rollout.heard_at
+        return _Rollout(self._compiler.compile(cut), release, unfinished or self._heard_at)
 
     def _roll(self, rollout: _Rollout, now: float) -> dict[int, Change]:
         return self._stage(rollout, now) or self._switch(rollout, now)

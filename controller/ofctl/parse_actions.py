@@ -21,7 +21,18 @@ from controller.ofctl.actions import (
 )
 from controller.ofctl.fields import VLAN_PRESENT
 from controller.ofctl.words import NotModelledError
-from controller.rules import IN_PORT, Action, Actions, Goto, Load, Move, Output, Resubmit, ToGroup
+from controller.rules import (
+    IN_PORT,
+    Action,
+    Actions,
+    Goto,
+    Load,
+    Move,
+    Output,
+    Resubmit,
+    Spread,
+    ToGroup,
+)
 
 _PLAIN: dict[str, Actions] = {
     "pop_vlan": (PopVlan(),),
@@ -36,7 +47,7 @@ _PLAIN: dict[str, Actions] = {
 _NOT_MODELLED = {
     "bundle", "bundle_load", "check_pkt_larger", "clone", "conjunction", "ct", "ct_clear",
     "debug_recirc", "debug_slow", "dec_nsh_ttl", "decap", "delete_field", "encap", "exit",
-    "fin_timeout", "learn", "meter", "multipath", "normal", "pop", "push", "sample", "set_tunnel",
+    "fin_timeout", "learn", "meter", "normal", "pop", "push", "sample", "set_tunnel",
     "set_tunnel64", "table",
 }  # fmt: skip
 
@@ -71,6 +82,11 @@ def _actions(name: str, argument: str) -> Sequence[Action]:
             return [_resubmit(*(part.strip() for part in argument.split(",")))]
         case "push_mpls" | "pop_mpls":
             return [(PushMpls if name == "push_mpls" else PopMpls)(words.number(argument, 16))]
+        case "multipath":
+            _fields, _basis, _algorithm, count, _option, target = argument.replace(" ", "").split(
+                ","
+            )
+            return [Spread(max(1, words.number(count, 16)), words.subfield(target))]
         case "write_actions":
             return [WriteActions(parse_actions(argument))]
         case "set_field":

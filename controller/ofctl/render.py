@@ -18,6 +18,7 @@ from controller.rules import (
     Output,
     Resubmit,
     Rules,
+    Spread,
     Term,
     ToGroup,
 )
@@ -80,6 +81,8 @@ def _action(action: Action) -> str:
             return f"load:{value:#x}->{_bits(bits)}"
         case Move(source, target):
             return f"move:{_bits(source)}->{_bits(target)}"
+        case Spread(count, bits):
+            return f"multipath(symmetric_l3l4+udp,0,modulo_n,{count},0,{_bits(bits)})"
         case Resubmit(table):
             return f"resubmit(,{table:d})"
         case Goto(table):

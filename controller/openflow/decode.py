@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from controller.openflow.encode import GROUP_TYPES
+from controller.openflow.encode import GROUP_TYPES, HASH_WITH_UDP, MODULO
 from controller.openflow.framework import ofp, parser
 from controller.rules import (
     COOKIE,
@@ -19,6 +19,7 @@ from controller.rules import (
     Move,
     Output,
     Resubmit,
+    Spread,
     Term,
     ToGroup,
 )
@@ -100,6 +101,12 @@ def _action(action: Any) -> Action:
         case parser.NXActionRegMove():
             source = _bits(action.src_field, action.src_ofs, action.n_bits)
             return Move(source, _bits(action.dst_field, action.dst_ofs, action.n_bits))
+        case parser.NXActionMultipath(basis=0) if (action.fields, action.algorithm) == (
+            HASH_WITH_UDP,
+            MODULO,
+        ):
+            offset, last = divmod(action.ofs_nbits, 64)
+            return Spread(action.max_link + 1, _bits(action.dst, offset, last + 1))
         case parser.NXActionResubmitTable() if action.in_port == _OWN_IN_PORT:
             return Resubmit(action.table_id)
     raise _NotOursError

@@ -23,6 +23,7 @@ from controller.rules import (
     Move,
     Output,
     Resubmit,
+    Spread,
     Term,
     ToGroup,
 )
@@ -33,6 +34,7 @@ GROUP_TYPES: dict[GroupKind, int] = {
     "indirect": ofp.OFPGT_INDIRECT,
     "ff": ofp.OFPGT_FF,
 }
+HASH_WITH_UDP, MODULO = 3, 0  # of the multipath action
 FIELD_BYTES = {field.name: field.type.size for field in ofp.oxm_types}
 
 _ONF = 0x4F4E4600
@@ -130,6 +132,9 @@ def _framework_action(action: Action) -> Any:
         case Move(source, target):
             fields = (source.field, target.field)
             return parser.NXActionRegMove(*fields, source.width, source.offset, target.offset)
+        case Spread(count, (field, offset, width)):
+            place = offset << 6 | width - 1
+            return parser.NXActionMultipath(HASH_WITH_UDP, 0, MODULO, count - 1, 0, place, field)
         case Resubmit(table):
             return parser.NXActionResubmitTable(table_id=table)
         case Goto(table):

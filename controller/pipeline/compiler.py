@@ -8,7 +8,7 @@ from controller.pipeline.broadcast import BroadcastCompiler
 from controller.pipeline.hops import HopCompiler
 from controller.pipeline.layout import Tag
 from controller.pipeline.prefixes import Prefixes
-from controller.pipeline.unicast import UnicastCompiler, spread_groups
+from controller.pipeline.unicast import UnicastCompiler
 from controller.policy import Policy
 from controller.protection import MAX_PATHS, Protection
 from controller.rings import rings
@@ -37,14 +37,18 @@ class Compiler:
         self.tag = tag = Tag.of(fabric)
         self._router = Router(fabric, policy)
         servers, switches = fabric.nodes[: fabric.servers], fabric.nodes[fabric.servers :]
-        self._fixed = [self._fixed_rules(server) for server in servers]
+        self._fixed = [ports.server_rules(fabric, tag, server) for server in servers]
         self._switches = [ports.switch_rules(fabric, tag, switch) for switch in switches]
         protection = Protection(fabric, MAX_PATHS if policy.protection else 1)
         self._hops = HopCompiler(fabric, tag, protection)
         prefixes = Prefixes(fabric)
         self._unicast = UnicastCompiler(prefixes, tag)
         self._broadcast = BroadcastCompiler(prefixes, tag)
-        self.broad_flows = self._unicast.blocks + self._broadcast.broad_flows
+        self.broad_flows = [
+            *self._fixed[0].flows,
+            *self._unicast.blocks,
+            *self._broadcast.broad_flows,
+        ]
         """One of every shape of flow that can take over the frames of a narrower one."""
         self._identity = blake2b(repr((fabric.cables, policy)).encode(), digest_size=8)
 
@@ -71,10 +75,3 @@ class Compiler:
         digest = self._identity.copy()
         digest.update(repr(sorted(cut)).encode())
         return int.from_bytes(digest.digest(), "big")
-
-    def _fixed_rules(self, server: int) -> Rules:
-        rules = ports.server_rules(self.fabric, self.tag, server)
-        if self._policy.routing != "multipath":
-            return rules
-        spreading = spread_groups(self.tag, len(self.fabric.cabling[server]))
-        return Rules(rules.flows, {**rules.groups, **spreading})

@@ -10,20 +10,8 @@ from controller.pipeline.layout import DESTINATION, Table, Tag, match
 from controller.pipeline.prefixes import Prefixes
 from controller.router import Routes
 from controller.routing import Path
-from controller.rules import DROP, Bucket, Flows, Group, Load, Match, Resubmit, Term, ToGroup
+from controller.rules import DROP, Flows, Goto, Match, Spread, Term
 from topologies.fabric import MAC_BASE
-
-SPREAD_GROUPS = 0x10000
-"""Add a number of paths to this for the group that spreads flows over so many."""
-
-
-def spread_groups(tag: Tag, most_paths: int) -> dict[int, Group]:
-    """Each bucket puts the frame in a lane, and looks again to find that lane's path."""
-    buckets = [
-        Bucket((Load(tag.lane, 1 + at), Resubmit(Table.UNICAST))) for at in range(most_paths)
-    ]
-    counts = range(2, most_paths + 1)
-    return {SPREAD_GROUPS + count: Group("select", tuple(buckets[:count])) for count in counts}
 
 
 class UnicastCompiler:
@@ -58,8 +46,8 @@ class UnicastCompiler:
 
         visits: Counter[int] = Counter()
         if len(paths) > 1:
-            (fork,) = lanes_of([source], visits)
-            tables[source][at(fork)] = (ToGroup(SPREAD_GROUPS + len(paths)),)
+            fork = match(Table.FROM_HOST, 2, self._exact[target])
+            tables[source][fork] = Spread(len(paths), self._tag.lane), Goto(Table.UNICAST)
         for path in paths:
             stops = lanes_of(path[:-1], visits)
             for stop, onward in pairwise([*stops, Stop(target, stops[-1].lane)]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from controller.ofctl import actions as more
 from controller.ofctl.fields import FIELDS, IPV4, MPLS, ON_THE_WIRE, VLAN_PRESENT, located
@@ -19,6 +19,7 @@ from controller.rules import (
     Move,
     Output,
     Resubmit,
+    Spread,
     ToGroup,
 )
 from controller.verify.model import BridgeModel, Pick
@@ -44,6 +45,7 @@ _SET_ORDER = (
 _FINAL_ORDER = ((ToGroup,), (Output,), (Resubmit, more.ResubmitAs))
 _located = cache(located)
 
+Option = TypeVar("Option")
 Lookups = dict[tuple[int, int, int, int], list[tuple[PacketSet, Match | None]]]
 
 
@@ -73,7 +75,7 @@ class Passage:
         picks: Collection[Pick] | None,
         log: list[str] | None = None,
     ) -> None:
-        """With `picks` None, a select group runs all of its live buckets."""
+        """With `picks` None, a choice by hash goes every way at once."""
         self._bridge, self._universe, self._lookups = bridge, universe, lookups
         self._dead, self._picks, self._log = dead, picks, log
         self._depth = self._resubmits = self._table = self._discarded = 0
@@ -178,7 +180,7 @@ class Passage:
             chosen = [first] if (first := next(live, None)) else []
         elif group.kind == "select":
             chosen = [each for each in chosen if self._bucket_is_live(each[1], branch.packets)]
-            chosen = self._selected(action.group, chosen, branch.packets)
+            chosen = self._hashed(action.group, chosen, branch.packets)
         if not chosen:
             self._fail("the group has no live bucket")
 
@@ -192,18 +194,22 @@ class Passage:
             branches = _rejoined(branch, after)
         return branches
 
-    def _selected(
-        self, group: int, live: list[tuple[int, Bucket]], packets: PacketSet
-    ) -> list[tuple[int, Bucket]]:
+    def _hashed(self, chooser: int, options: list[Option], packets: PacketSet) -> list[Option]:
+        """Any flow may hash to any option, so each but the first is a question to follow up."""
         if self._picks is None:
-            return live
-        choices = [Pick(self._bridge.node, group, index) for index in range(1, len(live))]
+            return options
+        choices = [Pick(self._bridge.node, chooser, index) for index in range(1, len(options))]
         for pick in choices:
             if pick in self._picks:
-                return [live[pick.bucket]]
+                return [options[pick.option]]
         for pick in choices:
             add(self.asked, pick, packets)
-        return live[:1]
+        return options[:1]
+
+    def _spread(self, action: Spread, branch: Branch) -> list[Branch]:
+        values = self._hashed(-action.count, list(range(action.count)), branch.packets)
+        self._note(f"hashed to {values[0]}, of {action.count} possible")
+        return [after for value in values for after in self._load(Load(action.bits, value), branch)]
 
     def _bucket_is_live(self, bucket: Bucket, packets: PacketSet, depth: int = 0) -> bool:
         if depth >= MAX_WATCH_DEPTH:
@@ -342,6 +348,7 @@ class Passage:
 _ACTS: dict[type, Callable[[Passage, Any, Branch], list[Branch]]] = {
     Output: Passage._output,
     ToGroup: Passage._group,
+    Spread: Passage._spread,
     Load: Passage._load,
     Move: Passage._move,
     Goto: Passage._goto,

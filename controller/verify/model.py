@@ -12,15 +12,16 @@ from topologies.fabric import cable_between
 
 
 class Pick(NamedTuple):
-    """A select group's choice: which of its live buckets, counted from 0."""
+    """A choice by hash, such as a select group's among its live buckets."""
 
     node: int
-    group: int
-    bucket: int
+    chooser: int
+    """A group's number, or for a `Spread` its count negated."""
+    option: int
 
 
 class Circumstances(NamedTuple):
-    """Cuts beyond the network's own, and the select groups that do not take their first bucket."""
+    """Cuts beyond the network's own, and the hashed choices that are not the first option."""
 
     cuts: frozenset[Cable] = frozenset()
     picks: frozenset[Pick] = frozenset()

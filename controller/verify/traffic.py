@@ -11,7 +11,7 @@ import numpy as np
 from controller.ofctl.actions import OutputField, WriteActions
 from controller.ofctl.fields import ARP, FIELDS, IPV4, UDP, Field, header_with, located
 from controller.ofctl.words import NotModelledError
-from controller.rules import Action, Actions, Load, Move, Rules, Term
+from controller.rules import Action, Actions, Load, Move, Rules, Spread, Term
 
 GROUPS = {
     "unicast": "IPv4 between every pair of servers, of any protocol, ports and TOS",
@@ -76,6 +76,8 @@ def _uses(all_rules: Iterable[Rules]) -> tuple[set[Pattern], int]:
     for action in _flattened(action for each in action_lists.values() for action in each):
         if isinstance(action, Load):
             fields.append((located(action.bits), action.value, -1))
+        elif isinstance(action, Spread):
+            copied |= _ip_bits(located(action.bits))
         elif isinstance(action, Move | OutputField):
             read = action.source if isinstance(action, Move) else action.bits
             written = [action.target] if isinstance(action, Move) else []

@@ -1,17 +1,20 @@
 """Measurements of a running network. Each is a list of samples."""
 
 import json
+import os
 import random
 import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from scripts.benchmarks.subjects import Cellring, Stock, Subject, farthest_pair
+from scripts.benchmarks.timing import timed
 from testbed.lab import machine
+from testbed.lab.client import Lab
 from testbed.traffic.analysis import Analysis, Period
+from testbed.traffic.endpoints import Endpoints
 from testbed.traffic.streams import Stream, Streams
 
 Samples = dict[str, list[float]]
@@ -24,7 +27,7 @@ def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
     """In a process of its own; for stock Mininet, also in namespaces of its own."""
     private = machine.unshare_command() if subject == "stock" else []
     command = [*private, *machine.python_module(__name__), subject, spec, *measurements]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=Path(__file__).parent)
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     samples: Samples = json.loads(done.stdout)
     return samples
 
@@ -49,7 +52,7 @@ def tcp(subject: Subject) -> Samples:
 
 def all_pairs(subject: Subject) -> Samples:
     runs = 5 if subject.fabric.servers < 100 else 1
-    return {"all_pairs": [_timed(lambda: _require(subject.check_all_pairs())) for _ in range(runs)]}
+    return {"all_pairs": [timed(lambda: _require(subject.check_all_pairs())) for _ in range(runs)]}
 
 
 def loss(subject: Subject) -> Samples:
@@ -81,10 +84,31 @@ def repair(subject: Subject) -> Samples:
     return {"repair": times[::2]}
 
 
-def _timed(job: Callable[[], None]) -> float:
-    began = time.monotonic()
-    job()
-    return time.monotonic() - began
+def idle(subject: Subject) -> Samples:
+    """Counts the whole machine, so nothing else should be running."""
+
+    def busy_seconds() -> float:
+        user, nice, system, _idle, _wait, hard, soft = Path("/proc/stat").read_text().split()[1:8]
+        return sum(map(int, (user, nice, system, hard, soft))) / os.sysconf("SC_CLK_TCK")
+
+    time.sleep(5)
+    before = busy_seconds()
+    time.sleep(10)
+    return {"idle": [(busy_seconds() - before) / 10]}
+
+
+def last_to_hear(spec: str, mode: str) -> list[float]:
+    delays = []
+    with Lab(spec, broadcast=mode) as lab:
+        origins = range(0, lab.fabric.servers, lab.fabric.servers // 5)
+        with Endpoints(lab, origins, range(lab.fabric.servers)) as endpoints:
+            for origin in [*origins] * 3:
+                endpoints.send(origin, None, 0, 0, 64)
+                time.sleep(SETTLE)
+                arrivals = list(endpoints.receive(0))
+                _require(len(arrivals) == lab.fabric.servers - 1)
+                delays.append(1000 * max(arrival.delay for arrival in arrivals))
+    return delays
 
 
 def _require(passed: bool) -> None:
@@ -95,11 +119,11 @@ def _require(passed: bool) -> None:
 def main() -> None:
     name, spec, *measurements = sys.argv[1:]
     subject = Stock(spec) if name == "stock" else Cellring(spec)
-    samples = {"up": [_timed(subject.up)]}
+    samples = {"up": [timed(subject.up)]}
     if measurements:
         subject.program()
     for measurement in measurements:
         samples |= globals()[measurement](subject)
     if not measurements:
-        samples["up_and_down"] = [samples["up"][0] + _timed(subject.down)]
+        samples["up_and_down"] = [samples["up"][0] + timed(subject.down)]
     print(json.dumps(samples))

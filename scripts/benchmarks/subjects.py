@@ -123,7 +123,10 @@ class Stock(Subject):
     def program(self) -> None:
         for host in self.net.hosts:
             host.cmd("ethtool --offload", host.defaultIntf(), "tx off")
-        self.net.staticArp() if self.fabric.servers <= 64 else self._arp_between_ends()
+        if self.fabric.servers <= 64:
+            self.net.staticArp()
+        else:
+            self._arp_between_ends()
         launcher = machine.python_module("controller.openflow.launch")
         settings = (f"topology={self.fabric.spec}", f"status_file={self.STATUS}")
         subprocess.Popen([*launcher, f"--app={__package__}.recompute_app", *settings])

@@ -16,21 +16,21 @@ END_MARK = b"\xff" * 6 + b"\x02" * 6 + b"\x88\xb5" + bytes(46)
 
 MATCHES = [
     "", "", "ip", "udp,tp_dst=0x8/0x8", "ip,nw_dst=10.0.4.0/255.255.4.0", "ip,nw_ttl=1", "arp",
-    "arp,arp_tpa=10.0.2.1", "mpls", "mpls,mpls_label=5", "mpls,mpls_bos=0", "vlan_tci=0x1000/0x1000",
-    "dl_vlan=7", "vlan_tci=0/0x1000", "reg0=1/1", "xreg0=0x200000000/0x200000000", "metadata=2/2",
-    "in_port=2", "in_port=3", "dl_dst=00:00:00:00:00:01/00:00:00:00:00:01",
+    "arp,arp_tpa=10.0.2.1", "mpls", "mpls,mpls_label=5", "mpls,mpls_bos=0", "dl_vlan=7",
+    "vlan_tci=0x1000/0x1000", "vlan_tci=0/0x1000", "reg0=1/1", "xreg0=0x200000000/0x200000000",
+    "metadata=2/2", "in_port=2", "in_port=3", "dl_dst=00:00:00:00:00:01/00:00:00:00:00:01",
 ]  # fmt: skip
 WRITES = [
     "load:1->reg0[0]", "set_field:2/2->reg0", "set_field:00:00:00:00:00:01->eth_dst",
-    "load:3->eth_src[8..11]", "move:eth_dst[0..1]->reg0[0..1]", "move:eth_dst[0..7]->eth_src[16..23]",
-    "load:3->in_port[]", "push_vlan:0x8100,set_field:4103->vlan_vid",
+    "load:3->eth_src[8..11]", "move:eth_dst[0..1]->reg0[0..1]", "load:3->in_port[]",
+    "move:eth_dst[0..7]->eth_src[16..23]", "push_vlan:0x8100,set_field:4103->vlan_vid",
 ]  # fmt: skip
 OUTPUTS = ["output:1", "output:2", "output:3", "output:4", "output:9", "in_port", "flood", "all"]
 ONLY_FOR = {
     "ip": ["dec_ttl", "set_field:2->nw_ttl", "set_field:1->nw_ttl", "set_field:10.0.4.1->ip_dst"],
     "udp": ["set_field:8->udp_dst", "dec_ttl"],
     "mpls": ["dec_mpls_ttl", "set_field:5->mpls_label", "set_mpls_ttl:2", "push_mpls:0x8847"],
-    "dl_vlan=7": ["pop_vlan", "set_field:3->vlan_pcp"],
+    "dl_vlan=7": ["strip_vlan", "load:3->vlan_tci[13..15]"],
 }
 
 
@@ -39,6 +39,7 @@ def install(lab, chance, dead):
     names = [lab.fabric.cable_name(cable) for cable in dead]
     lab.restore("h0-h2", "h0-h4")
     lab.fail(*names)
+    ofctl(lab, "del-flows", "s0")  # first: Open vSwitch 3.1 aborts if a flow loses two groups
     ofctl(lab, "del-groups", "s0")
     ofctl(lab, "add-groups", "s0", "-", input="\n".join(_groups(chance)))
     ofctl(lab, "replace-flows", "s0", "-", input="\n".join(_flows(chance)))
@@ -80,6 +81,8 @@ def _flows(chance):
             groups = [f"group:{number}" for number in range(1, 6)] * (table < 3)
             pool = [*WRITES, *OUTPUTS, *own * 4, *onward, *groups, "output:reg0[0..1]"]
             actions = chance.choices(pool, k=chance.randrange(4))
+            if actions.count("strip_vlan") > 1:
+                actions = ["strip_vlan"]  # Open vSwitch would refuse the second
             if match == "ip" and chance.random() < 0.5:
                 actions.append("push_mpls:0x8847")
             elif match.startswith("mpls") and chance.random() < 0.4:

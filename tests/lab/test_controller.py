@@ -54,8 +54,8 @@ def test_rules_changed_by_hand_are_put_right_and_nothing_else_is_touched(lab):
 
 
 def test_a_bridge_that_comes_back_empty_is_refilled(lab):
-    ofctl(lab, "del-groups", "s4")
     ofctl(lab, "del-flows", "s4")
+    ofctl(lab, "del-groups", "s4")
     reconnect(lab, "s4")
     assert_in_line(lab)
 

@@ -32,7 +32,8 @@ def test_written_rules_load_and_forward_and_dumps_of_them_verify(tmp_path):
             "-O OpenFlow10 --no-names",
             "-O OpenFlow15 --no-stats",
         ):
-            dump = f"ovs-ofctl {style} dump-flows $b >$b.flows; ovs-ofctl -O OpenFlow13 --names dump-groups $b >$b.groups"
+            groups = "ovs-ofctl -O OpenFlow13 --names dump-groups $b >$b.groups"
+            dump = f"ovs-ofctl {style} dump-flows $b >$b.flows; {groups}"
             on_every_daemon(lab, f"(cd {tmp_path}; for b in $(ovs-vsctl list-br); do {dump}; done)")
             assert verify("dcell,3,1", tmp_path, failures=1)["ok"]
     with Lab("dcell,3,1", rules=str(tmp_path)) as lab:  # dumps load too
@@ -92,10 +93,10 @@ def test_the_verifier_agrees_with_open_vswitch_on_random_rules(cube):
     numbers = dict(
         re.findall(r"port (\d+): s0-eth(\d+)", cube.run("s0", "ovs-appctl", "dpctl/show").stdout)
     )
-    for _ in range(60):
+    for _ in range(30):
         dead = frozenset(chance.sample(cube.fabric.cables_of(0)[1:], chance.randrange(3)))
         listing = random_rules.install(cube, chance, dead)
-        cases = [random_rules.packet(chance) for _ in range(50)]
+        cases = [random_rules.packet(chance) for _ in range(100)]
         frames = [
             random_rules.frame(Universe(cube.fabric, t, [1], [n]).as_sent.bits) for t, n in cases
         ]

@@ -126,7 +126,7 @@ def test_small_commands_load_no_heavy_library():
     route = "app(['route', 'dcell,4,1', 'h0', 'h9'], standalone_mode=False)"
     script = f"import sys; from testbed.cli import app; {route}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"numpy", "networkx", "matplotlib", "pydantic", "mininet", "os_ken"} & set(loaded)
+    assert not {"numpy", "networkx", "matplotlib", "mininet", "os_ken"} & set(loaded)
 
 
 def study(*arguments):

@@ -1,0 +1,129 @@
+"""Runs each benchmark beside its baseline, and prints a Markdown table."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import NamedTuple
+
+from scripts.benchmarks import live, offline
+
+
+class Row(NamedTuple):
+    work: str
+    ours: list[float]
+    baseline: list[float] | None = None
+    more_is_better: bool = False
+
+    def __str__(self) -> str:
+        if not self.baseline:
+            return f"| {self.work} | {_summary(self.ours)} | | |"
+        pair = median(self.baseline), median(self.ours)
+        better, worse = pair[::-1] if self.more_is_better else pair
+        ratio = f"{better / worse:.1f}" if worse else "-"
+        return f"| {self.work} | {_summary(self.ours)} | {_summary(self.baseline)} | {ratio} |"
+
+
+def _summary(samples: list[float]) -> str:
+    def figure(value: float) -> str:
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    spread = f" ({figure(min(samples))} to {figure(max(samples))})" if len(samples) > 1 else ""
+    return figure(median(samples)) + spread
+
+
+def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
+    measurements = [name for name in rows if not name.startswith("up")]
+    ours, stock = (live.measure(subject, spec, measurements) for subject in ("cellring", "stock"))
+    for name, work in rows.items():
+        yield Row(f"{spec}: {work}", ours[name], stock[name], more_is_better=name == "tcp")
+
+
+LOSS = "packets lost to a cut, at 1,000 a second"
+
+
+def start() -> Iterator[Row]:
+    ours, stock = (live.measure(subject, "dcell,4,2", []) for subject in ("cellring", "stock"))
+    yield Row("dcell,4,2: up, s", ours["up"], stock["up"])
+    yield Row("dcell,4,2: up and down, s", ours["up_and_down"], stock["up_and_down"])
+    for failures, cuts in ((1, "single"), (2, "double")):
+        took = offline.verification("dcell,4,2", failures)
+        yield Row(
+            f"dcell,4,2: verify under all {cuts} cuts, against stock's start, s", took, stock["up"]
+        )
+
+
+def dcell() -> Iterator[Row]:
+    rows = {
+        "ping": "farthest ping, ms",
+        "repair": "port-down to repair confirmed, ms",
+        "loss": LOSS,
+    }
+    return _side_by_side("dcell,4,2", rows)
+
+
+def hypercube() -> Iterator[Row]:
+    return _side_by_side("hypercube,6", {"tcp": "farthest TCP, Mbit/s", "loss": LOSS})
+
+
+def pairs() -> Iterator[Row]:
+    yield from _side_by_side("dcell,4,1", {"all_pairs": "all pairs by real packets, s"})
+    ours = live.measure("cellring", "dcell,4,2", ["idle", "all_pairs"])
+    yield Row("dcell,4,2: all 175,980 pairs by real packets, s", ours["all_pairs"])
+    yield Row("dcell,4,2: cores used when idle", ours["idle"])
+
+
+def broadcast() -> Iterator[Row]:
+    ours, ring = (live.last_to_hear("dcell,4,2", mode) for mode in ("hierarchical", "ring"))
+    yield Row(
+        "dcell,4,2: last server hears a hierarchical broadcast, against the ring, ms", ours, ring
+    )
+
+
+def algorithms() -> Iterator[Row]:
+    for spec, direct_only in (("hypercube,8", True), ("dcell,4,2", True), ("dcell,4,2", False)):
+        samples = offline.ring_repair(spec, direct_only)
+        work = f"{spec}: ring repair, 3 {'direct cables' if direct_only else 'cables of any kind'}"
+        yield Row(f"{work}, against CP-SAT, ms", samples["ours"], samples["solver"])
+        yield Row(f"{work}, mean new hops for each", [sum(samples["new_hops"]) / offline.REPAIRS])
+    large, small = offline.cycle("dcell,6,3"), offline.cycle("dcell,4,3")
+    yield Row(
+        "dcell,6,3: a cycle, against dcell,4,3, ns for each server", large["time"], small["time"]
+    )
+    yield Row("dcell,6,3: a cycle, MB", large["memory"])
+    yield Row(
+        "dcell,4,2: rules on a server, native routing", offline.rules_per_server("dcell,4,2"), [420]
+    )
+
+
+def commands() -> Iterator[Row]:
+    lines = [
+        "--help",
+        "info dcell,4,1",
+        "info dcell,6,2 --routing native",
+        "route dcell,6,3 h0 h3000000",
+        "ring dcell,6,3",
+        "ring octagon,7 --fail h100",
+        "draw dcell,4,2 -o {}/f.svg",
+        "rules dcell,4,2 --overwrite -o {}",
+        "verify hypercube,4 --failures 3",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for line in lines:
+            yield Row(
+                f"`cellring {line.format('DIR')}`, s", offline.command(*line.format(folder).split())
+            )
+
+
+GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
+    group.__name__: group
+    for group in (start, dcell, hypercube, pairs, broadcast, algorithms, commands)
+}
+
+if __name__ == "__main__":
+    if set(sys.argv[1:]) - GROUPS.keys():
+        sys.exit(f"usage: scripts/benchmark [{'|'.join(GROUPS)}]...")
+    print("| work | cellring | baseline | times better |\n|---|---|---|---|")
+    for name in sys.argv[1:] or GROUPS:
+        for row in GROUPS[name]():
+            print(row, flush=True)

@@ -1,0 +1,80 @@
+"""Measurements that need no lab. Each is a list of samples."""
+
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from ortools.sat.python import cp_model
+
+import cellring
+from controller.pipeline.compiler import Compiler
+from controller.policy import Policy
+from controller.rings import rings
+from controller.versions import loadable
+from scripts.benchmarks.timing import timed
+from topologies import Network, parse_spec
+
+REPAIRS = 15
+
+
+def ring_repair(spec: str, direct_only: bool) -> dict[str, list[float]]:
+    """Cut three cables of the ring. A switch's cable can carry two of its hops."""
+    fabric, chance = parse_spec(spec), random.Random(1)
+    undamaged = Network(fabric)
+    steps = rings(undamaged)[0].steps()
+    before = {frozenset(step) for step in steps}
+    cables = sorted(
+        {c for c in undamaged.cables_along(steps) if fabric.is_server(c[1]) or not direct_only}
+    )
+    samples: dict[str, list[float]] = {"ours": [], "solver": [], "new_hops": []}
+    for _ in range(REPAIRS):
+        cut = frozenset(chance.sample(cables, 3))
+        began = time.perf_counter()
+        ring = rings(network := Network(fabric, cut))[0]
+        samples["ours"].append(1000 * (time.perf_counter() - began))
+        samples["solver"].append(1000 * timed(lambda: _solve(network)))
+        samples["new_hops"].append(len({frozenset(step) for step in ring.steps()} - before) / 3)
+    return samples
+
+
+def _solve(network: Network) -> None:
+    model, solver = cp_model.CpModel(), cp_model.CpSolver()
+    arcs = [(a, b) for a, near in enumerate(network.adjacency) for b in near]
+    model.add_circuit([(a, b, model.new_bool_var("")) for a, b in arcs])
+    solver.parameters.num_workers = 1
+    solver.solve(model)
+
+
+def cycle(spec: str) -> dict[str, list[float]]:
+    """Each in a fresh process, so that nothing is remembered and its memory can be read."""
+    script = (
+        "import resource, time; from topologies import parse_spec; "
+        f"fabric = parse_spec({spec!r}); began = time.perf_counter(); fabric.ring(); "
+        "print((time.perf_counter() - began) / fabric.servers * 1e9, "
+        "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", script]).split() for _ in range(5)]
+    return {"time": [float(run[0]) for run in runs], "memory": [float(run[1]) for run in runs]}
+
+
+def rules_per_server(spec: str) -> list[float]:
+    fabric = parse_spec(spec)
+    return [
+        len(each)
+        for each in loadable(Compiler(fabric, Policy("native")), frozenset())[: fabric.servers]
+    ]
+
+
+def verification(spec: str, failures: int) -> list[float]:
+    def verified() -> None:
+        if not cellring.verify(spec, failures=failures)["ok"]:
+            raise RuntimeError("the rules did not verify")
+
+    return [timed(verified)]
+
+
+def command(*arguments: str) -> list[float]:
+    line = [str(Path(sys.executable).with_name("cellring")), *arguments]
+    return [timed(lambda: subprocess.run(line, capture_output=True, check=True)) for _ in range(3)]
