@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ def on_all_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator
 def _prepare(work: Callable[[int], Any]) -> None:
     global _work
     _work = work
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # end quietly; the parent reports a Ctrl-C
     # The jobs make millions of small objects with next to no cycles among them.
     gc.freeze()
     gc.set_threshold(1_000_000)

@@ -44,7 +44,8 @@ def info(
     subject = fabric(spec)
     Policy(routing).require_fit(subject)
     shortest = metrics.shortest_lengths(subject)
-    routed = shortest if routing == "shortest" else _route_lengths(subject, routing)
+    as_short = routing == "shortest" or (routing == "native" and subject.native_is_shortest)
+    routed = shortest if as_short else _route_lengths(subject, routing)
     result = {
         "spec": subject.spec,
         "servers": subject.servers,
@@ -52,7 +53,9 @@ def info(
         "cables": subject.cable_count,
         "connectivity": subject.connectivity,
         "diameter": subject.diameter or shortest.longest,
-        "diameter_is_exact": bool(subject.diameter or not shortest.sampled_pairs),
+        "diameter_is_exact": bool(
+            subject.diameter or (shortest.longest and not shortest.sampled_pairs)
+        ),
         "mean_distance": shortest.mean,
         "mean_route": routed.mean,
         "sampled_pairs": shortest.sampled_pairs or routed.sampled_pairs,
@@ -77,8 +80,6 @@ def info(
 
 def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
     network = Network(subject)
-    if routing == "native" and subject.native_is_shortest:
-        return metrics.shortest_lengths(subject)
     if routing == "native" and subject.servers <= metrics.MAX_EXACT:
         from controller.next_hops import route_lengths
         from controller.router import Router

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MAX_PLAIN = 150  # servers for which plain Python is done before NumPy has loaded
 MAX_EXACT = 5_000
 MAX_FAULT_WORK = 2_000_000  # sets of faults times servers: about a minute
+MAX_SAMPLED_BY_SEARCH = 10**9
 SAMPLES = 2_000
 SAMPLING_SECONDS = 3.0
 
@@ -27,8 +28,9 @@ SAMPLING_SECONDS = 3.0
 class Lengths:
     """Over ordered pairs of different servers, in hops."""
 
-    mean: float
-    longest: int
+    mean: float | None = None
+    """None, like `longest`, where not even one pair can be searched in good time."""
+    longest: int | None = None
     sampled_pairs: int | None = None
     """None when every pair was measured."""
 
@@ -43,6 +45,8 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
 
         return lengths_in(distance_matrix(neighbour_columns(fabric.adjacency), servers))
 
+    if fabric.servers > MAX_SAMPLED_BY_SEARCH and fabric.distance(0, 1) is None:
+        return Lengths()
     neighbours = Network(fabric).neighbours
     return sampled_lengths(
         fabric, lambda a, b: fabric.distance(a, b) or corridor(a, b, neighbours)[a]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
-from controller.ofctl import actions as more
+from controller.ofctl import actions as extra
 from controller.ofctl.fields import FIELDS, IPV4, MPLS, ON_THE_WIRE, VLAN_PRESENT, located
 from controller.ofctl.words import NotModelledError
 from controller.rules import (
@@ -35,14 +35,14 @@ _IN_PORT, _ETH_TYPE, _VLAN, _LABELS = map(
 )
 _BOTTOM = 1 << 8
 _SET_ORDER = (
-    more.PopVlan,
-    more.PopMpls,
-    more.PushMpls,
-    more.PushVlan,
-    more.DecTtl,
-    more.DecMplsTtl,
+    extra.PopVlan,
+    extra.PopMpls,
+    extra.PushMpls,
+    extra.PushVlan,
+    extra.DecTtl,
+    extra.DecMplsTtl,
 )
-_FINAL_ORDER = ((ToGroup,), (Output,), (Resubmit, more.ResubmitAs))
+_FINAL_ORDER = ((ToGroup,), (Output,), (Resubmit, extra.ResubmitAs))
 _located = cache(located)
 
 Option = TypeVar("Option")
@@ -140,9 +140,9 @@ class Passage:
         self._stopped = outer
         return branches
 
-    def _goto(self, action: Goto | Resubmit | more.ResubmitAs, branch: Branch) -> list[Branch]:
+    def _goto(self, action: Goto | Resubmit | extra.ResubmitAs, branch: Branch) -> list[Branch]:
         key = branch.header
-        if isinstance(action, more.ResubmitAs):
+        if isinstance(action, extra.ResubmitAs):
             key = self._universe.written(key, _IN_PORT, action.port & 0xFFFF, branch.packets)
         number = self._table if action.table is None else action.table
         if not self._within_limits(branch):
@@ -161,10 +161,10 @@ class Passage:
         self._discarded |= branch.packets
         return False
 
-    def _write_actions(self, action: more.WriteActions, branch: Branch) -> list[Branch]:
+    def _write_actions(self, action: extra.WriteActions, branch: Branch) -> list[Branch]:
         return [branch._replace(action_set=branch.action_set + action.actions)]
 
-    def _clear_actions(self, _: more.ClearActions, branch: Branch) -> list[Branch]:
+    def _clear_actions(self, _: extra.ClearActions, branch: Branch) -> list[Branch]:
         return [branch._replace(action_set=())]
 
     # Groups
@@ -237,11 +237,11 @@ class Passage:
 
     def _output(self, action: Output, branch: Branch) -> list[Branch]:
         came_by = _IN_PORT.read(branch.header.bits)
-        if action.port in (more.FLOOD, more.ALL):
+        if action.port in (extra.FLOOD, extra.ALL):
             for port in (*[HOST_PORT] * self._bridge.has_host, *self._bridge.links):
                 if port != came_by:
                     self._send(port, branch)
-        elif action.port in (more.CONTROLLER, more.LOCAL):
+        elif action.port in (extra.CONTROLLER, extra.LOCAL):
             self._fail("it is sent to the controller or to the bridge itself")
         elif action.port == came_by:
             self._fail("output to the port that it came in by is dropped")
@@ -249,7 +249,7 @@ class Passage:
             self._send(came_by if action.port == IN_PORT else action.port, branch)
         return [branch]
 
-    def _output_field(self, action: more.OutputField, branch: Branch) -> list[Branch]:
+    def _output_field(self, action: extra.OutputField, branch: Branch) -> list[Branch]:
         for port, packets in self._split(action.bits, branch):
             if port | 0xFFFF0000 in (0xFFFFFFF9, 0xFFFFFFFA):
                 raise NotModelledError("output to NORMAL or TABLE by way of a register")
@@ -293,15 +293,15 @@ class Passage:
     def _split(self, bits: Bits, branch: Branch) -> list[tuple[int, PacketSet]]:
         return self._universe.values(branch.header, _located(bits), branch.packets)
 
-    def _push_vlan(self, _: more.PushVlan, branch: Branch) -> list[Branch]:
+    def _push_vlan(self, _: extra.PushVlan, branch: Branch) -> list[Branch]:
         if _VLAN.read(branch.header.bits) & VLAN_PRESENT:
             raise NotModelledError("a second VLAN tag, whose effect depends on vlan-limit")
         return [_with(branch, vlan_tci=VLAN_PRESENT)]
 
-    def _pop_vlan(self, _: more.PopVlan, branch: Branch) -> list[Branch]:
+    def _pop_vlan(self, _: extra.PopVlan, branch: Branch) -> list[Branch]:
         return [_with(branch, vlan_tci=0)]
 
-    def _push_mpls(self, action: more.PushMpls, branch: Branch) -> list[Branch]:
+    def _push_mpls(self, action: extra.PushMpls, branch: Branch) -> list[Branch]:
         bits = branch.header.bits
         stack = _LABELS.read(bits)
         if _ETH_TYPE.read(bits) in MPLS:
@@ -317,7 +317,7 @@ class Passage:
             label = _BOTTOM | 64
         return [_with(branch, mpls=stack << 32 | label, eth_type=action.eth_type)]
 
-    def _pop_mpls(self, action: more.PopMpls, branch: Branch) -> list[Branch]:
+    def _pop_mpls(self, action: extra.PopMpls, branch: Branch) -> list[Branch]:
         if _ETH_TYPE.read(branch.header.bits) not in MPLS:
             return [branch]
         stack = _LABELS.read(branch.header.bits) >> 32
@@ -325,8 +325,8 @@ class Passage:
             raise NotModelledError("pop_mpls to a type that is not what lies beneath")
         return [_with(branch, mpls=stack, eth_type=action.eth_type)]
 
-    def _dec_ttl(self, action: more.DecTtl | more.DecMplsTtl, branch: Branch) -> list[Branch]:
-        name = "nw_ttl" if isinstance(action, more.DecTtl) else "mpls_ttl"
+    def _dec_ttl(self, action: extra.DecTtl | extra.DecMplsTtl, branch: Branch) -> list[Branch]:
+        name = "nw_ttl" if isinstance(action, extra.DecTtl) else "mpls_ttl"
         ttl = FIELDS[name].read(branch.header.bits)
         if not FIELDS[name].exists_in(branch.header.bits) and name == "nw_ttl":
             return [branch]
@@ -353,16 +353,16 @@ _ACTS: dict[type, Callable[[Passage, Any, Branch], list[Branch]]] = {
     Move: Passage._move,
     Goto: Passage._goto,
     Resubmit: Passage._goto,
-    more.ResubmitAs: Passage._goto,
-    more.OutputField: Passage._output_field,
-    more.PushVlan: Passage._push_vlan,
-    more.PopVlan: Passage._pop_vlan,
-    more.PushMpls: Passage._push_mpls,
-    more.PopMpls: Passage._pop_mpls,
-    more.DecTtl: Passage._dec_ttl,
-    more.DecMplsTtl: Passage._dec_ttl,
-    more.WriteActions: Passage._write_actions,
-    more.ClearActions: Passage._clear_actions,
+    extra.ResubmitAs: Passage._goto,
+    extra.OutputField: Passage._output_field,
+    extra.PushVlan: Passage._push_vlan,
+    extra.PopVlan: Passage._pop_vlan,
+    extra.PushMpls: Passage._push_mpls,
+    extra.PopMpls: Passage._pop_mpls,
+    extra.DecTtl: Passage._dec_ttl,
+    extra.DecMplsTtl: Passage._dec_ttl,
+    extra.WriteActions: Passage._write_actions,
+    extra.ClearActions: Passage._clear_actions,
 }
 
 

@@ -74,6 +74,8 @@ def drill(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what has been measured
     with progress() as show:
         result = run_drill(what, folder, sweep=sweep, overwrite=overwrite, progress=show, **options)
+    for change in result["notes"]:
+        note(f"{result['topology']}: {change}")
     print_json(result) if as_json else _print_result(result)
     if folder:
         note(f"wrote {folder / 'report.html'}")

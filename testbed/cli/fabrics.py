@@ -34,10 +34,11 @@ def info(
     if as_json:
         return print_json(result)
     pairs = result.pop("sampled_pairs")
+    sampled, beyond = f" (sampled: {pairs:,} pairs)" if pairs else "", "too large to search"
     for name in ("mean_distance", "mean_route"):
-        result[name] = f"{result[name]:.2f}" + (f" (sampled: {pairs:,} pairs)" if pairs else "")
+        result[name] = f"{result[name]:.2f}{sampled}" if result[name] else beyond
     if not result.pop("diameter_is_exact"):
-        result["diameter"] = f"at least {result['diameter']}"
+        result["diameter"] = f"at least {result['diameter']}" if result["diameter"] else beyond
     result |= result.pop("server", {})
     return print_facts({name.replace("_", " "): _shown(value) for name, value in result.items()})
 

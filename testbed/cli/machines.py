@@ -1,10 +1,11 @@
 """Commands that fit cellring to a machine, and to Mininet and Ryu as they ship."""
 
+import shutil
 import socket
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import topologies
 from controller.policy import Policy
@@ -81,6 +82,24 @@ def mn_custom() -> None:
       sudo mn --custom "$(cellring mn-custom)" --topo dcell,4,1 --controller remote
     """
     print(Path(topologies.__file__).with_name("mn_custom.py"))
+
+
+@commands.command()
+def examples(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to put them.")],
+) -> None:
+    """Copy the example drills to a folder. Files that are already there are kept.
+
+    \b
+    Example:
+      cellring examples drills
+    """
+    root = Path(topologies.__file__).parents[1]
+    source = next(path for path in (root / "cellring/examples", root / "examples") if path.is_dir())
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in sorted(filter(Path.is_file, source.iterdir())):
+        copy = folder / file.name
+        note(f"kept {copy}" if copy.exists() else f"wrote {shutil.copyfile(file, copy)}")
 
 
 @commands.command()

@@ -41,6 +41,7 @@ def result_of(scenario: Scenario, record: Record) -> Data:
         "format": FORMAT,
         "name": scenario.name,
         "topology": scenario.fabric.spec,
+        "notes": list(scenario.fabric.notes),
         "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
         "interrupted": record.interrupted,
         "sweep": scenario.sweep,

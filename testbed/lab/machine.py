@@ -20,9 +20,9 @@ def environment() -> dict[str, str]:
 def bridges_per_daemon(fabric: Fabric) -> int:
     """A daemon polls all its ports for every packet, but each one costs memory and wake-ups.
 
-    The square root balances the two: 2 bridges for dcell,4,1, 10 for dcell,4,2, 20 for dcell,6,2.
+    The square root balances the two: 2 for hypercube,6, 10 for dcell,4,2, 21 for dcell,6,2.
     """
-    return max(2, round(math.sqrt(len(fabric.nodes)) / 2.3))
+    return max(2, int(math.sqrt(len(fabric.nodes)) / 2 - 1.25))
 
 
 def unshare_command() -> list[str]:

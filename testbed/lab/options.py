@@ -1,6 +1,7 @@
 """What a lab is to be, and the error for one that cannot be."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 from controller.policy import Policy
 from topologies import CellringError, InputError
@@ -47,6 +48,9 @@ class LabOptions:
     """A Ryu app, by module name or path, to run in place of cellring's."""
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, PathLike):  # options travel, and are stored, as JSON
+                object.__setattr__(self, name, str(value))
         if self.framework not in FRAMEWORKS:
             raise unknown("framework", self.framework, FRAMEWORKS)
         if self.datapath not in DATAPATHS:

@@ -57,7 +57,10 @@ def test_info_gives_the_dcell_papers_figures():
 
 
 def test_info_says_when_it_samples():
-    assert "sampled" in cellring("info", "buscube,30,25").stdout
+    for spec in ("buscube,30,25", "octagon,5000"):
+        assert "sampled: 2,000 pairs" in cellring("info", spec).stdout
+    beyond_search = cellring_json("info", "dcell,6,4", "--routing", "native")
+    assert (beyond_search["mean_distance"], round(beyond_search["mean_route"])) == (None, 26)
 
 
 def test_export(tmp_path):

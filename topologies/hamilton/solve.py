@@ -46,7 +46,7 @@ def solve(
     adjacency: Adjacency = [[number[n] for n in neighbours(s) if n in number] for s in tour]
     if ends:
         adjacency = with_shortcut(adjacency, number[ends[0]], number[ends[1]])
-    names = [*tour, tour[0]]
+    names = [*tour, *tour[:1]]
     order, impossible = _cycle(adjacency, effort, lambda index: name(names[index]))
     if order and ends:
         order = without_shortcut(order, number[ends[0]])

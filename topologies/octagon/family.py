@@ -5,7 +5,7 @@ from itertools import pairwise
 from topologies.errors import InputError
 from topologies.fabric import Cable, Fabric, cable_between, dotted
 from topologies.octagon.detours import detour
-from topologies.octagon.grid import Grid, Place, progress
+from topologies.octagon.grid import Grid, Place, distance, progress
 from topologies.octagon.walk import closed_walk
 from topologies.ring import Ring
 from topologies.theory import Point
@@ -60,6 +60,9 @@ class Octagon(Fabric):
     def ring(self) -> Ring:
         walk = [*map(self.at, closed_walk(self.grid))]
         return Ring("walk" if len(walk) > self.servers else "cycle", walk)
+
+    def distance(self, source: int, target: int) -> int:
+        return distance(self.place(source), self.place(target))
 
     def native_hop(self, server: int, target: int) -> int | None:
         """Along the target's line. The paper has no route from anywhere else."""

@@ -1,6 +1,7 @@
 """Places in an octagon-cell, and the moves between them."""
 
 from dataclasses import dataclass
+from itertools import product
 
 Place = tuple[int, int]
 """A node as the paper names it: its line and its index on that line, both from 1."""
@@ -62,3 +63,36 @@ def progress(place: Place) -> int:
     """Hops from the left edge, along any zigzag that passes the place."""
     line, index = place
     return index + (index - 1) // 2 if is_long(line) else 3 * (index - 1)
+
+
+def distance(one: Place, other: Place) -> int:
+    """Every place is a corner of a diamond, and the diamonds stand in a square grid.
+
+    A step to the next diamond takes one hop, going straight through it two, and turning in it
+    one. So the best routes are staircases, and only their first and last steps need choosing.
+    """
+    (start, leaving), (end, arriving) = _diamond(one), _diamond(other)
+    way = end - start
+    if not way:
+        return _round_diamond(leaving, arriving)
+    across, down = int(abs(way.real)), int(abs(way.imag))
+    steps = {way.real / (across or 1): across, 1j * way.imag / (down or 1): down}
+    lengths = []
+    for first, last in product(filter(None, steps), repeat=2):
+        sideways = across + down - steps[first]
+        turns = 2 * min(steps[first] - 1, sideways) if first == last else 2 * min(across, down) - 1
+        if turns or not sideways:
+            ends = _round_diamond(leaving, first) + _round_diamond(-last, arriving)
+            lengths.append(3 * (across + down) - 2 - turns + ends)
+    return min(lengths)
+
+
+def _diamond(place: Place) -> tuple[complex, complex]:
+    """The place's diamond, and the direction in which it lies from that diamond's middle."""
+    across, down = progress(place), place[0] - 1
+    middle = complex(round(across / 3), round(down / 3))
+    return middle, complex(across, down) - 3 * middle
+
+
+def _round_diamond(corner: complex, other: complex) -> int:
+    return 0 if corner == other else 2 if corner == -other else 1
