@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+import mininet.net
 from mininet.link import Intf
 from mininet.node import Host
 from mininet.topo import Topo
+from mininet.util import waitListening
 
 from topologies.fabric import HOST_PORT, Fabric
 from topologies.spec import parse_spec
@@ -56,6 +58,21 @@ class FabricTopo(WiringTopo):
 
     def addLink(self, *ends: Any, **options: Any) -> Any:  # noqa: N802
         return super().addLink(*ends, **{**self.lopts, **options})
+
+
+def mend_iperf() -> None:
+    """Keep Mininet 2.3's `iperf` command from hanging, as it does on any network with iperf 2.1.
+
+    It waits for a result line from its own port probe, which iperf no longer prints. So the
+    probe is followed by a tiny transfer, which does print one.
+    """
+
+    def wait_listening(client: Host, server: str, port: int) -> bool:
+        return bool(
+            waitListening(client, server, port) and client.cmd(f"iperf -n 1K -p {port} -c {server}")
+        )
+
+    mininet.net.waitListening = wait_listening
 
 
 class _FabricHost(Host):

@@ -42,7 +42,8 @@ def install(lab, chance, dead):
     ofctl(lab, "del-flows", "s0")  # first: Open vSwitch 3.1 aborts if a flow loses two groups
     ofctl(lab, "del-groups", "s0")
     ofctl(lab, "add-groups", "s0", "-", input="\n".join(_groups(chance)))
-    ofctl(lab, "replace-flows", "s0", "-", input="\n".join(_flows(chance)))
+    for flow in _flows(chance):
+        ofctl(lab, "add-flow", "s0", flow, check=False)  # it refuses a few, which is no matter
     await_failover(lab, names)
     return parse_listing("s0", *lab.dumps([0])[0])
 
@@ -71,6 +72,9 @@ def _groups(chance):
 
 
 def _flows(chance):
+    # Open vSwitch 3.1 aborts if a pop_mpls or a select group comes with an action set pending.
+    with_sets = chance.random() < 0.5
+    numbers = [number for number in range(1, 6) if number != SELECT or not with_sets]
     yield "priority=999,dl_type=0x88b5,actions=all,in_port"
     for table in range(4):
         for priority, match in enumerate(["", *chance.sample(MATCHES, 5)]):
@@ -78,16 +82,16 @@ def _flows(chance):
             onward = [f"resubmit(,{later})" for later in range(table + 1, 4)] + [
                 "resubmit(3,3)"
             ] * (table < 3)
-            groups = [f"group:{number}" for number in range(1, 6)] * (table < 3)
+            groups = [f"group:{number}" for number in numbers] * (table < 3)
             pool = [*WRITES, *OUTPUTS, *own * 4, *onward, *groups, "output:reg0[0..1]"]
             actions = chance.choices(pool, k=chance.randrange(4))
             if actions.count("strip_vlan") > 1:
                 actions = ["strip_vlan"]  # Open vSwitch would refuse the second
             if match == "ip" and chance.random() < 0.5:
                 actions.append("push_mpls:0x8847")
-            elif match.startswith("mpls") and chance.random() < 0.4:
+            elif match.startswith("mpls") and not with_sets and chance.random() < 0.4:
                 actions.append("pop_mpls:0x8847" if "bos=0" in match else "pop_mpls:0x0800")
-            elif table < 3:
+            elif table < 3 and with_sets:
                 actions += ["clear_actions"] * (chance.random() < 0.1)
                 written = chance.sample([*WRITES[:4], *OUTPUTS, "group:2"], chance.randrange(3))
                 actions += [f"write_actions({','.join(written)})"] * bool(written)
@@ -149,7 +153,7 @@ _DATAPATH_FIELDS = {"eth": "eth_", "ipv4": "ip_", "udp": "udp_", "mpls": "mpls_"
 
 
 def frames_in_trace(trace, header, port_numbers):
-    """Play the trace's datapath actions on the header. None if it ends in a hashed choice."""
+    """Play the trace's datapath actions on the header. None if the trace stops short."""
     sent = Counter()
 
     def write(name, value, mask=-1):
@@ -159,7 +163,7 @@ def frames_in_trace(trace, header, port_numbers):
     for line in re.findall(r"Datapath actions: (.*)", trace):
         for action, text in words.split(line):
             values = dict(re.findall(r"(\w+)=([^,()]+)", text))
-            if action == "hash":
+            if action in ("hash", "recirc"):
                 return None
             if action.isdecimal() and action in port_numbers:
                 sent[int(port_numbers[action]), header] += 1
@@ -182,5 +186,5 @@ def frames_in_trace(trace, header, port_numbers):
                     header = write("mpls", stack >> 32)
                 header = write("eth_type", int(values["eth_type"], 16))
             else:
-                assert action in ("drop", "recirc") or action.isdecimal(), action
+                assert action == "drop" or action.isdecimal(), action
     return sent

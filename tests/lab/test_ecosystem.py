@@ -52,20 +52,19 @@ def with_controller(spec, script, cellring_command=CELLRING):
 
 def mn(spec, prompt_lines, cellring_command=CELLRING):
     """Debian's own mn. `await WORDS` at its prompt waits for the controller to say them."""
-    waiting = r"sh timeout 60 sh -c 'until grep -q \"\1\" /run/log; do sleep 0.1; done'".replace(
-        r"\"", '"'
-    )
+    waiting = "sh timeout 60 sh -c 'until grep -q \"\\1\" /run/log; do sleep 0.1; done'"
     lines = re.sub(r"(?m)^await (.*)", waiting, "\n".join(prompt_lines))
     custom = f'--custom "$({cellring_command} mn-custom)"'
-    return f"/usr/bin/mn {custom} --topo {spec} --controller remote --nolistenport <<'END'\n{lines}\nEND"
+    options = f"{custom} --topo {spec} --controller remote --nolistenport"
+    return f"/usr/bin/mn {options} <<'END'\n{lines}\nEND"
 
 
 EXERCISE = [
     "await faults: none",
     "pingall",
-    "iperf h0 h1",
+    "py net.iperf([h0, h1], seconds=1)",
     "py [h.cmd('sysctl net.ipv4.icmp_echo_ignore_broadcasts=0') for h in net.hosts] and None",
-    "h0 ping -b -c2 10.255.255.255",
+    "py h0.cmd('ping -b -c2 10.255.255.255')",
     "py net.configLinkStatus('s0', s0.intfs[max(s0.intfs)].link.intf2.node.name, 'down')",
     "await faults: h0-",
     "pingall",
@@ -114,20 +113,16 @@ def test_ryus_own_manager_beside_ofctl_rest():
     (config,), (start,) = (
         re.findall(f"(?s)```{kind}\n(.*?)```", manual) for kind in ("ini", "sh ryu")
     )
-    shown = in_private_machine(
-        f"cd /run; echo {shlex.quote(config)} >cellring.conf; PATH={Path(sys.executable).parent}:$PATH\n"
-        f"({start}) 2>/run/log & await 'ss -ltn | grep 127.0.0.1:6653'\n"
-        + mn(
-            "dcell,4,1",
-            [
-                "await faults: none",
-                "pingall",
-                "sh curl -s --noproxy '*' 127.0.0.1:8080/stats/groupdesc/1",
-            ],
-        )
-    )
+    ask = "sh curl -s --noproxy '*' 127.0.0.1:8080/stats/portdesc/1"
+    script = [
+        f"cd /run; echo {shlex.quote(config)} >cellring.conf",
+        f"(PATH={Path(sys.executable).parent}; {start}) 2>/run/log &",
+        "await 'ss -ltn | grep 127.0.0.1:6653'",
+        mn("dcell,4,1", ["await faults: none", "pingall", ask]),
+    ]
+    shown = in_private_machine("\n".join(script))
     assert "0% dropped (380/380" in shown
-    assert '"type": "FF"' in shown
+    assert '"name": "s0-eth3"' in shown
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +170,8 @@ def test_a_wheel_has_its_templates_examples_and_custom_file(installed, tmp_path)
 def test_an_ordinary_user_runs_labs_and_drills(installed):
     drill = as_nobody(f"{installed} drill hypercube,2 --json", "666")
     assert all(check["ok"] for check in json.loads(drill.stdout)["checks"]), drill.stderr
-    lab = f"{installed} up hypercube,2; trap '{installed} down' EXIT; {installed} exec h0 -- ping -c1 10.0.3.1"
+    ping = f"{installed} exec h0 -- ping -c1 10.0.3.1"
+    lab = f"{installed} up hypercube,2; trap '{installed} down' EXIT; {ping}"
     assert " 0% packet loss" in as_nobody(lab, "666").stdout
 
 

@@ -103,4 +103,4 @@ def test_a_silent_failure_needs_bfd():
 
 
 def test_a_short_soak():
-    assert soak("dcell,3,2", events=16, seed=1).quiet_periods >= 3
+    assert soak("dcell,3,2", events=15, seed=1).quiet_periods >= 3

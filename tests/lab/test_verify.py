@@ -121,6 +121,7 @@ def test_the_verifier_agrees_with_open_vswitch_on_random_rules(cube):
 
 def test_the_verifier_agrees_with_real_packets_on_random_rules(cube):
     chance, compared = random.Random(2), 0
+    cube.restore("h0-h2", "h0-h4")
     taps = {port: cube.socket("s0", socket.AF_PACKET, socket.SOCK_RAW) for port in (1, 2, 3, 4)}
     for port, tap in taps.items():
         tap.bind((f"s0-eth{port}", 3))

@@ -24,6 +24,7 @@ from testbed.lab.inside.vswitch import shaping
 from testbed.lab.options import CONTROLLER, LabOptions
 from topologies import InputError, Network, parse_spec
 from topologies.spec import names_a_file
+from topologies.topo import mend_iperf
 
 
 def keep(listener: socket.socket, tether: socket.socket, options_json: str) -> NoReturn:
@@ -74,6 +75,7 @@ class Keeper:
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         setLogLevel("output")
+        mend_iperf()
         CLI(self._network)
 
     def serve(self, listener: socket.socket) -> None:
