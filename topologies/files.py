@@ -15,9 +15,8 @@ from topologies.graph import to_networkx
 from topologies.spec import parse_family
 from topologies.text import read_text
 
-_HEADERS = re.compile(
-    r"(source|src|from|node ?_?[1a]) (target|dst|dest|destination|to|node ?_?[2b])"
-)
+_NUMBER = re.compile(r"[-+.\deE]+")
+_END_COLUMNS = (r"source|src|from|node ?_?[1a]", r"target|dst|dest|destination|to|node ?_?[2b]")
 
 
 def read_fabric(path: Path) -> Fabric:
@@ -63,7 +62,7 @@ def _edges(path: Path) -> nx.Graph:
     ]
     unquoted = [re.sub('"[^"]*"|{.*', "", line) for _, line in lines]
     separator = next((mark for mark in "\t;," if all(mark in line for line in unquoted)), " ")
-    graph = nx.MultiGraph()
+    graph, columns = nx.MultiGraph(), [0, 1]
     for number, line in lines:
         plain = (
             line if separator != " " else re.sub(r"\s#.*|{.*", "", line.replace("\t", " ")).strip()
@@ -72,17 +71,26 @@ def _edges(path: Path) -> nx.Graph:
             cell.strip()
             for cell in next(csv.reader([plain], delimiter=separator, skipinitialspace=True))
         ]
-        if not graph and _HEADERS.fullmatch(" ".join(cells[:2]).lower()):
+        if number == lines[0][0] and (named := _named_columns(cells)):
+            columns = named
             continue
-        words_left_over = separator == " " and not all(
-            re.fullmatch(r"[-+.\deE]+", c) for c in cells[2:]
-        )
-        if len(cells) < 2 or not all(cells[:2]) or words_left_over:
+        ends = [cells[column] for column in columns if column < len(cells) and cells[column]]
+        others = (cell for column, cell in enumerate(cells) if column not in columns)
+        if len(ends) < 2 or (separator == " " and not all(map(_NUMBER.fullmatch, others))):
             raise InputError(
                 f"{path}:{number}: expected the two ends of a cable; separate them the same way on "
                 "every line, and quote names that have spaces"
             )
-        graph.add_edge(*cells[:2])
+        graph.add_edge(*ends)
     switches = {node: "switch" for node in graph if re.fullmatch("w[0-9]+", node)}
     nx.set_node_attributes(graph, switches, "kind")
     return graph
+
+
+def _named_columns(header: list[str]) -> list[int] | None:
+    """Where the two ends are, if this is a header that names them."""
+    found = [
+        next((at for at, cell in enumerate(header) if re.fullmatch(names, cell.lower())), -1)
+        for names in _END_COLUMNS
+    ]
+    return found if min(found) >= 0 else None

@@ -1,5 +1,6 @@
 """The `cellring` command. Commands import what they need as they run, so start-up stays quick."""
 
+import io
 import sys
 
 import typer
@@ -25,6 +26,8 @@ for group in (drills, labs, checking, fabrics, studies, cubes, machines):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels may not suit the terminal
     try:
         app()
     except CellringError as error:

@@ -23,7 +23,7 @@ class Document:
         self.text = read_text(path, MAX_BYTES)
         try:
             # BaseLoader makes no numbers, so labels like 1.10 and 0101 survive unquoted.
-            root = yaml.compose(self.text, yaml.BaseLoader)
+            root = yaml.compose(self.text.replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
             self.content = {} if root is None else self._plain(root, ())
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -64,4 +64,6 @@ class Document:
                 merged |= self._plain(value, (*place, key))
             else:
                 own[key] = self._plain(value, (*place, key))
-        return merged | own
+        return {
+            key: value for key, value in (merged | own).items() if value != ""
+        }  # `key:` is unset

@@ -13,7 +13,7 @@ MAX_DURATION = 24 * 3600
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [] if value == "" else [value]
+    return value if isinstance(value, list) else [value]
 
 
 Seconds = Annotated[float, BeforeValidator(lambda text: units.seconds(str(text)))]
@@ -114,7 +114,7 @@ class Drill(_Section):
     capture: Names = []
     traffic: Annotated[list[Traffic], BeforeValidator(_listed)] = []
     events: Annotated[list[Event], BeforeValidator(_listed)] = []
-    expect: Annotated[Expect, BeforeValidator(lambda given: given or {})] = Expect()
+    expect: Expect = Expect()
 
     routing: str | None = None
     broadcast: str | None = None

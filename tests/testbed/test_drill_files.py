@@ -34,6 +34,7 @@ def test_labels_mean_what_was_typed(read):
 
 
 def test_a_file_saved_on_windows_reads_alike(read):
+    assert read(GOOD.replace(": ", ":\xa0") + "bandwidth:").rounds == read(GOOD).rounds
     assert read("\ufeff" + GOOD.replace("\n", "\r\n")).rounds == read(GOOD).rounds
 
 

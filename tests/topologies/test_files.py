@@ -40,6 +40,7 @@ def test_a_published_map_is_tidied_and_the_user_is_told(tmp_path):
         "a b\nb c\nc a\n",
         "\ufeff# a triangle\r\n\r\na\tb\r\nb\tc\r\nc\ta",
         "source,target,weight\na, b, 1.5\nb,c,2\nc,a,1\n,,\n",
+        "km,To,From\n5,b,a\n6,c,b\n7,a,c\n",
         '"a";"b"\n"b";"c"\n"c";"a"\n',
         "a  b {'weight': 3, 'x': 1}\nb c {}\nc a 7 # the last\n",
     ],
