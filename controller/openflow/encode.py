@@ -43,7 +43,7 @@ _HEADER = struct.Struct("!BBHI")
 _BUNDLED = struct.Struct("!BBHI II I2xH BBHI")  # a bundle-add, then the header of what it holds
 _FLOW_MOD = struct.Struct("!QQBBHHHIIIH2x")
 _APPLY = struct.Struct("!HH4x")
-_CACHED = 1 << 16
+_CACHED = 1 << 13  # enough for what bridges share; more would only fill with past updates
 
 Message = tuple[int, bytes]
 """A message's type and body."""
