@@ -16,9 +16,13 @@ from tests.helpers import CELLRING, cellring
 ROOT = Path(__file__).parents[2]
 
 # mn cleans up the whole machine on any error, so it gets a machine of its own to believe in.
-PRIVATE_MACHINE = """
+# The checkout is put back, in case it was under /tmp.
+PRIVATE_MACHINE = f"""
 set -e
-mount -t tmpfs none /run; mount -t tmpfs none /tmp; mount -t sysfs none /sys
+checkout={shlex.quote(str(ROOT))}
+mount -t tmpfs none /run; mkdir /run/checkout; mount --rbind "$checkout" /run/checkout
+mount -t tmpfs none /tmp; mkdir -p "$checkout"; mount --rbind /run/checkout "$checkout"
+mount -t sysfs none /sys
 for global in fs kernel net/core; do mount -o bind,ro /proc/sys/$global /proc/sys/$global; done
 mkdir /run/openvswitch; export OVS_DBDIR=/run OVS_LOGDIR=/run HOME=/run TMPDIR=/tmp
 ip link set lo up
@@ -26,7 +30,7 @@ ovsdb-tool create
 ovsdb-server --remote=punix:db.sock --detach --pidfile -vconsole:off
 ovs-vsctl --no-wait init
 ovs-vswitchd --detach --pidfile -vconsole:off
-await() { timeout 60 sh -c "until $1; do sleep 0.1; done"; }
+await() {{ timeout 60 sh -c "until $1; do sleep 0.1; done"; }}
 """
 
 
