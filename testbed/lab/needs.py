@@ -34,7 +34,7 @@ PACKAGES = {
     "unshare": "util-linux",
 }
 
-# Megabytes, fitted to labs of 20 to 1,806 servers.
+# Megabytes. Rough estimates: enough to refuse a lab that is far too large.
 _MB_FIXED, _MB_PER_DAEMON, _MB_PER_BRIDGE, _MB_PER_RULE = 150, 6.0, 0.7, 0.003
 
 
