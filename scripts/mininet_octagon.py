@@ -11,10 +11,18 @@ from topologies.topo import FabricTopo
 topo = FabricTopo("octagon,2")
 net = Mininet(topo, controller=RemoteController, waitConnected=True)
 ends = [net[topo.fabric.name(topo.fabric.server(label))] for label in ("1.1", "1.6")]
+
+
+def ping_until_answered() -> None:
+    """The first rules take a moment to arrive, and a failover some milliseconds."""
+    if all(net.ping(ends, timeout="1") for _ in range(30)):
+        raise SystemExit("no answer: is the controller running?")
+
+
 net.start()
 try:
-    net.ping(ends)
+    ping_until_answered()
     net.configLinkStatus("s1", "s7", "down")
-    net.ping(ends)
+    ping_until_answered()
 finally:
     net.stop()

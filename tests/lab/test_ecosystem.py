@@ -109,7 +109,8 @@ def test_the_controller_says_when_the_network_is_not_its_spec(wired_as, complain
 def test_the_mininet_scripts(family):
     script = ROOT / f"scripts/mininet_{family}.py"
     (spec,) = re.findall(r'FabricTopo\("(.*)"\)', script.read_text())
-    assert with_controller(spec, f"{sys.executable} {script}").count("0% dropped (2/2") == 2
+    shown = with_controller(spec, f"{sys.executable} {script}")
+    assert shown.count(" 0% dropped (2/2") == 2, shown
 
 
 def test_ryus_own_manager_beside_ofctl_rest():
