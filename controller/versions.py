@@ -13,6 +13,7 @@ Each step is a function of what a bridge holds now, so it can start from any sta
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ VERSIONS = range(1 << VERSION_BITS)
 
 _FROM_HOST = match(Table.INGRESS, 1, IN_PORT_NUMBER.equal(HOST_PORT))
 _FINGERPRINT = Bits("metadata", 0, 64)
+_CACHED = 1 << 11  # matches; an update changes much the same ones on every bridge
 
 
 class Release(NamedTuple):
@@ -67,6 +69,7 @@ class Versioning:
         self._fabric, self._tag = fabric, tag = compiler.fabric, compiler.tag
         shapes = {where._replace(terms=_masks(where)) for where in compiler.broad_flows}
         self._broad_shapes = sorted(shapes, reverse=True)
+        self._broader = lru_cache(_CACHED)(self._all_broader)
         self._admitting = [match(Table.ADMIT, 1, tag.version.equal(each)) for each in VERSIONS]
         self._stamping = {
             (server, version): self._stamp(server, version)
@@ -84,8 +87,7 @@ class Versioning:
             if where.table < Table.PATH:  # the same in every plan, so this is damage
                 flows = _with(flows, where, actions)
             else:
-                stand_in = Match.of(where.table, where.priority + 1, *where.terms, in_version)
-                stand_ins[stand_in] = (
+                stand_ins[_stand_in(where, in_version)] = (
                     self._beneath(where, rules.flows) if actions is None else actions
                 )
         versions = {**holding.versions, release.version: stand_ins}
@@ -145,15 +147,25 @@ class Versioning:
 
         A stand-in cannot say "look further", so it repeats the broader flow that will take over.
         """
-        known = {term.field: term for term in gone.terms}
-        for table, priority, masks in self._broad_shapes:
-            if table != gone.table or priority >= gone.priority:
-                continue
-            if all(name in known and not mask & ~known[name].mask for name, _, mask in masks):
-                terms = tuple(Term(name, known[name].value & mask, mask) for name, _, mask in masks)
-                if (actions := flows.get(Match(table, priority, terms))) is not None:
-                    return actions
+        for broader in self._broader(gone):
+            if (actions := flows.get(broader)) is not None:
+                return actions
         return DROP
+
+    def _all_broader(self, where: Match) -> list[Match]:
+        """The flows that a plan could have which cover this one, highest priority first."""
+        known = {term.field: term for term in where.terms}
+        return [
+            Match(
+                table,
+                priority,
+                tuple(t._replace(value=known[t.field].value & t.mask) for t in masks),
+            )
+            for table, priority, masks in self._broad_shapes
+            if table == where.table
+            and priority < where.priority
+            and all(name in known and not mask & ~known[name].mask for name, _, mask in masks)
+        ]
 
     def _version_named(self, where: Match) -> int | None:
         bits = self._tag.version
@@ -169,6 +181,11 @@ class Versioning:
     def _stamp(self, server: int, version: int) -> Actions:
         tag = self._fabric.address(server) | self._tag.version.equal(version).value
         return Load(SOURCE, tag), Goto(Table.FROM_HOST)
+
+
+@lru_cache(_CACHED)
+def _stand_in(where: Match, in_version: Term) -> Match:
+    return Match.of(where.table, where.priority + 1, *where.terms, in_version)
 
 
 def _masks(where: Match) -> tuple[Term, ...]:

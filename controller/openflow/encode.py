@@ -97,6 +97,7 @@ def _flow_mod(command: int, table: int, priority: int, match: bytes) -> Message:
     return ofp.OFPT_FLOW_MOD, head + match
 
 
+@lru_cache(_CACHED)
 def _term(term: Term) -> bytes:
     size = FIELD_BYTES[term.field]
     exact = term.mask == (1 << 8 * size) - 1

@@ -30,7 +30,7 @@ class Plan:
 
 
 class Compiler:
-    """A plan depends on the cut cables alone; the compiler only keeps what they never change."""
+    """A plan depends on the cut cables alone; what the compiler keeps only saves it work."""
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
         self.fabric, self._policy = fabric, policy

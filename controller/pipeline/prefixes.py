@@ -1,6 +1,5 @@
 """Shrinks a table with one entry for each server into nested address prefixes."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from controller.pipeline.layout import Table, match
 from controller.rules import Bits, Match, Term
 from topologies import Fabric
-from topologies.distances import Matrix
 
 
 class Prefixes:
@@ -42,8 +40,3 @@ class Prefixes:
         differs: NDArray[np.bool_] = table != table[:, self._enclosing]
         differs[:, 0] = True
         return differs
-
-    def entries(self, table: Matrix) -> Iterator[Iterable[tuple[int, int]]]:
-        """For each row, the servers (columns) that need an entry, with their values."""
-        for row, needed in zip(table, self.needed(table), strict=True):
-            yield zip(np.flatnonzero(needed).tolist(), row[needed].tolist(), strict=True)

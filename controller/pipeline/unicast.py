@@ -3,6 +3,8 @@
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
+
 from controller.next_hops import NO_ROUTE
 from controller.pipeline.hops import Hops
 from controller.pipeline.lanes import Stop, lanes_of, send
@@ -10,8 +12,11 @@ from controller.pipeline.layout import DESTINATION, Table, Tag, match
 from controller.pipeline.prefixes import Prefixes
 from controller.router import Routes
 from controller.routing import Path
-from controller.rules import DROP, Flows, Goto, Match, Spread, Term
+from controller.rules import DROP, Actions, Flows, Goto, Match, Spread, Term
+from topologies.distances import Matrix
 from topologies.fabric import MAC_BASE
+
+_NO_ENTRY = NO_ROUTE - 1  # the enclosing block's serves
 
 
 class UnicastCompiler:
@@ -23,17 +28,33 @@ class UnicastCompiler:
             DESTINATION.equal(MAC_BASE | each) for each in prefixes.addresses
         ]
         self._own = [match(Table.UNICAST, prefixes.above + 1, term) for term in self._exact]
+        servers = len(self._own)
+        self._tables: list[Flows] = [{own: self._deliver} for own in self._own]
+        self._entries: Matrix = np.full((servers, servers), _NO_ENTRY, dtype=np.int32)
+        self._sends: list[dict[int, Actions]] = [{}] * servers
 
     def compile(self, routes: Routes, hops: Hops) -> list[Flows]:
-        tables = []
-        for server, row in enumerate(self._prefixes.entries(routes.next_hops)):
-            actions = {NO_ROUTE: DROP, **hops.sends[server]}
-            flows = {self.blocks[target]: actions[neighbour] for target, neighbour in row}
-            flows[self._own[server]] = self._deliver
-            tables.append(flows)
+        self._bring_up_to_date(routes.next_hops, hops)
+        tables = [flows.copy() for flows in self._tables]
         for paths in routes.pinned.values():
             self._pin(tables, paths, hops)
         return tables
+
+    def _bring_up_to_date(self, next_hops: Matrix, hops: Hops) -> None:
+        """A fault moves few routes, so the last plan's tables are rewritten where they differ."""
+        entries = np.where(self._prefixes.needed(next_hops), next_hops, _NO_ENTRY)
+        stale = entries != self._entries
+        for server, (before, sends) in enumerate(zip(self._sends, hops.sends, strict=True)):
+            flows, row = self._tables[server], entries[server]
+            if before != sends:
+                stale[server] |= row != _NO_ENTRY
+            actions, targets = {NO_ROUTE: DROP, **sends}, stale[server].nonzero()[0]
+            for target, neighbour in zip(targets.tolist(), row[targets].tolist(), strict=True):
+                if neighbour == _NO_ENTRY:
+                    del flows[self.blocks[target]]
+                else:
+                    flows[self.blocks[target]] = actions[neighbour]
+        self._entries, self._sends = entries, hops.sends
 
     def _pin(self, tables: list[Flows], paths: list[Path], hops: Hops) -> None:
         source, target = paths[0][0], paths[0][-1]

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 from itertools import pairwise, permutations
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from controller.next_hops import NO_ROUTE, shortest_hops
+from controller.pipeline.compiler import Compiler
 from controller.policy import Policy
 from controller.protection import Protection, hops_of
 from controller.router import Router
@@ -99,3 +101,13 @@ def test_disjoint_routes_share_nothing_and_are_as_many_as_can_be(network):
     assert len(paths) == nx.maximum_flow_value(flow, ("out", source), ("in", target))
     assert len(relays) == len(set(relays))
     assert all(nx.is_path(hop_graph(network), path) for path in paths)
+
+
+@pytest.mark.parametrize("routing", ["shortest", "native", "multipath"])
+@pytest.mark.parametrize("spec", ["dcell,3,1", "buscube,4,3", "octagon,1"])
+def test_a_plan_does_not_depend_on_the_plans_before_it(spec, routing):
+    fabric, chance = parse_spec(spec), random.Random(1)
+    used = Compiler(fabric, Policy(routing))
+    for count in (0, 1, 4, 1, 6, 2, 0):
+        cut = fabric.cut_by(chance.sample([*fabric.cables, *fabric.nodes], count))
+        assert used.compile(cut).rules == Compiler(fabric, Policy(routing)).compile(cut).rules
