@@ -1,15 +1,14 @@
 """Passes a set of packets through one bridge, as Open vSwitch would."""
 
 from collections.abc import Callable, Collection
-from functools import cache, lru_cache
-from typing import Any, NamedTuple, TypeVar
+from functools import cache
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from controller.ofctl import actions as extra
-from controller.ofctl.fields import FIELDS, IPV4, MPLS, ON_THE_WIRE, VLAN_PRESENT, located
+from controller.ofctl.fields import FIELDS, ON_THE_WIRE, VLAN_PRESENT, located
 from controller.ofctl.words import NotModelledError
 from controller.rules import (
     IN_PORT,
-    Action,
     Actions,
     Bits,
     Bucket,
@@ -22,27 +21,17 @@ from controller.rules import (
     Spread,
     ToGroup,
 )
+from controller.verify.action_sets import in_set_order
 from controller.verify.model import BridgeModel, Pick
 from controller.verify.packets import Header, PacketSet, Universe, add
+from controller.verify.tags import TagAction, retagged
 from topologies import Cable
 from topologies.fabric import HOST_PORT
 
 # Open vSwitch's own limits.
-MAX_DEPTH, MAX_RESUBMITS, MAX_WATCH_DEPTH, MAX_LABELS = 64, 4_096, 128, 3
+MAX_DEPTH, MAX_RESUBMITS, MAX_WATCH_DEPTH = 64, 4_096, 128
 
-_IN_PORT, _ETH_TYPE, _VLAN, _LABELS = map(
-    FIELDS.__getitem__, ("in_port", "eth_type", "vlan_tci", "mpls")
-)
-_BOTTOM = 1 << 8
-_SET_ORDER = (
-    extra.PopVlan,
-    extra.PopMpls,
-    extra.PushMpls,
-    extra.PushVlan,
-    extra.DecTtl,
-    extra.DecMplsTtl,
-)
-_FINAL_ORDER = ((ToGroup,), (Output,), (Resubmit, extra.ResubmitAs))
+_IN_PORT, _VLAN = FIELDS["in_port"], FIELDS["vlan_tci"]
 _located = cache(located)
 
 Option = TypeVar("Option")
@@ -91,7 +80,7 @@ class Passage:
         for branch in self._look_up(0, Branch(packets, header), header):
             if branch.action_set:
                 self._note("action set")
-                self._apply(_in_set_order(branch.action_set), branch._replace(action_set=()))
+                self._apply(in_set_order(branch.action_set), branch._replace(action_set=()))
         if self._discarded:
             kept = (each._replace(packets=each.packets & ~self._discarded) for each in self.sent)
             self.sent = [each for each in kept if each.packets]
@@ -188,7 +177,7 @@ class Passage:
         for number, bucket in chosen:
             self._note(f"group {action.group} ({group.kind}), bucket {number}")
             self._depth += 1
-            actions = _in_set_order(bucket.actions)
+            actions = in_set_order(bucket.actions)
             after = [each for before in branches for each in self._apply(actions, before)]
             self._depth -= 1
             branches = _rejoined(branch, after)
@@ -293,37 +282,12 @@ class Passage:
     def _split(self, bits: Bits, branch: Branch) -> list[tuple[int, PacketSet]]:
         return self._universe.values(branch.header, _located(bits), branch.packets)
 
-    def _push_vlan(self, _: extra.PushVlan, branch: Branch) -> list[Branch]:
-        if _VLAN.read(branch.header.bits) & VLAN_PRESENT:
-            raise NotModelledError("a second VLAN tag, whose effect depends on vlan-limit")
-        return [_with(branch, vlan_tci=VLAN_PRESENT)]
-
-    def _pop_vlan(self, _: extra.PopVlan, branch: Branch) -> list[Branch]:
-        return [_with(branch, vlan_tci=0)]
-
-    def _push_mpls(self, action: extra.PushMpls, branch: Branch) -> list[Branch]:
-        bits = branch.header.bits
-        stack = _LABELS.read(bits)
-        if _ETH_TYPE.read(bits) in MPLS:
-            if stack >> 32 * (MAX_LABELS - 1):
-                self._fail("a fourth MPLS label is one too many")
-                self._discarded |= branch.packets
-                return []
-            label = stack & 0xFFFF_FFFF & ~_BOTTOM
-        elif _ETH_TYPE.read(bits) == IPV4:
-            traffic_class, ttl = FIELDS["ip_dscp"].read(bits) & 7, FIELDS["nw_ttl"].read(bits)
-            label = traffic_class << 9 | _BOTTOM | (ttl or 64)
-        else:
-            label = _BOTTOM | 64
-        return [_with(branch, mpls=stack << 32 | label, eth_type=action.eth_type)]
-
-    def _pop_mpls(self, action: extra.PopMpls, branch: Branch) -> list[Branch]:
-        if _ETH_TYPE.read(branch.header.bits) not in MPLS:
-            return [branch]
-        stack = _LABELS.read(branch.header.bits) >> 32
-        if bool(stack) != (action.eth_type in MPLS):
-            raise NotModelledError("pop_mpls to a type that is not what lies beneath")
-        return [_with(branch, mpls=stack, eth_type=action.eth_type)]
+    def _retag(self, action: TagAction, branch: Branch) -> list[Branch]:
+        if (changed := retagged(branch.header.bits, action)) is not None:
+            return [_with(branch, **changed)]
+        self._fail("a fourth MPLS label is one too many")
+        self._discarded |= branch.packets
+        return []
 
     def _dec_ttl(self, action: extra.DecTtl | extra.DecMplsTtl, branch: Branch) -> list[Branch]:
         name = "nw_ttl" if isinstance(action, extra.DecTtl) else "mpls_ttl"
@@ -355,10 +319,7 @@ _ACTS: dict[type, Callable[[Passage, Any, Branch], list[Branch]]] = {
     Resubmit: Passage._goto,
     extra.ResubmitAs: Passage._goto,
     extra.OutputField: Passage._output_field,
-    extra.PushVlan: Passage._push_vlan,
-    extra.PopVlan: Passage._pop_vlan,
-    extra.PushMpls: Passage._push_mpls,
-    extra.PopMpls: Passage._pop_mpls,
+    **dict.fromkeys(get_args(TagAction), Passage._retag),
     extra.DecTtl: Passage._dec_ttl,
     extra.DecMplsTtl: Passage._dec_ttl,
     extra.WriteActions: Passage._write_actions,
@@ -382,17 +343,3 @@ def _rejoined(before: Branch, after: list[Branch]) -> list[Branch]:
     for branch in after:
         by_action_set[branch.action_set] = by_action_set.get(branch.action_set, 0) | branch.packets
     return [Branch(packets, before.header, written) for written, packets in by_action_set.items()]
-
-
-@lru_cache(1 << 12)
-def _in_set_order(actions: Actions) -> Actions:
-    """A bucket or action set runs in a fixed order, and not at all without a final action."""
-
-    def last(*kinds: type) -> list[Action]:
-        return [action for action in actions if isinstance(action, kinds)][-1:]
-
-    final = next(filter(None, (last(*kinds) for kinds in _FINAL_ORDER)), None)
-    if final is None:
-        return ()
-    writes = [action for action in actions if isinstance(action, Load | Move)]
-    return (*(action for kind in _SET_ORDER for action in last(kind)), *writes, *final)
