@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from topologies import Network, parse_spec
 
+ROOT = Path(__file__).parents[1]
 CELLRING = str(Path(sys.executable).with_name("cellring"))
 SMALL = [
     "dcell,3,1",

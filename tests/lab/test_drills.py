@@ -5,15 +5,14 @@ import re
 import signal
 import struct
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from testbed.lab import needs
-from tests.helpers import CELLRING, cellring
+from tests.helpers import CELLRING, ROOT, cellring
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 # Between them: every family, and every routing with every broadcast mode.
 MODES = [
@@ -101,6 +100,14 @@ def test_delay_works_or_is_refused_by_name(tmp_path):
         assert lack in cellring("drill", "hypercube,2", "--delay", "1ms", status=2).stderr
     else:
         assert_network_passed(drilled("hypercube,2", "--delay", "1ms"))
+
+
+def test_the_kernel_datapath_works_or_is_refused_by_name():
+    arguments = ("hypercube,2", "--datapath", "kernel")
+    if lack := needs.kernel_datapath():
+        assert lack in cellring("drill", *arguments, status=2).stderr
+    else:
+        assert_network_passed(drilled(*arguments))
 
 
 def test_a_sweep_ranks_every_cable(tmp_path):

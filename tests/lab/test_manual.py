@@ -10,8 +10,8 @@ import pytest
 from typer.main import get_command
 
 from testbed.cli import app
+from tests.helpers import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 

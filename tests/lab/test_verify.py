@@ -4,7 +4,6 @@ import random
 import re
 import socket
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,7 @@ from controller.ofctl.words import NotModelledError
 from controller.verify.journey import Arrival, Traveller
 from controller.verify.model import Model, Pick
 from controller.verify.packets import Universe
-from tests.helpers import cellring, cellring_json, wait_until
+from tests.helpers import ROOT, cellring, cellring_json, wait_until
 from tests.lab import random_rules
 from tests.lab.support import assert_delivers, await_failover, ofctl, on_every_daemon
 from tests.mutations import MUTATIONS, mutated
@@ -64,7 +63,7 @@ def test_mutations_made_by_hand_on_a_live_bridge_are_caught(tmp_path):
 def test_a_lab_with_no_rules_or_with_an_app_of_your_own(tmp_path):
     with Lab("hypercube,1", controller=False) as lab:
         assert lab.trace("h0", "h1")["ending"] == "no flow matches in table 0"
-    with Lab("hypercube,1", app=str(Path(__file__).parents[2] / "examples/two_way_app.py")) as lab:
+    with Lab("hypercube,1", app=str(ROOT / "examples/two_way_app.py")) as lab:
         wait_until(lambda: lab.verify()["ok"])
         assert_delivers(lab)
     assert "absent_app" in cellring("up", "hypercube,1", "--app", "absent_app", status=2).stderr

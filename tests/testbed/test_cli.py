@@ -51,6 +51,15 @@ def test_a_missing_program_is_named_with_its_package():
     assert cellring("verify", "hypercube,2", env=bare).stdout.startswith("verdict  ok")
 
 
+def test_the_shell_completes_commands_and_options():
+    def completions(*words):
+        line = {"COMP_WORDS": " ".join(["cellring", *words]), "COMP_CWORD": str(len(words))}
+        return cellring(env={**os.environ, "_CELLRING_COMPLETE": "complete_bash", **line}).stdout
+
+    assert completions("dr").split() == ["drill", "draw"]
+    assert completions("up", "--fr").split() == ["--framework"]
+
+
 def test_info_gives_the_dcell_papers_figures():
     result = cellring_json("info", "dcell,4,2", "--routing", "native")
     assert (round(result["mean_distance"], 2), round(result["mean_route"], 2)) == (4.87, 5.16)
