@@ -1,5 +1,6 @@
 """cellring's Python interface. See docs/python.md."""
 
+from cellring import _packages  # noqa: F401
 from testbed.drill import drill
 from testbed.lab.client import Lab
 from testbed.lab.options import LabError, LabOptions

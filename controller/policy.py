@@ -21,6 +21,8 @@ class Policy:
     """Whether bridges hold detours. Without them, a cut loses frames until it is repaired."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.protection, bool):
+            raise InputError(f"protection must be True or False, not {self.protection!r}")
         if self.routing not in ROUTINGS:
             raise unknown("routing", self.routing, ROUTINGS)
         if self.broadcast.startswith("rings="):

@@ -5,25 +5,32 @@ Heavy libraries are imported where they are used, so that small questions are an
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from controller import rings
 from controller import routing as routes
 from controller.describe import describe_ring, describe_rings
 from controller.policy import Policy
 from topologies import Fabric, InputError, Network, Ring, metrics, parse_spec
+from topologies.errors import listed
 from topologies.fabric import cable_between
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Data = dict[str, Any]
-Spec = str | Path | Fabric
+Spec: TypeAlias = "str | Path | Fabric | nx.Graph"
 
 
 def fabric(spec: Spec) -> Fabric:
-    """The fabric for a spec such as `"dcell,4,1"`, or in a graph file."""
-    return spec if isinstance(spec, Fabric) else parse_spec(str(spec))
+    """The fabric for a spec such as `"dcell,4,1"`, a graph file, or a NetworkX graph."""
+    if isinstance(spec, Fabric):
+        return spec
+    if isinstance(spec, str | Path):
+        return parse_spec(str(spec))
+    from topologies.custom import CustomFabric
+
+    return CustomFabric(spec)
 
 
 def graph(spec: Spec) -> "nx.Graph":
@@ -143,7 +150,7 @@ def ring(
     network = Network.without(fabric(spec), fail)
     subject = network.fabric
     Policy(broadcast=f"rings={count}")
-    lost_hops = {_hop(subject, name) for name in fail_hops}
+    lost_hops = {_hop(subject, name) for name in listed(fail_hops)}
     numbers = ends and (subject.server(ends[0]), subject.server(ends[1]))
     found = [] if numbers or lost_hops else rings.rings(network)
     reason = None

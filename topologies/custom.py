@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +23,8 @@ class CustomFabric(Fabric):
     """
 
     def __init__(self, given: nx.Graph, spec: str = "graph") -> None:
+        if not isinstance(given, nx.Graph):
+            raise InputError(f'{given!r:.60} is not a fabric: give a spec, like "dcell,4,1"')
         self.spec = spec
         self._graph = graph = self._simplified(given)
         switches = self._switches(graph)
@@ -45,17 +49,28 @@ class CustomFabric(Fabric):
         return self._by_label.get(label)
 
     def position(self, node: int) -> Point:
-        return self._positions[self._ids[node]]
+        return self._positions[node]
+
+    def coordinates(self, node: int) -> dict[str, float]:
+        with suppress(KeyError, ValueError):
+            given = self._graph.nodes[self._ids[node]]
+            return {axis: float(given[axis]) for axis in ("Longitude", "Latitude")}
+        return {}
 
     @cached_property
-    def _positions(self) -> dict[Hashable, Point]:
+    def _positions(self) -> list[Point]:
         """On the map if every node has a place there, and by springs if not."""
-        try:
-            nodes = self._graph.nodes.items()
-            return {node: (float(at["Longitude"]), float(at["Latitude"])) for node, at in nodes}
-        except (KeyError, ValueError):
-            layout = nx.kamada_kawai_layout(self._graph, weight=None)
-            return {node: (float(x), float(y)) for node, (x, y) in layout.items()}
+        if all(places := [self.coordinates(node) for node in self.nodes]):
+            return [(at["Longitude"], at["Latitude"]) for at in places]
+        layout = nx.kamada_kawai_layout(self._graph, weight=None)
+        return [(float(layout[node][0]), float(layout[node][1])) for node in self._ids]
+
+    def _instead_of(self, unknown_name: str) -> str:
+        repeated = [label for label in self._labels if label.startswith(f"{unknown_name} (h")]
+        near = repeated or get_close_matches(unknown_name, self._labels, n=1, cutoff=0.7)
+        if near and not re.fullmatch(r"(?i)[hsw]?[0-9]+", unknown_name):
+            return f"did you mean {' or '.join(map(repr, near[:4]))}?"
+        return super()._instead_of(unknown_name)
 
     def _simplified(self, given: nx.Graph) -> nx.Graph:
         graph = nx.Graph()

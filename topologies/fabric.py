@@ -7,7 +7,7 @@ from fnmatch import translate
 from functools import cached_property
 
 from topologies.disjoint import cable_disjoint
-from topologies.errors import InputError
+from topologies.errors import InputError, require_name
 from topologies.theory import Cable as Cable
 from topologies.theory import Point, Theory
 from topologies.traversal import Adjacency as Adjacency
@@ -53,6 +53,10 @@ class Fabric(Theory, ABC):
     @abstractmethod
     def position(self, node: int) -> Point:
         """Where to draw a server or switch, at any scale."""
+
+    def coordinates(self, node: int) -> dict[str, float]:
+        """Its `Longitude` and `Latitude`, if it has a place on a map."""
+        return {}
 
     def address(self, server: int) -> int:
         """The number in the server's MAC and IP address.
@@ -171,12 +175,7 @@ class Fabric(Theory, ABC):
         """The server or switch called `name`: `h3`, its bridge `s3`, `w0`, or a label."""
         node = self._named(name)
         if node is None:
-            last = self.servers - 1
-            switches = f", and switches w0 to w{self.switches - 1}" if self.switches else ""
-            raise InputError(
-                f"{self.spec} has nothing called {name!r}: use servers h0 to h{last} "
-                f"(or {self.label(0)} to {self.label(last)}){switches}"
-            )
+            raise InputError(f"{self.spec} has nothing called {name!r}: {self._instead_of(name)}")
         return node
 
     def server(self, name: str) -> int:
@@ -230,7 +229,13 @@ class Fabric(Theory, ABC):
             for cable in (self.cables_of(component) if isinstance(component, int) else [component])
         )
 
+    def _instead_of(self, unknown_name: str) -> str:
+        last = self.servers - 1
+        switches = f", and switches w0 to w{self.switches - 1}" if self.switches else ""
+        return f"use servers h0 to h{last} (or {self.label(0)} to {self.label(last)}){switches}"
+
     def _named(self, name: str) -> int | None:
+        require_name(name)
         numbered = re.fullmatch(r"([hsw])([0-9]{1,20})", name.strip().lower())
         if not numbered:
             return self.labelled(" ".join(name.split()))

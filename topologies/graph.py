@@ -11,7 +11,9 @@ def to_networkx(fabric: Fabric) -> nx.Graph:
     graph = nx.Graph(name=fabric.spec)
     for node in fabric.nodes:
         name = fabric.name(node)
-        graph.add_node(name, kind="switch", label=name, dpid=fabric.dpid(node))
+        graph.add_node(
+            name, kind="switch", label=name, dpid=fabric.dpid(node), **fabric.coordinates(node)
+        )
         if fabric.is_server(node):
             graph.add_node(
                 name,

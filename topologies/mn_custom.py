@@ -12,9 +12,8 @@ def _topos() -> dict[str, object]:
 
     sys.path.append(str(Path(_topos.__code__.co_filename).resolve().parents[1]))
     from topologies.spec import FAMILIES
-    from topologies.topo import FabricTopo, mend_iperf
+    from topologies.topo import FabricTopo
 
-    mend_iperf()
     return {"file": FabricTopo, **{name: partial(FabricTopo, name) for name in FAMILIES}}
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from topologies.errors import listed
 from topologies.fabric import Adjacency, Cable, Fabric, cable_between
 from topologies.traversal import distances_from
 
@@ -24,7 +25,8 @@ class Network:
     def without(cls, fabric: Fabric, names: Iterable[str]) -> "Network":
         """The fabric after the named cables, servers and switches have failed."""
         return cls(
-            fabric, fabric.cut_by(each for name in names for each in fabric.components(name))
+            fabric,
+            fabric.cut_by(each for name in listed(names) for each in fabric.components(name)),
         )
 
     def attached(self, node: int) -> Sequence[int]:

@@ -40,6 +40,7 @@ class FabricTopo(WiringTopo):
             named = (f"{name}={value}" for name, value in keywords.items())
             fabric = parse_spec(",".join([fabric, *map(str, arguments), *named]))
         self.fabric = fabric
+        mend_iperf()
         self.hopts.setdefault("cls", _FabricHost)
         self.lopts.setdefault("intf", _QuietInterface)
         # Any other fail mode floods round the loops when the controller is away.

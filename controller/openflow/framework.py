@@ -24,6 +24,10 @@ ofp = _module("ofproto.ofproto_v1_3")
 ofp_event = _module("controller.ofp_event")
 parser = _module("ofproto.ofproto_v1_3_parser")
 
+if NAME == "ryu":
+    # Its ofctl_rest reads this of any Nicira action that it cannot print, and fails without it.
+    parser.NXAction.data = b""
+
 App: Any = app_manager.RyuApp if NAME == "ryu" else app_manager.OSKenApp
 PROTOCOL = _module("ofproto.ofproto_protocol").ProtocolDesc(ofp.OFP_VERSION)
 """Stands in for a connection when a message is built for no bridge in particular."""

@@ -12,7 +12,7 @@ from controller.verify.model import Model
 from controller.verify.search import Results, search
 from controller.verify.traffic import ALWAYS, GROUPS, traffic_for
 from topologies import Cable, InputError
-from topologies.errors import unknown
+from topologies.errors import listed, unknown
 
 Data = dict[str, Any]
 
@@ -22,7 +22,7 @@ MAX_LISTED = 20
 
 def verify(model: Model, failures: int = 0, groups: Collection[str] = ()) -> Data:
     """Check the rules with up to `failures` more cables cut and no controller to help."""
-    groups = groups or GROUPS
+    groups = listed(groups) or GROUPS
     if failures < 0:
         raise InputError("the number of failures cannot be negative")
     for group in set(groups) - GROUPS.keys():

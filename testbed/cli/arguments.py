@@ -1,18 +1,23 @@
 """The arguments that several commands share."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from testbed import units
+from controller.policy import BROADCASTS, ROUTINGS
+from testbed.cli.completion import among, specs
 from testbed.cli.output import note
+from testbed.lab.options import DATAPATHS, FRAMEWORKS
 from topologies import Fabric, parse_spec
 
 Spec = Annotated[
     str,
-    Argument(metavar="SPEC", help="A fabric such as dcell,4,1 or hypercube,4, or a graph file."),
+    Argument(
+        metavar="SPEC",
+        help="A fabric such as dcell,4,1 or hypercube,4, or a graph file.",
+        autocompletion=specs,
+    ),
 ]
 Source = Annotated[str, Argument(metavar="A", help="A server, by name or label.")]
 Target = Annotated[str, Argument(metavar="B", help="Another.")]
@@ -25,19 +30,35 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier 
 LabName = Annotated[str, Option("--lab", metavar="NAME", help="Which lab.")]
 
 Routing = Annotated[
-    str | None, Option(metavar="R", help="shortest (default), native or multipath.")
+    str | None,
+    Option(
+        metavar="R", help="shortest (default), native or multipath.", autocompletion=among(ROUTINGS)
+    ),
 ]
 Broadcast = Annotated[
-    str | None, Option(metavar="B", help="ring (default), rings=K, hierarchical or tree.")
+    str | None,
+    Option(
+        metavar="B",
+        help="ring (default), rings=K, hierarchical or tree.",
+        autocompletion=among(mode.replace("K", "2") for mode in BROADCASTS),
+    ),
 ]
 NoProtection = Annotated[bool, Option("--no-protection", help="Install no detours.")]
 Framework = Annotated[
-    str | None, Option(metavar="F", help="What the controller runs on: os-ken (default) or ryu.")
+    str | None,
+    Option(
+        metavar="F",
+        help="What the controller runs on: os-ken (default) or ryu.",
+        autocompletion=among(FRAMEWORKS),
+    ),
 ]
 Bfd = Annotated[
     str | None, Option(metavar="INTERVAL", help="Detect silent failures with BFD; 100ms is safe.")
 ]
-Datapath = Annotated[str | None, Option(metavar="D", help="user (default) or kernel.")]
+Datapath = Annotated[
+    str | None,
+    Option(metavar="D", help="user (default) or kernel.", autocompletion=among(DATAPATHS)),
+]
 Bandwidth = Annotated[str | None, Option(metavar="RATE", help="For each cable, such as 100Mbit.")]
 Delay = Annotated[str | None, Option(metavar="TIME", help="For each cable, such as 1ms.")]
 RulesFolder = Annotated[
@@ -45,19 +66,11 @@ RulesFolder = Annotated[
 ]
 App = Annotated[str | None, Option("--app", metavar="MODULE", help="Run your own Ryu app instead.")]
 
-_READERS: dict[str, Callable[[Any], object]] = {
-    "bfd": units.seconds,
-    "delay": units.seconds,
-    "bandwidth": units.megabits,
-    "rules": str,
-}
-
 
 def given(no_protection: bool = False, **options: Any) -> dict[str, Any]:
     """The options that were typed, as keywords for `Policy` or `LabOptions`."""
     typed = {name: value for name, value in options.items() if value is not None}
-    read = {name: _READERS[name](value) for name, value in typed.items() if name in _READERS}
-    return typed | read | ({"protection": False} if no_protection else {})
+    return typed | ({"protection": False} if no_protection else {})
 
 
 def load(spec: str) -> Fabric:

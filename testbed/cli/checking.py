@@ -81,14 +81,20 @@ def verify(
     """
     policy = given(no_protection, routing=routing, broadcast=broadcast)
     if spec and not lab:
+        fabric = load(spec)
         result = queries.verify(
-            load(spec), folder, failures=failures, fail=failed or (), only=only or (), **policy
+            fabric, folder, failures=failures, fail=failed or (), only=only or (), **policy
         )
     elif spec or folder or failed or policy:
         raise InputError("give either a SPEC and its options, or --lab: a lab has its own rules")
     else:
         result = Lab.attach(lab or "default").verify(failures, only or ())
     print_json(result) if as_json else _print_verdict(result)
+    if spec and not (result["ok"] or folder) and failures >= (connectivity := fabric.connectivity):
+        note(
+            f"{spec} has connectivity {connectivity}, so with no controller cellring's rules are "
+            f"promised to survive {connectivity - 1} cut(s), not {failures}"
+        )
     raise Exit(0 if result["ok"] else 1)
 
 

@@ -21,6 +21,7 @@ from testbed.cli.arguments import (
     RulesFolder,
     given,
 )
+from testbed.cli.completion import specs
 from testbed.cli.output import note, print_facts, print_json, print_table, progress
 from testbed.drill import drill as run_drill
 from topologies import InputError
@@ -32,10 +33,17 @@ commands = Typer()
 MAX_STREAMS_SHOWN, MAX_EVENTS_SHOWN = 4, 12
 INTERRUPTED = 130
 
+_COUNTS = ("sent", "lost", "duplicates", "unreachable")
+
 
 @commands.command()
 def drill(
-    what: Annotated[str, Argument(metavar="SPEC|FILE", help="A fabric, or a .yaml drill file.")],
+    what: Annotated[
+        str,
+        Argument(
+            metavar="SPEC|FILE", help="A fabric, or a .yaml drill file.", autocompletion=specs
+        ),
+    ],
     folder: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="Keep results and a report here.")
     ] = None,
@@ -96,7 +104,9 @@ def _print_result(result: Data) -> None:
         for row in _rows(event["name"], event["traffic"], event["repair_ms"])
     ]
     rows += _rows("whole drill", result["traffic"], None)
-    print_table(["event", "stream", "sent", "lost", "outage", "duplicates", "repair"], rows, left=2)
+    header = ["event", "stream", "sent", "lost", "outage", "duplicates", "repair", "no path"]
+    shown = slice(None if any(stream["unreachable"] for stream in result["traffic"]) else -1)
+    print_table(header[shown], (row[shown] for row in rows), left=2)
     for stream in result["traffic"]:
         if "megabits" in stream:
             print("{name}: {megabits:g} Mbit/s, longest stall {stall_ms:g} ms".format(**stream))
@@ -107,13 +117,16 @@ def _print_result(result: Data) -> None:
 
 def _rows(title: str, tallies: list[Data], repair_ms: float | None) -> list[list[str]]:
     if len(tallies) > MAX_STREAMS_SHOWN:
-        totals = {key: sum(each[key] for each in tallies) for key in ("sent", "lost", "duplicates")}
+        totals = {key: sum(each[key] for each in tallies) for key in _COUNTS}
         worst = max(each["outage_ms"] for each in tallies)
         tallies = [{"name": f"{len(tallies):,} streams", "outage_ms": worst, **totals}]
     columns = ("{name}", "{sent:,}", "{lost:,}", "{outage_ms:,.0f} ms", "{duplicates:,}")
-    rows = [["", *(column.format(**tally) for column in columns), ""] for tally in tallies]
+    rows = [
+        [each.format(**tally) for each in ("", *columns, "", "{unreachable:,}")]
+        for tally in tallies
+    ]
     for first in rows[:1]:
-        first[0], first[-1] = title, "" if repair_ms is None else f"{repair_ms:,.0f} ms"
+        first[0], first[-2] = title, "" if repair_ms is None else f"{repair_ms:,.0f} ms"
     return rows
 
 

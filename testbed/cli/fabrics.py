@@ -9,7 +9,8 @@ from typer import Exit, Option, Typer
 from testbed import queries, units
 from testbed.cli.arguments import Failed, Json, Routing, Source, Spec, Target, given, load
 from testbed.cli.output import note, print_facts, print_json
-from topologies import InputError, Network
+from topologies import Fabric, InputError, Network
+from topologies.spec import names_a_file
 
 commands = Typer()
 
@@ -146,6 +147,7 @@ def route(
     else:
         for each in paths:
             print(f"{' '.join(each)}  ({len(each) - 1} hop{'s' * (len(each) != 2)})")
+            _print_labels(spec, fabric, each)
     if not paths:
         note(f"no route: the faults cut {source} off from {target}")
         raise Exit(1)
@@ -178,13 +180,15 @@ def ring(
         raise InputError("a path needs both ends: give --from and --to")
     ends = None if first is None or last is None else (first, last)
     faults: dict[str, Any] = {"fail": failed or (), "fail_hops": failed_hops or ()}
-    result = queries.ring(load(spec), ends, **faults, count=count, seconds=units.seconds(limit))
+    fabric = load(spec)
+    result = queries.ring(fabric, ends, **faults, count=count, seconds=units.seconds(limit))
     if as_json:
         print_json(result)
     else:
         for each in (result, *result["other_parts"], *result.get("other_rings", ())):
             if each["kind"]:
                 print(f"{each['kind']} of {each['hops']:,} hops: {' '.join(each['order'])}")
+                _print_labels(spec, fabric, each["order"])
         if result["isolated"]:
             print(f"left out, with no cable: {' '.join(result['isolated'])}")
         wanted = "such path" if ends else "cycle"
@@ -193,3 +197,9 @@ def ring(
         elif result["hamiltonian"] == "undecided":
             print(f"no {wanted} found in the time allowed, but one may exist: try a longer --time")
     raise Exit(0 if result["kind"] else 1)
+
+
+def _print_labels(spec: str, fabric: Fabric, names: list[str]) -> None:
+    """People know the nodes of their own graphs by the labels that they gave them."""
+    if names_a_file(spec) and (labels := [fabric.label(fabric.server(n)) for n in names]) != names:
+        print(f"  {' > '.join(labels)}")

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from testbed.cli.arguments import Json, Overwrite, Spec, load
+from testbed.cli.completion import among
 from testbed.cli.output import note, print_json, print_table, progress
 from topologies import InputError
 from topologies.errors import unknown
@@ -16,7 +17,14 @@ commands = Typer()
 
 @commands.command()
 def study(
-    question: Annotated[str, Argument(metavar="QUESTION", help="cycles, routing or broadcast.")],
+    question: Annotated[
+        str,
+        Argument(
+            metavar="QUESTION",
+            help="cycles, routing or broadcast.",
+            autocompletion=among(("cycles", "routing", "broadcast")),
+        ),
+    ],
     spec: Spec,
     failing: Annotated[
         str, Option("--fail", metavar="WHAT", help="cables, servers or switches.")

@@ -45,7 +45,9 @@ def _default_round(fabric: Fabric, routing: str) -> Round:
         path = route(network, source, target, routing) or []
         if shared := [cable for cable in network.cables_along(pairwise(path)) if cable in on_ring]:
             break
-    cable = (fabric.cable_name(shared[len(shared) // 2]),)
+    from_the_middle = shared[len(shared) // 2 :] + shared[: len(shared) // 2]
+    survivable = (c for c in from_the_middle if len(Network(fabric, frozenset([c])).parts) == 1)
+    cable = (fabric.cable_name(next(survivable, from_the_middle[0])),)
     events = [Event("fail", cable), Event("restore", cable)]
     if len(path) > 2:
         events.append(Event("fail", (fabric.name(path[len(path) // 2]),)))

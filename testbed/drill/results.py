@@ -60,7 +60,8 @@ def result_of(scenario: Scenario, record: Record) -> Data:
         },
         "layout": layout_of(scenario.fabric),
     }
-    return judged(result, scenario.expect, record.troubles)
+    put_off = max((each.put_off for each in record.rounds), default=0.0)
+    return judged(result, scenario.expect, record.troubles, put_off)
 
 
 class _Round:

@@ -20,6 +20,7 @@ from topologies import Cable, Network
 
 CALM = 0.4  # seconds of steady traffic on each side of an event that has no set time
 LOOK_AHEAD = 0.7  # seconds before an event at which paths are traced, clear of its measurement
+LATE = 0.25  # seconds behind its time, after which an event puts off all that follow it
 MAX_PAIRS = 20_000  # beyond this the check takes a sample, to keep a drill short
 MAX_TRACED = 4
 FIRST_TCP_PORT = 5_201
@@ -38,12 +39,17 @@ class Happening:
 class RoundRecord:
     plan: Round
     started_at: float = math.inf
+    put_off: float = 0.0
+    """Seconds by which a busy machine has held up the schedule."""
     checks: dict[str, Delivery] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
     throughputs: dict[str, Throughput] = field(default_factory=dict)
     happenings: list[Happening] = field(default_factory=list)
     views: dict[int, Message] = field(default_factory=dict)
     """The ring and the paths, by how many events had happened."""
+
+    def time_until(self, at: float) -> float:
+        return self.started_at + self.put_off + at - time.monotonic()
 
 
 @dataclass
@@ -136,13 +142,15 @@ class Runner:
                 self._look(record)
                 time.sleep(CALM)
             return
-        if record.started_at + event.at - time.monotonic() > LOOK_AHEAD:
+        if record.time_until(event.at) > LOOK_AHEAD:
             self._wait(record, event.at - LOOK_AHEAD)
             self._look(record)
         for target in event.targets:
             if isinstance(target, UsedBy) and target not in self._chosen:
                 self._chosen[target] = self._cable_used_by(record.plan.flows[target.flow])
         self._wait(record, event.at)
+        if (late := -record.time_until(event.at)) > LATE:
+            record.put_off += late  # in a burst, events would leave the network no time to recover
 
     def _wait(self, record: RoundRecord, until: float | None) -> None:
         number, rounds = len(self._record.rounds), len(self._scenario.rounds)
@@ -153,7 +161,7 @@ class Runner:
             if record.happenings and self._controller_is_up:
                 self._lab.wait_converged()
             return
-        while (left := record.started_at + until - time.monotonic()) > 0:
+        while (left := record.time_until(until)) > 0:
             self._progress(
                 f"running traffic ({until - left:.0f} s of {record.plan.duration:g}{of_rounds})"
             )

@@ -7,12 +7,15 @@ from testbed.drill.scenario import Expectations
 
 Data = dict[str, Any]
 
+MAX_PUT_OFF = 1.0  # seconds
 
-def judged(result: Data, expect: Expectations, troubles: list[str]) -> Data:
+
+def judged(result: Data, expect: Expectations, troubles: list[str], put_off: float) -> Data:
     """The result with `tests`, the `failures` among them, and `passed` put first."""
     cut_short = ["was interrupted"] * result["interrupted"] + [f"stopped: {t}" for t in troubles]
+    late = f"could not keep its schedule: the machine was busy, and events ran {put_off:.1f} s late"
     tests = {
-        "the drill": cut_short,
+        "the drill": cut_short + [late] * (put_off > MAX_PUT_OFF),
         **{
             each["name"]: [f"failed: {each['summary']}"] * (not each["ok"])
             for each in result["checks"]

@@ -20,6 +20,7 @@ from testbed.lab import channel, machine, needs
 from testbed.lab.channel import Message
 from testbed.lab.options import LabError, LabOptions
 from topologies import Fabric, InputError, parse_spec
+from topologies.errors import listed, require_name
 from topologies.spec import names_a_file
 
 Socket = socket.socket  # within the class, `socket` is a method
@@ -43,6 +44,8 @@ class Lab:
     """
 
     def __init__(self, spec: str, *, name: str | None = None, **options: Any) -> None:
+        if not isinstance(spec, str | os.PathLike):
+            raise InputError("a lab takes a spec or a graph file: write this one out as GraphML")
         self.name = name or f"lab-{uuid4().hex[:8]}"
         self.options = LabOptions(spec, **options)
         self._connection: Socket | None = None
@@ -157,11 +160,11 @@ class Lab:
 
         `silent` drops frames while the carrier stays up. Returns the `time.monotonic()` of it.
         """
-        return float(self._ask("fail", names=names, silent=silent)["at"])
+        return float(self._ask("fail", names=listed(names), silent=silent)["at"])
 
     def restore(self, *names: str) -> float:
         """Undo `fail`. Returns the `time.monotonic()` of it."""
-        return float(self._ask("restore", names=names)["at"])
+        return float(self._ask("restore", names=listed(names))["at"])
 
     def trace(self, source: str, target: str) -> Message:
         """The way of a ping through the rules that the bridges hold now."""
@@ -185,6 +188,9 @@ class Lab:
 
     def command(self, node: str, *arguments: str) -> list[str]:
         """The command line that runs `arguments` on a host, or beside a bridge."""
+        require_name(node)
+        if not arguments or not all(isinstance(each, str | os.PathLike) for each in arguments):
+            raise InputError('give a command word by word, like "ping", "-c1", "10.0.1.1"')
         as_user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
         prefix = self._ask("enter", node=node, folder=str(Path.cwd()))["prefix"]
         lab = ["--target", str(self._pid), *as_user, "--mount", "--pid", "--net"]
@@ -264,7 +270,7 @@ class Lab:
 
     def _ask(self, request: str, **arguments: Any) -> Message:
         if self._connection is None:
-            raise NoSuchLabError(self.name)
+            raise LabError(f"lab {self.name} is not up: use it within `with Lab(...) as lab:`")
         with self._one_at_a_time:
             with suppress(ConnectionError):
                 channel.send(self._connection, {"request": request, **arguments})

@@ -70,10 +70,15 @@ def programs(packages: dict[str, str]) -> str | None:
 def ryu() -> str | None:
     if find_spec("ryu") and find_spec("eventlet"):
         return None
-    return "Ryu is not installed: run `scripts/setup ryu` in the checkout, or use os-ken"
+    return (
+        "Ryu is not installed: run `pip install -U pip && echo setuptools==67.7.2 >ryu.txt && "
+        "pip install --build-constraint ryu.txt ryu eventlet`"
+    )
 
 
 def privilege() -> str | None:
+    if programs({name: PACKAGES[name] for name in ("ip", "unshare")}):
+        return "cannot tell without ip and unshare"
     tun = Path("/dev/net/tun")
     if not tun.exists():
         return (
@@ -95,13 +100,13 @@ def privilege() -> str | None:
 def kernel_datapath() -> str | None:
     if Path("/sys/module/openvswitch").exists():
         return None
-    return "the kernel datapath needs its module: run `sudo modprobe openvswitch`, or use `user`"
+    return "the kernel datapath needs its module: run `sudo modprobe openvswitch`"
 
 
 def netem() -> str | None:
     if _works_in_a_namespace("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "1ms"):
         return None
-    return "delay needs netem, which this kernel lacks: run `sudo modprobe sch_netem`, or set none"
+    return "delay needs netem, which this kernel lacks: run `sudo modprobe sch_netem`"
 
 
 def open_files(fabric: Fabric) -> str | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from os import PathLike
 
 from controller.policy import Policy
+from testbed import units
 from topologies import CellringError, InputError
 from topologies.errors import unknown
 
@@ -16,6 +17,8 @@ MIN_BFD, MAX_BFD = 0.01, 60.0
 MIN_BANDWIDTH = 0.1
 MAX_DELAY = 0.5
 
+_QUANTITIES = {"bfd": units.seconds, "delay": units.seconds, "bandwidth": units.megabits}
+
 
 class LabError(CellringError):
     """The machine lacks something, or a lab is not in the state that a request needs."""
@@ -23,6 +26,8 @@ class LabError(CellringError):
 
 @dataclass(frozen=True)
 class LabOptions:
+    """Times and rates may also be given as on the command line, like `"100ms"`."""
+
     spec: str
     routing: str = "shortest"
     """`shortest`, `native` or `multipath`."""
@@ -51,6 +56,8 @@ class LabOptions:
         for name, value in vars(self).items():
             if isinstance(value, PathLike):  # options travel, and are stored, as JSON
                 object.__setattr__(self, name, str(value))
+            elif isinstance(value, str) and name in _QUANTITIES:
+                object.__setattr__(self, name, _QUANTITIES[name](value))
         if self.framework not in FRAMEWORKS:
             raise unknown("framework", self.framework, FRAMEWORKS)
         if self.datapath not in DATAPATHS:

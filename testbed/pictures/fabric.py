@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from testbed.pictures import style
+from testbed.pictures.labels import label_offsets
 from testbed.pictures.layout import Layout
 
 Point = tuple[float, float]
@@ -19,6 +20,8 @@ Point = tuple[float, float]
 MIN_INCHES, MAX_INCHES = 6.0, 20.0
 LABEL_ROOM = 0.5  # inches between neighbouring servers that their labels would like
 POINTS = 72
+MIN_FONT, MAP_FONT = 4.0, 7.0
+MAX_MAP_LABELS = 300
 
 
 @dataclass
@@ -46,7 +49,8 @@ class _Drawing:
         extent = np.ptp(points, axis=0) + 2 * gap
         inches = np.clip(extent.max() / gap * LABEL_ROOM, MIN_INCHES, most_inches)
         width, height = extent / extent.max() * inches
-        self._room = gap / extent.max() * inches * POINTS
+        self._scale = inches * POINTS / extent.max()
+        self._room = gap * self._scale
         self._stroke = float(np.clip(self._room / 36, 0.45, 1.2))
         self._figure = style.new_figure(max(width, 4), height + 0.5)
         self._axes: Axes = self._figure.add_subplot(aspect="equal")
@@ -101,22 +105,27 @@ class _Drawing:
             taps = [self._segment(*cable.split("-"))[1] for cable in self._layout["cables"]]
             self._marks(taps, size / 4, color=style.INK, zorder=4)
         self._marks([*map(self._at, switches)], size, color=style.INK, marker="s", zorder=4)
-        labels = [self._nodes[name]["label"] for name in self._servers]
+        self._draw_servers(size)
+
+    def _draw_servers(self, size: float) -> None:
+        """Labels that are digits sit in their places or are left out. A map's names move aside."""
+        places = [*map(self._at, self._servers)]
+        labels = [style.printable(self._nodes[name]["label"]) or name for name in self._servers]
         font = min(9.0, self._room * 1.15 / min(max(map(len, labels)) + 1, 10))
-        if font < 4:
-            outlined = {"facecolor": "white", "edgecolor": style.INK, "linewidth": 0.6}
-            self._marks([*map(self._at, self._servers)], size, zorder=5, **outlined)
+        offsets = [0j] * len(labels)
+        if len(labels) <= MAX_MAP_LABELS and any(map(str.isalpha, "".join(labels))):
+            font = max(font, MAP_FONT)
+            offsets = label_offsets([complex(*at) * self._scale for at in places], labels, font)
+        outlined: dict[str, Any] = {"facecolor": "white", "edgecolor": style.INK, "linewidth": 0.6}
+        if font < MIN_FONT:
+            self._marks(places, size, zorder=5, **outlined)
             return
-        box = {
-            "boxstyle": "round,pad=0.25",
-            "facecolor": "white",
-            "edgecolor": style.INK,
-            "linewidth": 0.6,
-        }
-        for name, label in zip(self._servers, labels, strict=True):
-            self._axes.text(
-                *self._at(name), label, size=font, ha="center", va="center", bbox=box, zorder=5
-            )
+        box = {"boxstyle": "round,pad=0.25", **outlined}
+        for (x, y), label, offset in zip(places, labels, offsets, strict=True):
+            moved = x + offset.real / self._scale, y + offset.imag / self._scale
+            self._axes.text(*moved, label, size=font, ha="center", va="center", bbox=box, zorder=5)
+            if offset:
+                self._axes.plot([x, moved[0]], [y, moved[1]], ".-", color=style.INK, linewidth=0.5)
 
     def _marks(self, points: Sequence[Point], size: float, **look: Any) -> None:
         self._axes.scatter([x for x, _ in points], [y for _, y in points], size, **look)

@@ -1,9 +1,11 @@
 """One look for every picture. Series differ in dash as well as in colour."""
 
+import warnings
 from itertools import cycle
 
 from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 # Okabe and Ito's palette, which stays distinct for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -24,7 +26,14 @@ def series_styles() -> "cycle[dict[str, str]]":
     return cycle({"color": c, "linestyle": d} for c, d in zip(colours, cycle(DASHES), strict=False))
 
 
+def printable(text: str) -> str | None:
+    """The text, if the font has all its letters."""
+    font = get_font(findfont(FontProperties())) if not text.isascii() else None
+    return text if not font or all(font.get_char_index(ord(letter)) for letter in text) else None
+
+
 def new_figure(width: float, height: float) -> Figure:
     rcParams["text.parse_math"] = False  # a name with $ in it is text
+    warnings.filterwarnings("ignore", "Glyph .* missing")
     rcParams["svg.hashsalt"] = "cellring"
     return Figure(figsize=(width, height), layout="constrained")

@@ -5,10 +5,12 @@ import re
 import signal
 import struct
 import subprocess
+import time
 from xml.etree import ElementTree
 
 import pytest
 
+from cellring import drill
 from testbed.lab import needs
 from tests.helpers import CELLRING, ROOT, cellring
 
@@ -31,8 +33,8 @@ MODES = [
 
 
 def assert_network_passed(result):
-    """A machine too busy to keep a probe's rate is no fault of the network's."""
-    assert [failure for failure in result["failures"] if "keep its rate" not in failure] == []
+    """A machine too busy to keep a rate or a schedule is no fault of the network's."""
+    assert [failure for failure in result["failures"] if "could not keep its" not in failure] == []
 
 
 def drilled(*arguments):
@@ -87,6 +89,22 @@ def test_without_protection_or_controller_a_cut_fails_the_drill(tmp_path):
     shown = cellring("drill", drill_file(tmp_path, UNPROTECTED), status=1).stdout
     assert "FAILED" in shown
     assert "udp h0 to h7 was still being lost" in shown
+
+
+def test_a_drill_that_was_held_up_says_so_and_keeps_its_gaps(tmp_path):
+    def hold_up(step):
+        if step == "fail h0-h1":
+            time.sleep(1.5)  # stands for a busy machine
+
+    text = """
+    topology: hypercube,2
+    duration: 1s
+    traffic: {kind: udp, from: h0, to: h3, rate: 100}
+    events: [{at: 0.1s, fail: h0-h1}, {at: 0.2s, restore: all}, {at: 0.6s, fail: h3}]
+    """
+    result = drill(drill_file(tmp_path, text), progress=hold_up)
+    assert "could not keep its schedule" in result["failures"][0]
+    assert result["events"][2]["at"] - result["events"][1]["at"] > 0.3
 
 
 def test_a_stream_that_never_flows_is_no_pass(tmp_path):

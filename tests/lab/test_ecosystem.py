@@ -65,13 +65,29 @@ def test_ryus_own_manager_beside_ofctl_rest():
     (config,), (start,) = (
         re.findall(f"(?s)```{kind}\n(.*?)```", manual) for kind in ("ini", "sh ryu")
     )
-    ask = "sh curl -s --noproxy '*' 127.0.0.1:8080/stats/portdesc/1"
+    ask = "sh curl -s --noproxy '*' 127.0.0.1:8080/stats/{portdesc,flow,groupdesc}/1"
     script = [
-        f"cd /run; echo {shlex.quote(config)} >cellring.conf",
+        f"cd /run; touch controller.py; echo {shlex.quote(config)} >cellring.conf",
         f"(PATH={Path(sys.executable).parent}; {start}) 2>/run/log &",
         "await 'ss -ltn | grep 127.0.0.1:6653'",
         mn("dcell,4,1", ["await faults: none", "pingall", ask]),
     ]
     shown = in_private_machine("\n".join(script))
     assert " 0% dropped (380/380" in shown
-    assert '"name": "s0-eth3"' in shown
+    assert all(each in shown for each in ('"s0-eth3"', '"GOTO_TABLE:2"', '"type": "FF"')), shown
+
+
+def test_iperf_over_shaped_links_in_a_users_own_script():
+    script = """
+from mininet.link import TCLink
+from mininet.net import Mininet
+from mininet.node import RemoteController
+from topologies.topo import FabricTopo
+topo = FabricTopo("hypercube,2", lopts={"bw": 10})
+net = Mininet(topo, controller=RemoteController, link=TCLink, waitConnected=True)
+net.start()
+assert not all(net.pingAll(timeout="1") for _ in range(9))
+print("rates", net.iperf([net["h0"], net["h3"]], seconds=1))
+"""
+    shown = with_controller("hypercube,2", f"{sys.executable} -c {shlex.quote(script)}")
+    assert re.search(r"rates \['[0-9.]+ [KM]bits/sec", shown), shown

@@ -58,6 +58,8 @@ def test_the_shell_completes_commands_and_options():
 
     assert completions("dr").split() == ["drill", "draw"]
     assert completions("up", "--fr").split() == ["--framework"]
+    assert completions("up", "hy").split() == ["hypercube,4"]
+    assert completions("up", "--routing", "n").split() == ["native"]
 
 
 def test_info_gives_the_dcell_papers_figures():

@@ -4,8 +4,10 @@ import pytest
 from cellring import graph, ring, route, verify
 from tests.helpers import cellring
 from topologies import InputError, parse_spec
+from topologies.custom import CustomFabric
 from topologies.dcell import DCell
 from topologies.dcell.levels import beta
+from topologies.graph import to_networkx
 
 BACKBONE = """graph [
   directed 1
@@ -100,3 +102,13 @@ def test_any_connected_graph_verifies_as_far_as_its_cabling_allows(tmp_path, see
     assert fabric.connectivity == nx.edge_connectivity(random_graph)
     assert verify(fabric, failures=fabric.connectivity - 1)["ok"]
     assert verify(fabric, failures=1, only=["unicast"])["ok"]  # wherever there is another way
+
+
+def test_a_map_keeps_its_places_and_suggests_its_labels():
+    given = nx.Graph([("São Paulo", "Recife")])
+    nx.set_node_attributes(given, {"São Paulo": -46.6, "Recife": -34.9}, "Longitude")
+    nx.set_node_attributes(given, {"São Paulo": -23.5, "Recife": -8.1}, "Latitude")
+    again = CustomFabric(to_networkx(CustomFabric(given)))
+    assert again.position(1) == (-34.9, -8.1)
+    with pytest.raises(InputError, match="did you mean 'São Paulo'"):
+        again.server("Sao Paulo")
