@@ -20,6 +20,12 @@ from topologies.fabric import cable_between
 PATIENCE = 3.0
 """Seconds to wait for a bridge while no other makes progress. One reconnects within a second."""
 
+START_PER_BRIDGE = 0.02
+"""More seconds to wait before the first plan, when a large network may still be being built."""
+
+GATHERING = 0.05
+"""Seconds of quiet after a bridge first joins. Taking stock after each would cost their square."""
+
 HOLD_OFF = 0.005
 """Seconds from a port event to acting on it. The bridges need the processor to fail over, and
 the other ports of a dying server report meanwhile."""
@@ -79,15 +85,16 @@ class Supervisor:
         self.abandoned.discard(node)
         if strays:
             self._with_strays.add(node)
-        if node not in self._seen:
-            self._seen.add(node)
-            self._progress_at = now
         self._holdings[node] = holding = self._versioning.read(node, rules)
         for version in holding.versions:
             self._last_stamped[version] = now
         ports = self._fabric.ports(node).items()
         self._dark[node] = {cable_between(node, far) for at, far in ports if at not in live_ports}
         self._stir()
+        if node not in self._seen:
+            self._seen.add(node)
+            self._progress_at = now
+            self._wake_at = now + GATHERING
 
     def left(self, node: int, now: float) -> None:
         """What the bridge holds is no longer known: it has gone, or refused a change."""
@@ -270,7 +277,10 @@ class Supervisor:
     def _waiting_for(self, missing: list[int], now: float) -> bool:
         if awaited := set(missing) - self.abandoned:
             last_news = max(self._left_at.get(node, -math.inf) for node in awaited)
-            if self._waiting(max(last_news, self._progress_at) + PATIENCE, now):
+            patience = PATIENCE + (
+                0 if self._rollout else START_PER_BRIDGE * len(self._fabric.nodes)
+            )
+            if self._waiting(max(last_news, self._progress_at) + patience, now):
                 return True
         self.abandoned = set(missing)
         return False

@@ -169,6 +169,7 @@ class Cellring(App):
             self._act()
 
     @_on(ofp_event.EventONFBundleCtrlMsg)
+    @_on(ofp_event.EventOFPBarrierReply)
     def _committed(self, reply: Any) -> None:
         if connection := self._answered(reply.msg):
             connection.awaited, connection.strays = None, []
@@ -215,18 +216,23 @@ class Cellring(App):
             self._read(self._connections[node])
         if not self.events.empty():
             return  # hear a burst of events out before planning for it
-        for node, change in self._supervisor.advance(now).items():
-            self._send(self._connections[node], change)
+        self._send(self._supervisor.advance(now))
         if self._supervisor.converged != self._said_converged:
             self._publish()
 
-    def _send(self, connection: _Connection, change: Change) -> None:
-        data = encode.bundle(change, connection.strays, connection.begin())
-        if len(data) > SENT_DIRECTLY:
-            connection.datapath.send(data)
-            return
-        with suppress(OSError):  # a lost connection is noticed by its reader
-            connection.datapath.socket.sendall(data)
+    def _send(self, changes: dict[int, Change]) -> None:
+        """In one burst, in order, so that a daemon with several bridges is woken once."""
+        updates = []
+        for node in sorted(changes):
+            connection = self._connections[node]
+            data = encode.update(changes[node], connection.strays, connection.begin())
+            if len(data) > SENT_DIRECTLY:
+                connection.datapath.send(data)
+            else:
+                updates.append((connection.datapath.socket, data))
+        for link, data in updates:
+            with suppress(OSError):  # a lost connection is noticed by its reader
+                link.sendall(data)
 
     def _drop_the_silent(self) -> None:
         now = time.monotonic()

@@ -49,13 +49,24 @@ Message = tuple[int, bytes]
 """A message's type and body."""
 
 
-def bundle(change: Change, strays: Iterable[Any], xid: int) -> bytes:
-    """One all-or-nothing update. Its reply, and any error, comes back with `xid`.
+def update(change: Change, strays: Iterable[Any], xid: int) -> bytes:
+    """An all-or-nothing change. Its one reply, after any error, comes back with `xid`."""
+    match list(_messages(change, strays)):
+        case [single]:  # atomic by itself, and cheaper for the bridge than a bundle
+            return _framed(single, xid) + _framed((ofp.OFPT_BARRIER_REQUEST, b""), xid)
+        case messages:
+            return _bundle(messages, xid)
 
-    The first message opens the bundle by naming it, which saves a reply for each bridge.
-    """
+
+def _framed(message: Message, xid: int) -> bytes:
+    kind, body = message
+    return _HEADER.pack(ofp.OFP_VERSION, kind, _HEADER.size + len(body), xid) + body
+
+
+def _bundle(messages: list[Message], xid: int) -> bytes:
+    """The first message opens the bundle by naming it, which saves a reply for each bridge."""
     parts: list[bytes] = []
-    for kind, body in _messages(change, strays):
+    for kind, body in messages:
         inner = _HEADER.size + len(body)
         outer = (ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _BUNDLED.size + len(body), xid)
         adding = (_ONF, ofp.ONF_ET_BUNDLE_ADD_MESSAGE, xid, _FLAGS)
@@ -63,8 +74,7 @@ def bundle(change: Change, strays: Iterable[Any], xid: int) -> bytes:
     control = struct.pack(
         "!IIIHH", _ONF, ofp.ONF_ET_BUNDLE_CONTROL, xid, ofp.ONF_BCT_COMMIT_REQUEST, _FLAGS
     )
-    header = _HEADER.pack(ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _HEADER.size + len(control), xid)
-    return b"".join((*parts, header, control))
+    return b"".join((*parts, _framed((ofp.OFPT_EXPERIMENTER, control), xid)))
 
 
 def _messages(change: Change, strays: Iterable[Any]) -> Iterator[Message]:

@@ -38,6 +38,8 @@ def launch(
     else:
         # os-ken's many threads pass the interpreter's lock between them faster on a single core.
         os.sched_setaffinity(0, [random.choice(sorted(os.sched_getaffinity(0)))])
+        # Each thread that waits for that lock wakes at this interval, and there can be thousands.
+        sys.setswitchinterval(0.5)
     from controller.openflow.framework import app_manager, cfg, hub
 
     import_module("controller.openflow.settings")
@@ -75,9 +77,21 @@ class _UnixConnection:
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        self._unread = bytearray()
 
     def setsockopt(self, *_: object) -> None:
         pass
+
+    def settimeout(self, _: float) -> None:
+        """A timeout costs a poll before every call, and the app drops silent bridges itself."""
+
+    def recv(self, size: int) -> bytearray:
+        """The frameworks ask for each header and body apart; one call fetches many."""
+        if not self._unread:
+            self._unread += self._connection.recv(1 << 16)
+        taken = self._unread[:size]
+        del self._unread[:size]
+        return taken
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._connection, name)

@@ -147,7 +147,7 @@ class Lab:
     def wait_converged(self, timeout: float = 60.0) -> Message:
         """Wait until the bridges hold exactly the rules for the faults that there are now."""
         deadline = time.monotonic() + timeout
-        while not (status := self.status())["converged"]:
+        while not (status := self._glance())["converged"]:
             if status["controller"] in ("stopped", "crashed"):
                 raise LabError(f"the controller is {status['controller']}: restore it first")
             if time.monotonic() > deadline:
@@ -244,7 +244,7 @@ class Lab:
 
     def _await_rules(self, progress: Progress) -> None:
         confirmed, changed_at = -1, time.monotonic()
-        while not (status := self.status())["converged"]:
+        while not (status := self._glance())["converged"]:
             if status["rules"] != confirmed:
                 confirmed, changed_at = status["rules"], time.monotonic()
                 progress(f"installing rules ({confirmed or 0:,} confirmed)")
@@ -252,6 +252,11 @@ class Lab:
             if status["controller"] != "running" or time.monotonic() > changed_at + limit:
                 raise LabError(f"the controller of lab {self.name} failed to start{_clue(status)}")
             time.sleep(POLL)
+
+    def _glance(self) -> Message:
+        """A whole status looks at every cable, so it is asked for only when it may be the last."""
+        report = self._ask("controller")
+        return self.status() if report["converged"] else report
 
     def _connect(self) -> None:
         connection = channel.new_socket()

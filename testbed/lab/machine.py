@@ -20,9 +20,9 @@ def environment() -> dict[str, str]:
 def bridges_per_daemon(fabric: Fabric) -> int:
     """A daemon polls all its ports for every packet, but each one costs memory and wake-ups.
 
-    The square root balances the two: 2 for hypercube,6, 10 for dcell,4,2, 21 for dcell,6,2.
+    The cube root balances the two: 2 for hypercube,6, 5 for dcell,4,2, 9 for dcell,6,2.
     """
-    return max(2, int(math.sqrt(len(fabric.nodes)) / 2 - 1.25))
+    return max(2, int(0.72 * math.pow(len(fabric.nodes), 1 / 3)))
 
 
 def unshare_command() -> list[str]:

@@ -26,6 +26,8 @@ from topologies import InputError, Network, parse_spec
 from topologies.spec import names_a_file
 from topologies.topo import mend_iperf
 
+HURRY_EVERY = 0.25  # seconds
+
 
 def keep(listener: socket.socket, tether: socket.socket, options_json: str) -> NoReturn:
     try:
@@ -35,6 +37,7 @@ def keep(listener: socket.socket, tether: socket.socket, options_json: str) -> N
         os._exit(1)
     channel.send(tether, {"ready": True})
     threading.Thread(target=keeper.serve, args=[listener], daemon=True).start()
+    threading.Thread(target=keeper.hurry_bridges, daemon=True).start()
     try:
         keeper.prompt_when_asked()
     finally:
@@ -77,6 +80,15 @@ class Keeper:
         setLogLevel("output")
         mend_iperf()
         CLI(self._network)
+
+    def hurry_bridges(self) -> None:
+        """Keep the bridges that the controller is waiting for from dozing."""
+        while self._options.has_controller:
+            with self._one_at_a_time:
+                report = self._controller.report()
+            if report["controller"] == "running":
+                self._network.wake(report["unreachable"])
+            time.sleep(HURRY_EVERY)
 
     def serve(self, listener: socket.socket) -> None:
         while True:
@@ -143,6 +155,10 @@ class Keeper:
         if CONTROLLER in names:
             self._controller.start()
         return {"at": at}
+
+    def on_controller(self) -> Message:
+        """The part of the status that is cheap enough to poll."""
+        return self._controller.report()
 
     def on_status(self) -> Message:
         dark, silenced = self._faults.dark(), self._faults.silenced()

@@ -1,7 +1,7 @@
 """The lab's Mininet object, with its bridges spread over many Open vSwitch daemons."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -39,7 +39,7 @@ class LabNetwork(Mininet):
         )
         size = bridges_per_daemon(fabric)
         for first in range(0, len(nodes), size):
-            vswitch = VSwitch(f"ovs{len(self._bridges)}", options)
+            vswitch = VSwitch(f"ovs{len(self._bridges)}", options, len(nodes))
             self._bridges[vswitch] = [self[fabric.bridge(n)] for n in nodes[first : first + size]]
             for bridge in self._bridges[vswitch]:
                 bridge.place(vswitch)
@@ -86,6 +86,10 @@ class LabNetwork(Mininet):
                     name, *figures = line.replace(":", " ").split()
                     counts[name] = int(figures[9]), int(figures[8])
         return counts
+
+    def wake(self, bridges: Iterable[str]) -> None:
+        for vswitch in {self[bridge].vswitch for bridge in bridges}:
+            vswitch.wake()
 
     def namespace_of(self, node: int) -> str:
         """Where the node's bridge has its interfaces."""

@@ -1,10 +1,14 @@
 """A private Open vSwitch: one database and one daemon, serving a few bridges."""
 
+import socket
 from dataclasses import dataclass
 
 from testbed.lab.inside.control import CONTROLLER_SOCKET
 from testbed.lab.inside.namespaces import RUN, entered, ip_batch, run
 from testbed.lab.options import LabOptions
+
+# The daemon allocates and frees 32 packet buffers for every port that it polls.
+_KEEP_BUFFERS = "GLIBC_TUNABLES=glibc.malloc.tcache_count=128:glibc.malloc.trim_threshold=4000000"
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,21 @@ def shaping(options: LabOptions) -> str | None:
 class VSwitch:
     """Each has a network namespace to itself, since the userspace datapath allows only one."""
 
-    def __init__(self, namespace: str, options: LabOptions) -> None:
+    def __init__(self, namespace: str, options: LabOptions, bridges_in_lab: int) -> None:
         self.namespace = namespace
         self._options = options
         self._folder = RUN / namespace
         places = ("OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR")
         self.environment = dict.fromkeys(places, str(self._folder))
+        # Hundreds of daemons that each woke twice a second would keep a core busy. A port event
+        # or a new rule still takes effect at once; only counters are slower to follow.
+        idle_ms = max(500, 4 * bridges_in_lab)
+        self._tuning = {
+            "n-handler-threads": 1,
+            "n-revalidator-threads": 1,
+            "max-revalidator": idle_ms,
+            "stats-update-interval": 10 * idle_ms,
+        }
 
     def start(self, bridges: list[BridgeConfig]) -> None:
         self._folder.mkdir()
@@ -41,8 +54,8 @@ class VSwitch:
         (self._folder / CONTROLLER_SOCKET.name).symlink_to(CONTROLLER_SOCKET)
         database = str(self._folder / "conf.db")
         as_daemon = ("--detach", "--pidfile", "--log-file", "-vsyslog:off", "-vconsole:err")
-        threads = ("other_config:n-handler-threads=1", "other_config:n-revalidator-threads=1")
-        setup = ["init", "--", "set", "Open_vSwitch", ".", *threads]
+        tuning = (f"other_config:{name}={value}" for name, value in self._tuning.items())
+        setup = ["init", "--", "set", "Open_vSwitch", ".", *tuning]
         for bridge in bridges:
             setup += self._adding(bridge)
         with entered(self.namespace):
@@ -51,7 +64,11 @@ class VSwitch:
         self.run("ovsdb-server", database, "--remote=punix:db.sock", *as_daemon)
         self.run("ovs-vsctl", "--no-wait", "-vsyslog:off", *setup)
         self.run(
-            "ovs-vswitchd", *["--disable-system"] * (self._options.datapath == "user"), *as_daemon
+            "env",
+            _KEEP_BUFFERS,
+            "ovs-vswitchd",
+            *["--disable-system"] * (self._options.datapath == "user"),
+            *as_daemon,
         )
         if queue := shaping(self._options):  # only now: Open vSwitch clears queues as it starts
             cabled = (name for bridge in bridges for name in bridge.cabled)
@@ -60,6 +77,13 @@ class VSwitch:
 
     def add(self, bridge: BridgeConfig) -> None:
         self.run("ovs-vsctl", "--if-exists", "del-br", bridge.name, *self._adding(bridge))
+
+    def wake(self) -> None:
+        """An idle daemon takes each step towards a controller only when something wakes it."""
+        with socket.socket(socket.AF_UNIX) as knock:
+            knock.setblocking(False)
+            for control in self._folder.glob("ovs-vswitchd.*.ctl"):
+                knock.connect_ex(str(control))
 
     def run(self, *command: str, feed: str | None = None) -> str:
         with entered(self.namespace):
