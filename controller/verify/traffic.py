@@ -1,6 +1,6 @@
 """The kinds of packet to check: one for each class that the rules can tell apart."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address
 from itertools import product
@@ -11,7 +11,19 @@ import numpy as np
 from controller.ofctl.actions import OutputField, WriteActions
 from controller.ofctl.fields import ARP, FIELDS, IPV4, UDP, Field, header_with, located
 from controller.ofctl.words import NotModelledError
-from controller.rules import Action, Actions, Load, Move, Rules, Spread, Term
+from controller.rules import (
+    Action,
+    Actions,
+    Goto,
+    Load,
+    Move,
+    Output,
+    Resubmit,
+    Rules,
+    Spread,
+    Term,
+    ToGroup,
+)
 
 GROUPS = {
     "unicast": "IPv4 between every pair of servers, of any protocol, ports and TOS",
@@ -24,6 +36,8 @@ MAX_CLASSES = 256
 EVERY_MAC = (1 << 48) - 1
 _FREE = {"nw_proto": UDP, "nw_tos": 0, "tp_src": 40_000, "tp_dst": 9, "tcp_flags": 0}
 _TO_MANY = {"255.255.255.255": EVERY_MAC, "10.255.255.255": EVERY_MAC, "224.0.0.1": 0x01005E000001}
+_TO_GROUP = 1 << 40  # of a MAC address
+_OUTER = {"in_port", "metadata", "eth_src", "eth_dst"}
 
 Pattern = tuple[int, int]
 
@@ -48,7 +62,7 @@ def ipv4(name: str = "IPv4", **values: int) -> Traffic:
     return Traffic(name, header_with(eth_type=IPV4, nw_ttl=64, **{**_FREE, **values}))
 
 
-def traffic_for(all_rules: Iterable[Rules], groups: Collection[str] = GROUPS) -> Iterator[Traffic]:
+def traffic_for(all_rules: Sequence[Rules], groups: Collection[str] = GROUPS) -> Iterator[Traffic]:
     tests, copied = _uses(all_rules)
     classes = list(_classes(tests, copied))
     if "unicast" in groups:
@@ -57,10 +71,32 @@ def traffic_for(all_rules: Iterable[Rules], groups: Collection[str] = GROUPS) ->
         sender = ("eth_src", "arp_sha", "arp_spa")
         request, reply = (header_with(eth_type=ARP, arp_op=operation) for operation in (1, 2))
         yield Traffic("ARP request", request, sender, ("eth_dst", "arp_tpa"), shouted=True)
-        yield Traffic("ARP reply", reply, sender, ("eth_dst", "arp_tha", "arp_tpa"))
+        if "unicast" not in groups or not _unicast_goes_by_mac_alone(all_rules):
+            yield Traffic("ARP reply", reply, sender, ("eth_dst", "arp_tha", "arp_tpa"))
     if "broadcast" in groups:
         for (address, header), each in product(_destinations(tests, copied), classes):
             yield Traffic(f"{each.name} to {address}", each.header | header, target_fields=())
+
+
+def _unicast_goes_by_mac_alone(all_rules: Sequence[Rules]) -> bool:
+    """Whether no rule that a frame to one MAC address can meet looks into it, or readdresses it.
+
+    An ARP reply then fares exactly as IPv4 does, and need not be followed separately.
+    """
+    met: dict[int, Actions] = {}
+    for rules in all_rules:
+        met |= {id(b): b.actions for group in rules.groups.values() for b in group.buckets}
+        for where, actions in rules.flows.items():
+            if not any(t.field == "eth_dst" and t.value & t.mask & _TO_GROUP for t in where.terms):
+                if not all(term.field in _OUTER for term in where.terms):
+                    return False
+                met[id(actions)] = actions
+    return all(
+        isinstance(action, Goto | Output | Resubmit | ToGroup)
+        or (isinstance(action, Load | Spread) and action.bits.field in _OUTER - {"eth_dst"})
+        for actions in met.values()
+        for action in actions
+    )
 
 
 def _uses(all_rules: Iterable[Rules]) -> tuple[set[Pattern], int]:

@@ -56,7 +56,7 @@ def verify(model: Model, failures: int = 0, groups: Collection[str] = ()) -> Dat
 
 def _search_all(model: Model, failures: int, groups: Collection[str]) -> list[Results]:
     fabric = model.fabric
-    traffic = traffic_for((model.bridge(node).listing.rules for node in fabric.nodes), groups)
+    traffic = traffic_for([model.bridge(node).listing.rules for node in fabric.nodes], groups)
     servers, at_once = range(fabric.servers), max(1, PAIRS_AT_ONCE // fabric.servers)
     jobs = list(
         product(traffic, (servers[first : first + at_once] for first in servers[::at_once]))

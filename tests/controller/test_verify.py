@@ -203,3 +203,12 @@ def test_written_rules_read_back_and_are_never_overwritten_silently(tmp_path):
         write_rules("bcube,2,1", tmp_path)
     with pytest.raises(InputError, match="another topology"):
         verify("hypercube,1", tmp_path)
+
+
+@pytest.mark.parametrize("rule", ["arp,arp_op=2", "arp,eth_dst=02:00:00:00:00:01"])
+def test_a_rule_that_drops_only_arp_replies_is_caught(tmp_path, rule):
+    write_rules("hypercube,2", tmp_path)
+    with (tmp_path / "s0.flows").open("a") as flows:
+        flows.write(f"table=4,priority=99,{rule},actions=drop")
+    (violation,) = verify("hypercube,2", tmp_path)["violations"]
+    assert violation["packet"].startswith("ARP reply")
