@@ -3,10 +3,11 @@
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from scripts.benchmarks import live, offline
+from scripts.benchmarks import live, offline, width
 
 
 class Row(NamedTuple):
@@ -33,8 +34,7 @@ def _summary(samples: list[float]) -> str:
 
 
 def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
-    measurements = [name for name in rows if not name.startswith("up")]
-    ours, stock = (live.measure(subject, spec, measurements) for subject in ("cellring", "stock"))
+    ours, stock = (live.measure(subject, spec, [*rows]) for subject in ("cellring", "stock"))
     for name, work in rows.items():
         yield Row(f"{spec}: {work}", ours[name], stock[name], more_is_better=name == "tcp")
 
@@ -43,7 +43,7 @@ LOSS = "packets lost to a cut, at 1,000 a second"
 
 
 def start() -> Iterator[Row]:
-    ours, stock = (live.measure(subject, "dcell,4,2", []) for subject in ("cellring", "stock"))
+    ours, stock = (live.life_cycles(subject, "dcell,4,2") for subject in ("cellring", "stock"))
     yield Row("dcell,4,2: up, s", ours["up"], stock["up"])
     yield Row("dcell,4,2: up and down, s", ours["up_and_down"], stock["up_and_down"])
     for failures, cuts in ((1, "single"), (2, "double")):
@@ -85,7 +85,9 @@ def algorithms() -> Iterator[Row]:
         samples = offline.ring_repair(spec, direct_only)
         work = f"{spec}: ring repair, 3 {'direct cables' if direct_only else 'cables of any kind'}"
         yield Row(f"{work}, against CP-SAT, ms", samples["ours"], samples["solver"])
-        yield Row(f"{work}, mean new hops for each", [sum(samples["new_hops"]) / offline.REPAIRS])
+        new_hops = sum(samples["new_hops"])
+        yield Row(f"{work}, new hops for each cut", [new_hops / 3 / offline.REPAIRS])
+        yield Row(f"{work}, new hops for each lost", [new_hops / sum(samples["lost_hops"])])
     large, small = offline.cycle("dcell,6,3"), offline.cycle("dcell,4,3")
     yield Row(
         "dcell,6,3: a cycle, against dcell,4,3, ns for each server", large["time"], small["time"]
@@ -96,28 +98,28 @@ def algorithms() -> Iterator[Row]:
     )
 
 
+def scale() -> Iterator[Row]:
+    labs = {"dcell,4,2": "shortest", "dcell,6,2": "native", "hypercube,9": "shortest"}
+    for spec, routing in (labs | {"octagon,7": "shortest"}).items():
+        for what, figure in live.default_drill(spec, routing).items():
+            yield Row(f"{spec}, {routing} routing: {what}", [figure])
+
+
 def commands() -> Iterator[Row]:
-    lines = [
-        "--help",
-        "info dcell,4,1",
-        "info dcell,6,2 --routing native",
-        "route dcell,6,3 h0 h3000000",
-        "ring dcell,6,3",
-        "ring octagon,7 --fail h100",
-        "draw dcell,4,2 -o {}/f.svg",
-        "rules dcell,4,2 --overwrite -o {}",
-        "verify hypercube,4 --failures 3",
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        for line in lines:
-            yield Row(
-                f"`cellring {line.format('DIR')}`, s", offline.command(*line.format(folder).split())
-            )
+    for line in ("--help", "route dcell,6,3 h0 h3000000", "ring dcell,6,3", "embed 32x32"):
+        yield Row(f"`{line}`, s", [width.seconds_for(line.split()) for _ in range(3)])
+    for size, specs, nodes in (("small", width.SMALL, 40), ("large", width.LARGE, 600)):
+        with tempfile.TemporaryDirectory() as name:
+            fabrics = [*specs, width.graph_file(Path(name), nodes)]
+            for command in width.COMMANDS:
+                took = dict(width.on_each(command, fabrics, Path(name)))
+                slowest = max(took, key=took.__getitem__)
+                yield Row(f"`{command}`, {size}, slowest on {slowest}, s", [*took.values()])
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (start, dcell, hypercube, pairs, broadcast, algorithms, commands)
+    for group in (start, dcell, hypercube, pairs, broadcast, algorithms, scale, commands)
 }
 
 if __name__ == "__main__":

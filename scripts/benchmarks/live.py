@@ -11,7 +11,8 @@ from pathlib import Path
 
 from scripts.benchmarks.subjects import Cellring, Stock, Subject, farthest_pair
 from scripts.benchmarks.timing import timed
-from testbed.lab import machine
+from testbed.drill import drill
+from testbed.lab import machine, needs
 from testbed.lab.client import Lab
 from testbed.traffic.analysis import Analysis, Period
 from testbed.traffic.endpoints import Endpoints
@@ -20,16 +21,23 @@ from testbed.traffic.streams import Stream, Streams
 Samples = dict[str, list[float]]
 
 CUTS = 20
+FREEING = 10  # seconds for the kernel to free the last network's namespaces
 SETTLE = 0.5  # seconds of calm around each cut
 
 
 def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
     """In a process of its own; for stock Mininet, also in namespaces of its own."""
+    time.sleep(FREEING)
     private = machine.unshare_command() if subject == "stock" else []
     command = [*private, *machine.python_module(__name__), subject, spec, *measurements]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     samples: Samples = json.loads(done.stdout)
     return samples
+
+
+def life_cycles(subject: str, spec: str) -> Samples:
+    runs = [measure(subject, spec, []) for _ in range(3)]
+    return {name: [run[name][0] for run in runs] for name in runs[0]}
 
 
 def ping(subject: Subject) -> Samples:
@@ -109,6 +117,27 @@ def last_to_hear(spec: str, mode: str) -> list[float]:
                 _require(len(arrivals) == lab.fabric.servers - 1)
                 delays.append(1000 * max(arrival.delay for arrival in arrivals))
     return delays
+
+
+def default_drill(spec: str, routing: str) -> dict[str, float]:
+    """Memory is the most that the whole machine used at any step, less what it began with."""
+    time.sleep(FREEING)
+    began, free = time.monotonic(), [needs.megabytes_free()]
+    steps: dict[str, float] = {}
+
+    def note(step: str) -> None:
+        steps.setdefault(step, time.monotonic() - began)
+        free.append(needs.megabytes_free())
+
+    result = drill(spec, routing=routing, progress=note)
+    if not result["passed"]:
+        raise RuntimeError(f"the drill on {spec} failed: {result['failures']}")
+    return {
+        "up, s": steps["checking delivery before the faults"],
+        "the default drill, s": time.monotonic() - began,
+        "repair under its traffic, s": result["events"][0]["repair_ms"] / 1000,
+        "memory, MB": free[0] - min(free),
+    }
 
 
 def _require(passed: bool) -> None:

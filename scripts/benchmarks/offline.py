@@ -4,7 +4,6 @@ import random
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 from ortools.sat.python import cp_model
 
@@ -28,14 +27,15 @@ def ring_repair(spec: str, direct_only: bool) -> dict[str, list[float]]:
     cables = sorted(
         {c for c in undamaged.cables_along(steps) if fabric.is_server(c[1]) or not direct_only}
     )
-    samples: dict[str, list[float]] = {"ours": [], "solver": [], "new_hops": []}
+    samples: dict[str, list[float]] = {"ours": [], "solver": [], "new_hops": [], "lost_hops": []}
     for _ in range(REPAIRS):
         cut = frozenset(chance.sample(cables, 3))
         began = time.perf_counter()
         ring = rings(network := Network(fabric, cut))[0]
         samples["ours"].append(1000 * (time.perf_counter() - began))
         samples["solver"].append(1000 * timed(lambda: _solve(network)))
-        samples["new_hops"].append(len({frozenset(step) for step in ring.steps()} - before) / 3)
+        samples["new_hops"].append(len({frozenset(step) for step in ring.steps()} - before))
+        samples["lost_hops"].append(sum(b not in network.adjacency[a] for a, b in steps))
     return samples
 
 
@@ -73,8 +73,3 @@ def verification(spec: str, failures: int) -> list[float]:
             raise RuntimeError("the rules did not verify")
 
     return [timed(verified)]
-
-
-def command(*arguments: str) -> list[float]:
-    line = [str(Path(sys.executable).with_name("cellring")), *arguments]
-    return [timed(lambda: subprocess.run(line, capture_output=True, check=True)) for _ in range(3)]
