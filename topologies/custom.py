@@ -14,6 +14,8 @@ from topologies.errors import InputError
 from topologies.fabric import MAX_WIRED, Fabric
 from topologies.theory import Point
 
+MAX_BY_SPRINGS = 200  # nodes: about a second
+
 
 class CustomFabric(Fabric):
     """Nodes whose `kind` or `type` is `switch` are switches, and the rest are servers.
@@ -59,9 +61,13 @@ class CustomFabric(Fabric):
 
     @cached_property
     def _positions(self) -> list[Point]:
-        """On the map if every node has a place there, and by springs if not."""
+        """On the map if every node has a place there, and by distances if not."""
         if all(places := [self.coordinates(node) for node in self.nodes]):
             return [(at["Longitude"], at["Latitude"]) for at in places]
+        if len(self.nodes) > MAX_BY_SPRINGS:
+            from topologies.distances import flattened  # it loads NumPy
+
+            return flattened(self.cabling)
         layout = nx.kamada_kawai_layout(self._graph, weight=None)
         return [(float(layout[node][0]), float(layout[node][1])) for node in self._ids]
 

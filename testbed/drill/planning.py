@@ -16,7 +16,9 @@ from topologies.traversal import distances_from
 
 UDP_RATE = 1_000
 BROADCAST_RATE = 100
-BROADCAST_HOPS_A_SECOND = 1_000  # a long ring is sent to less often, to spare the processor
+# A long route or ring is sent to less often, or the drill would measure only the processor.
+UDP_HOPS_A_SECOND = 12_000
+BROADCAST_HOPS_A_SECOND = 1_000
 
 
 def plan(what: str, sweep: bool, lab_options: dict[str, Any]) -> Scenario:
@@ -54,7 +56,8 @@ def _default_round(fabric: Fabric, routing: str) -> Round:
 
     rate = max(1, min(BROADCAST_RATE, BROADCAST_HOPS_A_SECOND // ring.hops))
     broadcast = Flow(flow_name(fabric, "broadcast", source, None), Stream(source, None, rate))
-    return Round([_udp(fabric, source, target), broadcast], events, check_delivery=True)
+    udp = _udp(fabric, source, target, min(UDP_RATE, UDP_HOPS_A_SECOND // (len(path) - 1)))
+    return Round([udp, broadcast], events, check_delivery=True)
 
 
 def _swept(scenario: Scenario) -> Scenario:
@@ -76,5 +79,5 @@ def _across(fabric: Fabric, cable: Cable) -> Flow:
     return _udp(fabric, cable[0], next(using, near[0]))
 
 
-def _udp(fabric: Fabric, source: int, target: int) -> Flow:
-    return Flow(flow_name(fabric, "udp", source, target), Stream(source, target, UDP_RATE))
+def _udp(fabric: Fabric, source: int, target: int, rate: int = UDP_RATE) -> Flow:
+    return Flow(flow_name(fabric, "udp", source, target), Stream(source, target, rate))

@@ -34,8 +34,8 @@ PACKAGES = {
     "unshare": "util-linux",
 }
 
-# Megabytes. Rough estimates: enough to refuse a lab that is far too large.
-_MB_FIXED, _MB_PER_DAEMON, _MB_PER_BRIDGE, _MB_PER_RULE = 150, 6.0, 0.7, 0.003
+# Fitted to the peaks that `scripts/benchmark scale` measures, the kernel's share included.
+_MB_FIXED, _MB_PER_DAEMON, _MB_PER_LINK, _MB_PER_RULE = 100, 15, 0.45, 0.0015
 
 
 def require(fabric: Fabric, options: LabOptions) -> None:
@@ -119,7 +119,7 @@ def open_files(fabric: Fabric) -> str | None:
 
 
 def memory(fabric: Fabric, options: LabOptions) -> str | None:
-    needed, free = megabytes_for(fabric, options), _megabytes_free()
+    needed, free = megabytes_for(fabric, options), megabytes_free()
     if needed <= free:
         return None
     native = "" if options.routing == "native" else ", or use --routing native"
@@ -134,11 +134,11 @@ def megabytes_for(fabric: Fabric, options: LabOptions) -> float:
     by_prefix = options.routing == "native" and not fabric.has_native_detours
     rules = hops * fabric.connectivity * 6 + (0 if by_prefix else fabric.servers**2 // 2)
     daemons = bridges / machine.bridges_per_daemon(fabric)
-    per_part = daemons * _MB_PER_DAEMON + bridges * _MB_PER_BRIDGE
+    per_part = daemons * _MB_PER_DAEMON + (fabric.cable_count + fabric.servers) * _MB_PER_LINK
     return _MB_FIXED + per_part + rules * options.is_ours * _MB_PER_RULE
 
 
-def _megabytes_free() -> float:
+def megabytes_free() -> float:
     free = int(re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[0]) / 1024
     group = Path("/sys/fs/cgroup")  # a container's own limit
     with suppress(OSError, ValueError):

@@ -156,11 +156,8 @@ def _along(ring: Ring, origin: int) -> tuple[list[Hop], int]:
     if ring.kind == "path":
         sides = (ring.order[at:], ring.order[at::-1])
         return [hop for side in sides for hop in pairwise(side)], max(map(len, sides)) - 1
-    first_visits = (
-        {ring.order.index(server) for server in ring.order} if ring.kind == "walk" else None
-    )
-    size = len(ring.order)
-    last = max((visit - at) % size for visit in first_visits) if first_visits else size - 1
+    first_visits = {server: step for step, server in reversed(list(enumerate(ring.order)))}
+    last = max((step - at) % len(ring.order) for step in first_visits.values())
     return list(pairwise((ring.order * 2)[at : at + last + 1])), last
 
 

@@ -155,6 +155,6 @@ def test_a_lab_too_large_for_the_machine_is_refused_with_its_figure(monkeypatch)
         ["prlimit", "--nofile=256", CELLRING, "up", "dcell,4,2"], capture_output=True, text=True
     )
     assert (refused.returncode, "needs 940 open files" in refused.stderr) == (2, True)
-    monkeypatch.setattr(needs, "_megabytes_free", lambda: 500)
+    monkeypatch.setattr(needs, "megabytes_free", lambda: 500)
     with pytest.raises(LabError, match=r"needs about [\d,]+ MB"):
         needs.require(fabric("dcell,4,2"), LabOptions("dcell,4,2"))

@@ -112,3 +112,11 @@ def test_a_map_keeps_its_places_and_suggests_its_labels():
     assert again.position(1) == (-34.9, -8.1)
     with pytest.raises(InputError, match="did you mean 'São Paulo'"):
         again.server("Sao Paulo")
+
+
+def test_a_large_graph_is_laid_out_with_neighbours_close():
+    fabric = CustomFabric(nx.grid_2d_graph(20, 20))
+    places = [complex(*fabric.position(node)) for node in fabric.nodes]
+    assert (
+        max(abs(places[a] - places[b]) for a, b in fabric.cables) < abs(places[0] - places[-1]) / 9
+    )
