@@ -18,7 +18,6 @@ from testbed.lab import machine
 from testbed.lab.client import Lab
 from testbed.lab.inside import namespaces
 from testbed.lab.inside.faults import Interface
-from testbed.traffic.checks import check_pairs, pairs_within
 from topologies import Cable, Network, parse_spec
 from topologies.fabric import cable_between
 from topologies.topo import WiringTopo
@@ -84,7 +83,7 @@ class Cellring(Subject):
         return float(self.lab.wait_converged()["repairs"][-1]["confirmed_at"])
 
     def check_all_pairs(self) -> bool:
-        return check_pairs(self.lab, pairs_within([range(self.fabric.servers)])).ok
+        return bool(self.lab.check()["ok"])
 
 
 class _UserspaceSwitch(OVSSwitch):

@@ -1,5 +1,6 @@
-"""Commands that write, verify and trace rules."""
+"""Commands that write, verify and trace rules, and check them with real packets."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,7 @@ from testbed.cli.arguments import (
     given,
     load,
 )
-from testbed.cli.output import note, print_facts, print_json
+from testbed.cli.output import note, print_facts, print_json, progress
 from testbed.lab.client import Lab
 from topologies import InputError
 
@@ -153,3 +154,33 @@ def trace(source: Source, target: Target, name: LabName = "default", as_json: Js
         _print_steps(result["steps"])
         print(f"{' '.join(result['path'])}: {result['ending']}")
     raise Exit(0 if result["delivered"] else 1)
+
+
+@commands.command()
+def check(
+    pairs: Annotated[int | None, Option(metavar="N", min=1, help="Only a sample of N.")] = None,
+    name: LabName = "default",
+    as_json: Json = False,
+) -> None:
+    """Send real packets between all pairs of a lab, and a broadcast. Exits 1 if any goes astray.
+
+    \b
+    Example:
+      cellring check
+    """
+    lab = Lab.attach(name)
+    with progress() as show:
+        show("checking delivery")
+        result = lab.check(pairs)
+    print_json(result) if as_json else print_facts(dict(_findings(result["checks"])))
+    raise Exit(0 if result["ok"] else 1)
+
+
+def _findings(checks: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    for each in checks:
+        wrong = [
+            f"{source} to {target}: {kind}"
+            for kind in ("missing", "repeated")
+            for source, target in each[kind]
+        ]
+        yield each["name"], "\n".join([each["summary"], *wrong])

@@ -19,14 +19,12 @@ from testbed.drill.verdict import judged
 from testbed.lab import machine
 from testbed.pictures.layout import layout_of, names_along
 from testbed.traffic.analysis import Analysis, Period
-from testbed.traffic.checks import Delivery
 from testbed.traffic.tcp import INTERVAL, Throughput
 from topologies import Fabric, Network, Ring
 
 Data = dict[str, Any]
 
 FORMAT = 1
-EXAMPLES = 10  # failed pairs to name
 MAX_BUCKETS = 2_000  # points in a timeline
 _SUMMED = ("sent", "lost", "unreachable", "duplicates", "reordered")
 
@@ -77,17 +75,7 @@ class _Round:
         self._ended_at = max((a.sent_at.max(initial=0) for _, a in self._analyses), default=0.0)
 
     def checks(self) -> Iterator[Data]:
-        return (self._check(*each) for each in self._record.checks.items())
-
-    def _check(self, name: str, delivery: Delivery) -> Data:
-        good = delivery.tried - len({*delivery.missing, *delivery.repeated})
-        return {
-            "name": name,
-            "ok": delivery.ok,
-            "summary": f"{max(good, 0):,} of {delivery.tried:,} arrived exactly once",
-            "missing": [self._fabric.names(pair) for pair in delivery.missing[:EXAMPLES]],
-            "repeated": [self._fabric.names(pair) for pair in delivery.repeated[:EXAMPLES]],
-        }
+        return (each.described(name, self._fabric) for name, each in self._record.checks.items())
 
     def streams(self) -> Iterator[Data]:
         for flow, analysis in self._analyses:

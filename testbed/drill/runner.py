@@ -13,7 +13,7 @@ from testbed.lab.channel import Message
 from testbed.lab.client import Lab, Progress
 from testbed.lab.options import CONTROLLER, LabError
 from testbed.traffic.capture import Capture
-from testbed.traffic.checks import Delivery, check_broadcasts, check_pairs, pairs_within
+from testbed.traffic.checks import Delivery, check_delivery
 from testbed.traffic.streams import Recording, Streams
 from testbed.traffic.tcp import Throughput, Transfer
 from topologies import Cable, Network
@@ -127,10 +127,8 @@ class Runner:
     def _check(self, record: RoundRecord, when: str, most_pairs: int) -> None:
         if record.plan.check_delivery:
             self._progress(f"checking delivery {when} the faults")
-            parts = self._network().parts
-            record.checks[f"pairs {when}"] = check_pairs(self._lab, pairs_within(parts, most_pairs))
-            origins = [max(part) for part in parts if len(part) > 1]
-            record.checks[f"broadcast {when}"] = check_broadcasts(self._lab, origins, parts)
+            for name, each in check_delivery(self._lab, self._network().parts, most_pairs).items():
+                record.checks[f"{name} {when}"] = each
 
     # Time
 

@@ -19,7 +19,7 @@ from uuid import uuid4
 from testbed.lab import channel, machine, needs
 from testbed.lab.channel import Message
 from testbed.lab.options import LabError, LabOptions
-from topologies import Fabric, InputError, parse_spec
+from topologies import Fabric, InputError, Network, parse_spec
 from topologies.errors import listed, require_name
 from topologies.spec import names_a_file
 
@@ -177,6 +177,18 @@ class Lab:
         from testbed.lab import inspection
 
         return inspection.verify(self, failures, only)
+
+    def check(self, pairs: int | None = None) -> Message:
+        """Send a real packet for every connected pair, or a sample of `pairs`, and a broadcast."""
+        from testbed.traffic.checks import check_delivery
+
+        if pairs is not None and pairs < 1:
+            raise InputError("a check needs at least one pair")
+        machine.raise_open_file_limit()
+        parts = Network.without(self.fabric, self.status()["faults"]).parts
+        deliveries = check_delivery(self, parts, pairs).items()
+        checks = [each.described(name, self.fabric) for name, each in deliveries]
+        return {"ok": all(each["ok"] for each in checks), "checks": checks}
 
     def dumps(self, nodes: Iterable[int]) -> list[tuple[str, str]]:
         """Each bridge's flows and groups, as `ovs-ofctl` prints them."""

@@ -3,14 +3,17 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from testbed.traffic.endpoints import MAX_SIZE, Endpoints, Hosts
+from topologies import Fabric
 
 Pair = tuple[int, int]
 
+EXAMPLES = 10  # failed pairs to name
 WINDOW = 48  # probes in flight: a bridge port's socket holds about 90 full-size frames
 SILENCE = 2.0  # seconds with nothing arriving, after which the probes in flight are lost
 
@@ -28,6 +31,27 @@ class Delivery:
     @property
     def ok(self) -> bool:
         return not self.missing and not self.repeated
+
+    def described(self, name: str, fabric: Fabric) -> dict[str, Any]:
+        good = self.tried - len({*self.missing, *self.repeated})
+        return {
+            "name": name,
+            "ok": self.ok,
+            "summary": f"{max(good, 0):,} of {self.tried:,} arrived exactly once",
+            "missing": [fabric.names(pair) for pair in self.missing[:EXAMPLES]],
+            "repeated": [fabric.names(pair) for pair in self.repeated[:EXAMPLES]],
+        }
+
+
+def check_delivery(
+    lab: Hosts, parts: Sequence[Collection[int]], most_pairs: int | None = None
+) -> dict[str, Delivery]:
+    """The pairs within each part of the network, and a broadcast in each."""
+    origins = [max(part) for part in parts if len(part) > 1]
+    return {
+        "pairs": check_pairs(lab, pairs_within(parts, most_pairs)),
+        "broadcast": check_broadcasts(lab, origins, parts),
+    }
 
 
 def pairs_within(parts: Iterable[Collection[int]], at_most: int | None = None) -> list[Pair]:

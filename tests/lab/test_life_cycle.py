@@ -158,3 +158,12 @@ def test_a_lab_too_large_for_the_machine_is_refused_with_its_figure(monkeypatch)
     monkeypatch.setattr(needs, "megabytes_free", lambda: 500)
     with pytest.raises(LabError, match=r"needs about [\d,]+ MB"):
         needs.require(fabric("dcell,4,2"), LabOptions("dcell,4,2"))
+
+
+def test_check_names_the_pairs_that_fail(cellring_lab):
+    lab = cellring_lab("hypercube,2")
+    lab.fail("h3")
+    lab.wait_converged()
+    assert "6 of 6 arrived" in cellring("check", "--lab", lab.name).stdout
+    lab.run("h1", "ip", "link", "set", "h1-eth0", "down")
+    assert "h0 to h1: missing" in cellring("check", "--lab", lab.name, status=1).stdout
