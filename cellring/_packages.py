@@ -10,7 +10,7 @@ sys.path.insert(0, str(_ROOT))
 try:
     for _name in ("topologies", "controller", "testbed"):
         _found = import_module(_name).__file__
-        if _found is None or Path(_found).parent != _ROOT / _name:
+        if _found is None or not Path(_found).parent.samefile(_ROOT / _name):
             raise ImportError(
                 f"{_found or _name} has the name of a package of cellring's: rename it"
             )

@@ -21,7 +21,7 @@ PATIENCE = 3.0
 """Seconds to wait for a bridge while no other makes progress. One reconnects within a second."""
 
 START_PER_BRIDGE = 0.02
-"""More seconds to wait before the first plan, when a large network may still be being built."""
+"""More seconds to wait while no bridge has rules: a large network may still be being built."""
 
 GATHERING = 0.05
 """Seconds of quiet after a bridge first joins. Taking stock after each would cost their square."""
@@ -67,6 +67,8 @@ class Supervisor:
         """The missing bridges that are no longer waited for."""
         self._with_strays: set[int] = set()
         self._left_at: dict[int, float] = {}
+        self._owing_since: dict[int, float] = {}
+        """The bridges that left with a change unconfirmed. Reconnecting does not renew patience."""
         self._last_stamped = dict.fromkeys(VERSIONS, -math.inf)
         self._rollout: _Rollout | None = None
         self._heard_at: float | None = None
@@ -100,7 +102,9 @@ class Supervisor:
         """What the bridge holds is no longer known: it has gone, or refused a change."""
         if self._holdings.pop(node, None) is not None:
             del self._dark[node]
-            self._unconfirmed.pop(node, None)
+            self._with_strays.discard(node)
+            if self._unconfirmed.pop(node, None) is not None:
+                self._owing_since.setdefault(node, self._progress_at)
             self._left_at[node] = now
             if self._rollout:
                 self._rollout.staged.discard(node)
@@ -121,6 +125,7 @@ class Supervisor:
         old, self._holdings[node] = self._holdings[node], self._unconfirmed.pop(node)
         if old.stamp is not None and old.stamp != self._holdings[node].stamp:
             self._last_stamped[old.stamp] = now
+        self._owing_since.pop(node, None)
         self._progress_at = now
 
     # How things stand
@@ -184,6 +189,8 @@ class Supervisor:
         changes = self._settle(rollout, now)
         if not changes:
             self.converged = not missing
+            if self.converged:
+                self._owing_since.clear()
             self._wake_at = math.inf
         return changes
 
@@ -191,8 +198,10 @@ class Supervisor:
         """Take up the version that already stands for this plan, or else the longest unused."""
         fingerprint = self._compiler.fingerprint(cut)
         stamped = {holding.stamp for holding in self._holdings.values()}
-        releases = [each for each in self._served() if each and each.fingerprint == fingerprint]
-        if releases:
+        served = [each for each in self._served() if each]
+        # A bridge that was away may hold a version that has since been given to another plan.
+        taken = {each.version for each in served if each.fingerprint != fingerprint}
+        if releases := [each for each in served if each.version not in taken]:
             release = min(releases)
         else:
             version = min(VERSIONS, key=lambda each: (each in stamped, self._last_stamped[each]))
@@ -275,11 +284,11 @@ class Supervisor:
         return DRAIN_BASE + DRAIN_PER_HOP * self._fabric.servers
 
     def _waiting_for(self, missing: list[int], now: float) -> bool:
-        if awaited := set(missing) - self.abandoned:
+        defaulters = {node for node, since in self._owing_since.items() if now > since + PATIENCE}
+        if awaited := set(missing) - self.abandoned - defaulters:
             last_news = max(self._left_at.get(node, -math.inf) for node in awaited)
-            patience = PATIENCE + (
-                0 if self._rollout else START_PER_BRIDGE * len(self._fabric.nodes)
-            )
+            new = all(holding.stamp is None for holding in self._holdings.values())
+            patience = PATIENCE + new * START_PER_BRIDGE * len(self._fabric.nodes)
             if self._waiting(max(last_news, self._progress_at) + patience, now):
                 return True
         self.abandoned = set(missing)

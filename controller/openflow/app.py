@@ -39,7 +39,7 @@ class _Connection:
     """What a read has brought so far, by type of reply."""
     strays: list[Any] = field(default_factory=list)
     awaited: int | None = None
-    """The xid of the read or bundle under way; anything under another is stale."""
+    """The xid of the read or change under way; anything under another is stale."""
     refusals: int = 0
 
     def begin(self) -> int:

@@ -1,4 +1,4 @@
-"""Rules to OpenFlow 1.3 bundles.
+"""Changes to OpenFlow 1.3 messages.
 
 The framework serialises each distinct match and action once. Bridges share most of them, so the
 fixed headers are packed here, which is several times faster than a message object for each flow.

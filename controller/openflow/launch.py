@@ -17,7 +17,7 @@ from topologies import InputError
 
 CELLRING_APP = "controller.openflow.app"
 
-SEND_TIMEOUT = 120  # seconds; a first bundle can queue behind hundreds of other bridges' bundles
+SEND_TIMEOUT = 120  # seconds, over TCP; a first bundle can queue behind hundreds of others
 
 
 def launch(
@@ -83,7 +83,7 @@ class _UnixConnection:
         pass
 
     def settimeout(self, _: float) -> None:
-        """A timeout costs a poll before every call, and the app drops silent bridges itself."""
+        """A timeout costs a poll before every call, and a Unix socket needs none to see an end."""
 
     def recv(self, size: int) -> bytearray:
         """The frameworks ask for each header and body apart; one call fetches many."""

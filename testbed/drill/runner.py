@@ -41,6 +41,8 @@ class RoundRecord:
     started_at: float = math.inf
     put_off: float = 0.0
     """Seconds by which a busy machine has held up the schedule."""
+    reached: float | None = None
+    """The scheduled time of the latest event."""
     checks: dict[str, Delivery] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
     throughputs: dict[str, Throughput] = field(default_factory=dict)
@@ -72,6 +74,7 @@ class Runner:
         self._controller_is_up = scenario.lab.has_controller
         self._chosen: dict[UsedBy, str] = {}
         self._record = Record()
+        self._look_takes = 0.0
 
     def run(self) -> Record:
         tcp = any(flow.tcp for each in self._scenario.rounds for flow in each.flows)
@@ -140,15 +143,17 @@ class Runner:
                 self._look(record)
                 time.sleep(CALM)
             return
-        if record.time_until(event.at) > LOOK_AHEAD:
-            self._wait(record, event.at - LOOK_AHEAD)
+        ahead = max(LOOK_AHEAD, 2 * self._look_takes)
+        if record.time_until(event.at) > ahead:
+            self._wait(record, event.at - ahead)
             self._look(record)
         for target in event.targets:
             if isinstance(target, UsedBy) and target not in self._chosen:
                 self._chosen[target] = self._cable_used_by(record.plan.flows[target.flow])
         self._wait(record, event.at)
-        if (late := -record.time_until(event.at)) > LATE:
+        if event.at != record.reached and (late := -record.time_until(event.at)) > LATE:
             record.put_off += late  # in a burst, events would leave the network no time to recover
+        record.reached = event.at
 
     def _wait(self, record: RoundRecord, until: float | None) -> None:
         number, rounds = len(self._record.rounds), len(self._scenario.rounds)
@@ -210,7 +215,7 @@ class Runner:
         return status
 
     def _look(self, record: RoundRecord) -> None:
-        status = self._status()
+        began, status = time.monotonic(), self._status()
         if self._folder and not self._scenario.sweep:
             traced = [flow for flow in record.plan.flows if flow.kind != "broadcast"][:MAX_TRACED]
             paths = {}
@@ -218,6 +223,7 @@ class Runner:
                 with suppress(LabError):  # a user's rules may be beyond the verifier
                     paths[flow.name] = self._trace(flow)
             record.views[len(record.happenings)] = {"ring": status["ring"], "paths": paths}
+        self._look_takes = time.monotonic() - began
 
     def _trace(self, flow: Flow) -> list[str]:
         ends = self._fabric.names((flow.stream.source, flow.stream.target or 0))

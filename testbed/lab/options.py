@@ -70,6 +70,8 @@ class LabOptions:
             raise InputError("the delay on a cable must be at most 500ms")
         if self.app and not self.has_controller:
             raise InputError("an app is a controller: leave out --rules and --no-controller")
+        if self.app in ("controller", "testbed", "topologies"):
+            raise InputError(f"cellring has a package of that name: give the app as {self.app}.py")
         if self.policy != Policy() and not self.is_ours:
             raise InputError("routing, broadcast and protection are for cellring's own controller")
 

@@ -1,5 +1,6 @@
 """The supervisor against bridges in memory, with the verifier watching every single commit."""
 
+import math
 import random
 
 import pytest
@@ -158,3 +159,37 @@ def test_a_bridge_that_does_not_confirm_becomes_overdue():
     silent = {node for node, _ in bench.pending}
     assert bench.supervisor.overdue(bench.now + PATIENCE / 2) == []
     assert set(bench.supervisor.overdue(bench.now + 2 * PATIENCE)) == silent
+
+
+def test_a_bridge_that_was_away_does_not_bring_back_a_reused_version():
+    bench = Bench("dcell,3,1")
+    bench.supervisor.left(5, bench.now)
+    for _ in range(8):  # until its version stands for another plan
+        bench.toggle(bench.fabric.cables[0])
+        for _ in range(150):
+            bench.step()
+    assert bench.supervisor.release.version == 0
+    bench.connect(5)
+    while not bench.supervisor.converged:
+        bench.step()
+        assert all(5 in (finding.source, finding.target) for finding in bench.findings())
+    bench.settle()
+
+
+def test_a_bridge_that_keeps_dropping_its_change_does_not_block_the_repair():
+    bench = Bench("hypercube,3")
+    bench.toggle((0, 1))
+    began, back_at = bench.now, math.inf
+    while not bench.supervisor.repairs:
+        assert bench.now < began + 2 * PATIENCE
+        bench.pending += bench.supervisor.advance(bench.now).items()
+        if 5 in dict(bench.pending):
+            bench.pending = [each for each in bench.pending if each[0] != 5]
+            bench.supervisor.left(5, bench.now)
+            back_at = bench.now + 1
+        if bench.now > back_at:
+            bench.connect(5)
+            back_at = math.inf
+        if bench.pending:
+            bench.step()
+        bench.now += 0.01
