@@ -105,6 +105,7 @@ class Lab:
             self._follow_start(progress)
             self._connect()
             self._await_rules(progress)
+            self._ask("connected")
         except BaseException:
             self.down()
             raise

@@ -60,6 +60,18 @@ def test_a_bridge_that_comes_back_empty_is_refilled(lab):
     assert_in_line(lab)
 
 
+def test_bridges_keep_trying_a_dead_controller_without_backing_off():
+    with Lab("hypercube,1") as lab:
+        assert_delivers(lab)
+        lab.fail("controller")
+        wait_until(lambda: len(re.findall("s0<->.*connection failed", daemon_log(lab))) >= 3)
+        assert "waiting 4 seconds" not in daemon_log(lab)
+
+
+def daemon_log(lab):
+    return lab.run("s0", "sh", "-c", "cat $OVS_LOGDIR/ovs-vswitchd.log").stdout
+
+
 def test_an_error_is_shown_and_the_bridge_brought_back_in_line(lab):
     full = ("--", "--id=@t", "create", "Flow_Table", "flow_limit=1", "overflow_policy=refuse")
     lab.run("s2", "ovs-vsctl", *full, "--", "set", "Bridge", "s2", "flow_tables:2=@t")
@@ -76,7 +88,7 @@ def test_a_bridge_that_stops_reading_does_not_hold_up_the_rest(lab):
     lab.run("s11", "sh", "-c", signal_daemon.format("STOP"))
     try:
         lab.fail("h1")
-        await_error(lab, "going on without")
+        wait_until(lambda: re.search(r"going on without .*\bs11\b", str(lab.status()["errors"])))
         frozen = lab.status()["unreachable"]
         assert "s11" in frozen
         wait_until(lambda: not {"h1", "h11"} & set(lab.status()["ring"]["order"]))

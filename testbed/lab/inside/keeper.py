@@ -118,6 +118,10 @@ class Keeper:
     def on_options(self) -> Message:
         return asdict(self._options)
 
+    def on_connected(self) -> Message:
+        self._network.apply_backoff()
+        return {}
+
     def on_prompt(self) -> Message:
         self._prompt_wanted.set()
         return {}

@@ -91,6 +91,10 @@ class LabNetwork(Mininet):
         for vswitch in {self[bridge].vswitch for bridge in bridges}:
             vswitch.wake()
 
+    def apply_backoff(self) -> None:
+        for vswitch in self._bridges:
+            vswitch.apply_backoff()
+
     def namespace_of(self, node: int) -> str:
         """Where the node's bridge has its interfaces."""
         return str(self[self._fabric.bridge(node)].namespace)

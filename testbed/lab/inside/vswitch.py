@@ -4,6 +4,7 @@ import socket
 from dataclasses import dataclass
 
 from testbed.lab.inside.control import CONTROLLER_SOCKET
+from testbed.lab.inside.faults import Interface
 from testbed.lab.inside.namespaces import RUN, entered, ip_batch, run
 from testbed.lab.options import LabOptions
 
@@ -84,6 +85,14 @@ class VSwitch:
             knock.setblocking(False)
             for control in self._folder.glob("ovs-vswitchd.*.ctl"):
                 knock.connect_ex(str(control))
+
+    def apply_backoff(self) -> None:
+        """Open vSwitch 3.1 heeds `max_backoff` only if it reconfigures while it is connected.
+
+        Any link event makes it do that. Without one, a bridge may take 8 s to reconnect.
+        """
+        with entered(self.namespace), socket.socket(socket.AF_INET) as handle:
+            Interface("lo", self.namespace, handle).set_up(True)
 
     def run(self, *command: str, feed: str | None = None) -> str:
         with entered(self.namespace):
