@@ -99,8 +99,13 @@ def algorithms() -> Iterator[Row]:
 
 
 def scale() -> Iterator[Row]:
-    labs = {"dcell,4,2": "shortest", "dcell,6,2": "native", "hypercube,9": "shortest"}
-    for spec, routing in (labs | {"octagon,7": "shortest"}).items():
+    labs = {
+        "dcell,4,2": "shortest",
+        "dcell,6,2": "native",
+        "hypercube,9": "shortest",
+        "octagon,7": "shortest",
+    }
+    for spec, routing in labs.items():
         for what, figure in live.default_drill(spec, routing).items():
             yield Row(f"{spec}, {routing} routing: {what}", [figure])
 
