@@ -1,11 +1,11 @@
 """cellring's Python interface. See docs/python.md."""
 
-from cellring import _packages  # noqa: F401
-from testbed.drill import drill
-from testbed.lab.client import Lab
-from testbed.lab.options import LabError, LabOptions
-from testbed.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
-from topologies import CellringError, Fabric, InputError
+from cellring.drills import drill
+from cellring.errors import CellringError, InputError
+from cellring.lab.client import Lab
+from cellring.lab.options import LabError, LabOptions
+from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
+from cellring.topologies import Fabric
 
 __all__ = [
     "CellringError",

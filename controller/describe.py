@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from topologies import Fabric, Network, Ring
-from topologies.fabric import HOST_PORT, PORT_MAC_PREFIX
+from cellring.topologies import Fabric, Network, Ring
+from cellring.topologies.model.fabric import HOST_PORT, PORT_MAC_PREFIX
 
 if TYPE_CHECKING:  # it loads NumPy
-    from controller.supervisor import Supervisor
+    from cellring.controller.updates.supervisor import Supervisor
 
 
 def describe_ring(fabric: Fabric, ring: Ring) -> dict[str, Any]:

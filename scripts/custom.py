@@ -1,1 +1,1 @@
-../topologies/mn_custom.py
+../cellring/mn_custom.py

@@ -6,7 +6,7 @@ Start `cellring controller hypercube,4` first, then run this as root.
 from mininet.net import Mininet
 from mininet.node import RemoteController
 
-from topologies.topo import FabricTopo
+from cellring.topologies.topo import FabricTopo
 
 topo = FabricTopo("hypercube,4")
 net = Mininet(topo, controller=RemoteController, waitConnected=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import networkx as nx
 from hypothesis import strategies as st
 
-from topologies import Network, parse_spec
+from cellring.topologies import Network, parse_spec
 
 ROOT = Path(__file__).parents[1]
 CELLRING = str(Path(sys.executable).with_name("cellring"))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from topologies.cells import MAX_PORTS
-from topologies.digits import DottedFabric
-from topologies.errors import InputError
-from topologies.fabric import MAX_SERVERS
-from topologies.ring import Ring
-from topologies.theory import Point
+from cellring.errors import InputError
+from cellring.topologies.model.cells import MAX_PORTS
+from cellring.topologies.model.digits import DottedFabric
+from cellring.topologies.model.fabric import MAX_SERVERS
+from cellring.topologies.model.ring import Ring
+from cellring.topologies.model.theory import Point
 
 
 class BCube(DottedFabric):

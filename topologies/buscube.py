@@ -1,10 +1,10 @@
 """The bus-based hypercube U(n,b): 2^n processors on 2^b buses."""
 
-from topologies.digits import BinaryFabric
-from topologies.errors import InputError
-from topologies.hypercube import MAX_DIMENSION, gray_code
-from topologies.ring import Ring
-from topologies.theory import Point
+from cellring.errors import InputError
+from cellring.topologies.hypercube import MAX_DIMENSION, gray_code
+from cellring.topologies.model.digits import BinaryFabric
+from cellring.topologies.model.ring import Ring
+from cellring.topologies.model.theory import Point
 
 MAX_TWIN_BITS = 12  # n - b: a bus then has some tens of thousands of processors
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import networkx as nx
 
-from topologies.errors import InputError
-from topologies.fabric import MAX_WIRED, Fabric
-from topologies.theory import Point
+from cellring.errors import InputError
+from cellring.topologies.model.fabric import MAX_WIRED, Fabric
+from cellring.topologies.model.theory import Point
 
 MAX_BY_SPRINGS = 200  # nodes: about a second
 
@@ -65,7 +65,7 @@ class CustomFabric(Fabric):
         if all(places := [self.coordinates(node) for node in self.nodes]):
             return [(at["Longitude"], at["Latitude"]) for at in places]
         if len(self.nodes) > MAX_BY_SPRINGS:
-            from topologies.distances import flattened  # it loads NumPy
+            from cellring.topologies.algorithms.distances import flattened  # it loads NumPy
 
             return flattened(self.cabling)
         layout = nx.kamada_kawai_layout(self._graph, weight=None)

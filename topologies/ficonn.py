@@ -1,8 +1,8 @@
 """FiConn: built like a DCell, but no server has more than two cables."""
 
-from topologies.cells import CellFabric
-from topologies.dcell.levels import alpha, alpha_gateway
-from topologies.errors import InputError
+from cellring.errors import InputError
+from cellring.topologies.dcell.levels import alpha, alpha_gateway
+from cellring.topologies.model.cells import CellFabric
 
 
 class FiConn(CellFabric):

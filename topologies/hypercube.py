@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate, product
 from operator import xor
 
-from topologies.digits import BinaryFabric
-from topologies.errors import InputError
-from topologies.fabric import MAX_SERVERS, MAX_WIRED, Cable, cable_between
-from topologies.ring import Ring
-from topologies.theory import Point
+from cellring.errors import InputError
+from cellring.topologies.model.digits import BinaryFabric
+from cellring.topologies.model.fabric import MAX_SERVERS, MAX_WIRED, Cable, cable_between
+from cellring.topologies.model.ring import Ring
+from cellring.topologies.model.theory import Point
 
 MAX_DIMENSION = MAX_SERVERS.bit_length() - 1
 

@@ -8,13 +8,13 @@ from math import comb
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from topologies.errors import InputError
-from topologies.fabric import Fabric
-from topologies.network import Network
-from topologies.traversal import corridor, distances_from
+from cellring.errors import InputError
+from cellring.topologies.algorithms.traversal import corridor, distances_from
+from cellring.topologies.model.fabric import Fabric
+from cellring.topologies.model.network import Network
 
 if TYPE_CHECKING:
-    from topologies.distances import Matrix
+    from cellring.topologies.algorithms.distances import Matrix
 
 MAX_PLAIN = 150  # servers for which plain Python is done before NumPy has loaded
 MAX_EXACT = 5_000
@@ -41,7 +41,7 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
         hops = [h for s in servers for h in distances_from(s, fabric.adjacency).values()]
         return Lengths(sum(hops) / pairs, max(hops))
     if fabric.servers <= MAX_EXACT:
-        from topologies.distances import distance_matrix, neighbour_columns
+        from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
 
         return lengths_in(distance_matrix(neighbour_columns(fabric.adjacency), servers))
 
@@ -80,7 +80,7 @@ def fault_diameter(fabric: Fabric, faults: int, servers_fail: bool) -> int | Non
 
     None if some such faults cut the surviving servers apart. These are the bus paper's DB and DF.
     """
-    from topologies.distances import distance_matrix, neighbour_columns
+    from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
 
     candidates = fabric.nodes if servers_fail else fabric.nodes[fabric.servers :]
     counts = range(min(faults, len(candidates)) + 1)

@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from topologies.bcube import BCube
-from topologies.buscube import BusCube
-from topologies.dcell import DCell, dcell
-from topologies.errors import InputError, unknown
-from topologies.fabric import Fabric
-from topologies.ficonn import FiConn
-from topologies.hypercube import Hypercube
-from topologies.octagon import Octagon
+from cellring.errors import InputError, unknown
+from cellring.topologies.bcube import BCube
+from cellring.topologies.buscube import BusCube
+from cellring.topologies.dcell import DCell, dcell
+from cellring.topologies.ficonn import FiConn
+from cellring.topologies.hypercube import Hypercube
+from cellring.topologies.model.fabric import Fabric
+from cellring.topologies.octagon import Octagon
 
 FAMILIES: dict[str, tuple[Callable[..., Fabric], str]] = {
     "dcell": (dcell, DCell.example),
@@ -39,7 +39,7 @@ def parse_spec(spec: str) -> Fabric:
     """
     if not names_a_file(spec):
         return parse_family(spec)
-    from topologies.files import read_fabric  # NetworkX is slow to load
+    from cellring.topologies.formats.graph_files import read_fabric  # NetworkX is slow to load
 
     return read_fabric(Path(spec))
 

@@ -9,8 +9,8 @@ from mininet.node import Host
 from mininet.topo import Topo
 from mininet.util import waitListening
 
-from topologies.fabric import HOST_PORT, Fabric
-from topologies.spec import parse_spec
+from cellring.topologies.model.fabric import HOST_PORT, Fabric
+from cellring.topologies.spec import parse_spec
 
 
 class WiringTopo(Topo):

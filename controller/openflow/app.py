@@ -7,15 +7,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from controller.describe import mismatch, status
-from controller.openflow import decode, encode
-from controller.openflow.framework import App, cfg, event, handler, hub, ofp, ofp_event, parser
-from controller.openflow.settings import write_status
-from controller.pipeline.compiler import Compiler
-from controller.policy import Policy
-from controller.rules import Change, Rules
-from controller.supervisor import PATIENCE, Supervisor
-from topologies import InputError, Network, parse_spec
+from cellring.controller.describe import mismatch, status
+from cellring.controller.openflow import decode, encode
+from cellring.controller.openflow.framework import (
+    App,
+    cfg,
+    event,
+    handler,
+    hub,
+    ofp,
+    ofp_event,
+    parser,
+)
+from cellring.controller.openflow.settings import write_status
+from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.planning.policy import Policy
+from cellring.controller.updates.supervisor import PATIENCE, Supervisor
+from cellring.errors import InputError
+from cellring.rules.values import Change, Rules
+from cellring.topologies import Network, parse_spec
 
 TICK = 0.01
 TICKS_BETWEEN_CHORES = 25

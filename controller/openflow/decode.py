@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from controller.openflow.encode import GROUP_TYPES, HASH_WITH_UDP, MODULO
-from controller.openflow.framework import ofp, parser
-from controller.rules import (
+from cellring.controller.openflow.encode import GROUP_TYPES, HASH_WITH_UDP, MODULO
+from cellring.controller.openflow.framework import ofp, parser
+from cellring.rules.values import (
     COOKIE,
     Action,
     Actions,

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from controller.openflow.framework import PROTOCOL, ofp, parser
-from controller.rules import (
+from cellring.controller.openflow.framework import PROTOCOL, ofp, parser
+from cellring.rules.values import (
     COOKIE,
     Action,
     Actions,

@@ -13,9 +13,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
-from topologies import InputError
+from cellring.errors import InputError
 
-CELLRING_APP = "controller.openflow.app"
+CELLRING_APP = "cellring.controller.openflow.app"
 
 SEND_TIMEOUT = 120  # seconds, over TCP; a first bundle can queue behind hundreds of others
 
@@ -40,9 +40,9 @@ def launch(
         os.sched_setaffinity(0, [random.choice(sorted(os.sched_getaffinity(0)))])
         # Each thread that waits for that lock wakes at this interval, and there can be thousands.
         sys.setswitchinterval(0.5)
-    from controller.openflow.framework import app_manager, cfg, hub
+    from cellring.controller.openflow.framework import app_manager, cfg, hub
 
-    import_module("controller.openflow.settings")
+    import_module("cellring.controller.openflow.settings")
     cfg.CONF(args=[], project="cellring", default_config_files=[], default_config_dirs=[])
     cfg.CONF.set_override("ofp_listen_host", listen[0])
     cfg.CONF.set_override("ofp_tcp_listen_port", listen[1])
@@ -98,7 +98,7 @@ class _UnixConnection:
 
 
 def _accept(listener: socket.socket) -> None:
-    from controller.openflow.framework import connections, hub
+    from cellring.controller.openflow.framework import connections, hub
 
     while True:
         connection, _ = listener.accept()

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from controller.openflow.framework import App, cfg, handler, ofp_event
-from controller.openflow.settings import write_status
-from topologies import parse_spec
+from cellring.controller.openflow.framework import App, cfg, handler, ofp_event
+from cellring.controller.openflow.settings import write_status
+from cellring.topologies import parse_spec
 
 
 class RollCall(App):

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from controller.openflow.framework import cfg
-from controller.policy import Policy
+from cellring.controller.openflow.framework import cfg
+from cellring.controller.planning.policy import Policy
 
 cfg.CONF.register_opts(
     [

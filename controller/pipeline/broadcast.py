@@ -7,17 +7,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from controller.pipeline.hops import Hops
-from controller.pipeline.lanes import Stop, lanes_of, send
-from controller.pipeline.layout import MULTICAST, Table, Tag, match
-from controller.pipeline.prefixes import Prefixes
-from controller.rules import DROP, Actions, Flows, Load, Match
-from topologies import Network, Ring
-from topologies.distances import Matrix, neighbour_columns
+from cellring.controller.pipeline.hops import Hops
+from cellring.controller.pipeline.lanes import Stop, lanes_of, send
+from cellring.controller.pipeline.layout import MULTICAST, Table, Tag, match
+from cellring.controller.pipeline.prefixes import Prefixes
+from cellring.rules.values import DROP, Actions, Flows, Load, Match
+from cellring.topologies import Network, Ring
+from cellring.topologies.algorithms.distances import Matrix, neighbour_columns
 
 _FROM_HOST = match(Table.FROM_HOST, 1, MULTICAST.equal(1))
 
-Rule = tuple[int, Match, Actions]
+PlacedFlow = tuple[int, Match, Actions]
 """A flow and the server that it belongs on."""
 
 
@@ -75,7 +75,7 @@ class BroadcastCompiler:
         }
         return [drops.copy() for _ in self._from]
 
-    def _round(self, order: list[int], visits: Counter[int], hops: Hops) -> Iterator[Rule]:
+    def _round(self, order: list[int], visits: Counter[int], hops: Hops) -> Iterator[PlacedFlow]:
         """A cycle or walk. A server sends from, and is delivered to on, its first visit only."""
         stops = lanes_of(order, visits)
         firsts = {stop.server: stop for stop in reversed(stops)}
@@ -90,7 +90,9 @@ class BroadcastCompiler:
             yield stop.server, self._last_in_lane(stop.lane, next_receiver), self._deliver
             next_receiver = stop.server
 
-    def _both_ways(self, order: list[int], visits: Counter[int], hops: Hops) -> Iterator[Rule]:
+    def _both_ways(
+        self, order: list[int], visits: Counter[int], hops: Hops
+    ) -> Iterator[PlacedFlow]:
         """A path: one copy goes to each end."""
         starts: dict[int, Actions] = dict.fromkeys(order, ())
         for direction in (order, order[::-1]):

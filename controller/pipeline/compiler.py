@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from controller.pipeline import ports
-from controller.pipeline.broadcast import BroadcastCompiler
-from controller.pipeline.hops import HopCompiler
-from controller.pipeline.layout import Tag
-from controller.pipeline.prefixes import Prefixes
-from controller.pipeline.unicast import UnicastCompiler
-from controller.policy import Policy
-from controller.protection import MAX_PATHS, Protection
-from controller.rings import rings
-from controller.router import Router
-from controller.rules import Rules
-from topologies import Cable, Fabric, Network, Ring
+from cellring.controller.pipeline import ports
+from cellring.controller.pipeline.broadcast import BroadcastCompiler
+from cellring.controller.pipeline.hops import HopCompiler
+from cellring.controller.pipeline.layout import Tag
+from cellring.controller.pipeline.prefixes import Prefixes
+from cellring.controller.pipeline.unicast import UnicastCompiler
+from cellring.controller.planning.all_routes import Router
+from cellring.controller.planning.policy import Policy
+from cellring.controller.planning.protection import MAX_PATHS, Protection
+from cellring.controller.planning.rings import rings
+from cellring.rules.values import Rules
+from cellring.topologies import Cable, Fabric, Network, Ring
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Plan:
     rings: list[Ring]
     """One for each part of the network; none if broadcasts follow trees."""
     rules: list[Rules]
-    """By node, less the few flows that name a version (see `controller.versions`)."""
+    """By node, less the few flows that name a version (see `versions`)."""
 
 
 class Compiler:

@@ -6,10 +6,10 @@ next one. Only one copy ever exists, and ranks only rise, so nothing loops or ar
 
 from dataclasses import dataclass
 
-from controller.pipeline.layout import Table, Tag, match
-from controller.protection import Hop, Paths, Protection
-from controller.rules import Actions, Flows, Goto, Load, Match, ToGroup
-from topologies import Fabric, Network
+from cellring.controller.pipeline.layout import Table, Tag, match
+from cellring.controller.planning.protection import Hop, HopPaths, Protection
+from cellring.rules.values import Actions, Flows, Goto, Load, Match, ToGroup
+from cellring.topologies import Fabric, Network
 
 _ARRIVE: Actions = (Goto(Table.UNICAST),)
 
@@ -47,7 +47,7 @@ class HopCompiler:
             self._write(hops, hop, paths)
         return hops
 
-    def _write(self, hops: Hops, hop: Hop, paths: Paths) -> list[tuple[int, Match]]:
+    def _write(self, hops: Hops, hop: Hop, paths: HopPaths) -> list[tuple[int, Match]]:
         """Add one hop's rules, and return where they went.
 
         Going back along a path is going forward along it from the other end, so the servers on

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from controller.pipeline.hops import Hops
-from controller.pipeline.layout import Tag
-from controller.rules import Actions, Load
+from cellring.controller.pipeline.hops import Hops
+from cellring.controller.pipeline.layout import Tag
+from cellring.rules.values import Actions, Load
 
 
 class Stop(NamedTuple):

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from controller.protection import MAX_PATHS
-from controller.rules import Actions, Bits, Load, Match, Output, Term
-from topologies import Fabric, InputError
-from topologies.fabric import HOST_PORT, MAC_BASE
+from cellring.controller.planning.protection import MAX_PATHS
+from cellring.errors import InputError
+from cellring.rules.values import Actions, Bits, Load, Match, Output, Term
+from cellring.topologies import Fabric
+from cellring.topologies.model.fabric import HOST_PORT, MAC_BASE
 
 MAX_COMPILED = 4_096  # servers: shortest routes take a rule for most pairs
 

@@ -1,6 +1,6 @@
 """The rules that depend on a bridge's ports alone, and so never change."""
 
-from controller.pipeline.layout import (
+from cellring.controller.pipeline.layout import (
     DESTINATION,
     IN_PORT_NUMBER,
     MULTICAST,
@@ -8,7 +8,7 @@ from controller.pipeline.layout import (
     Tag,
     match,
 )
-from controller.rules import (
+from cellring.rules.values import (
     DROP,
     IN_PORT,
     Action,
@@ -25,8 +25,8 @@ from controller.rules import (
     Term,
     ToGroup,
 )
-from topologies import Fabric
-from topologies.fabric import MAC_BASE
+from cellring.topologies import Fabric
+from cellring.topologies.model.fabric import MAC_BASE
 
 DEAD_END_GROUP = 0
 """Where a frame goes when its port is down. Every other failover group has its port's number."""

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from controller.pipeline.layout import Table, match
-from controller.rules import Bits, Match, Term
-from topologies import Fabric
+from cellring.controller.pipeline.layout import Table, match
+from cellring.rules.values import Bits, Match, Term
+from cellring.topologies import Fabric
 
 
 class Prefixes:

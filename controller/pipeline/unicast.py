@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from controller.next_hops import NO_ROUTE
-from controller.pipeline.hops import Hops
-from controller.pipeline.lanes import Stop, lanes_of, send
-from controller.pipeline.layout import DESTINATION, Table, Tag, match
-from controller.pipeline.prefixes import Prefixes
-from controller.router import Routes
-from controller.routing import Path
-from controller.rules import DROP, Actions, Flows, Goto, Match, Spread, Term
-from topologies.distances import Matrix
-from topologies.fabric import MAC_BASE
+from cellring.controller.pipeline.hops import Hops
+from cellring.controller.pipeline.lanes import Stop, lanes_of, send
+from cellring.controller.pipeline.layout import DESTINATION, Table, Tag, match
+from cellring.controller.pipeline.prefixes import Prefixes
+from cellring.controller.planning.all_routes import Routes
+from cellring.controller.planning.next_hops import NO_ROUTE
+from cellring.controller.planning.single_route import Route
+from cellring.rules.values import DROP, Actions, Flows, Goto, Match, Spread, Term
+from cellring.topologies.algorithms.distances import Matrix
+from cellring.topologies.model.fabric import MAC_BASE
 
 _NO_ENTRY = NO_ROUTE - 1  # the enclosing block's serves
 
@@ -56,7 +56,7 @@ class UnicastCompiler:
                     flows[self.blocks[target]] = actions[neighbour]
         self._entries, self._sends = entries, hops.sends
 
-    def _pin(self, tables: list[Flows], paths: list[Path], hops: Hops) -> None:
+    def _pin(self, tables: list[Flows], paths: list[Route], hops: Hops) -> None:
         source, target = paths[0][0], paths[0][-1]
         pair = self._tag.origin.equal(self._prefixes.addresses[source]), self._exact[target]
 

@@ -9,14 +9,14 @@ import sys
 import time
 from pathlib import Path
 
+from cellring.drills import drill
+from cellring.lab import machine, needs
+from cellring.lab.client import Lab
+from cellring.traffic.analysis import Analysis, Period
+from cellring.traffic.endpoints import Endpoints
+from cellring.traffic.streams import Stream, Streams
 from scripts.benchmarks.subjects import Cellring, Stock, Subject, farthest_pair
 from scripts.benchmarks.timing import timed
-from testbed.drill import drill
-from testbed.lab import machine, needs
-from testbed.lab.client import Lab
-from testbed.traffic.analysis import Analysis, Period
-from testbed.traffic.endpoints import Endpoints
-from testbed.traffic.streams import Stream, Streams
 
 Samples = dict[str, list[float]]
 

@@ -8,12 +8,12 @@ import time
 from ortools.sat.python import cp_model
 
 import cellring
-from controller.pipeline.compiler import Compiler
-from controller.policy import Policy
-from controller.rings import rings
-from controller.versions import loadable
+from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.planning.policy import Policy
+from cellring.controller.planning.rings import rings
+from cellring.controller.updates.versions import loadable
+from cellring.topologies import Network, parse_spec
 from scripts.benchmarks.timing import timed
-from topologies import Network, parse_spec
 
 REPAIRS = 15
 
@@ -50,7 +50,7 @@ def _solve(network: Network) -> None:
 def cycle(spec: str) -> dict[str, list[float]]:
     """Each in a fresh process, so that nothing is remembered and its memory can be read."""
     script = (
-        "import resource, time; from topologies import parse_spec; "
+        "import resource, time; from cellring.topologies import parse_spec; "
         f"fabric = parse_spec({spec!r}); began = time.perf_counter(); fabric.ring(); "
         "print((time.perf_counter() - began) / fabric.servers * 1e9, "
         "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)"

@@ -11,9 +11,9 @@ from typing import Any
 
 import networkx as nx
 
-from controller.openflow.framework import App, cfg, handler, ofp, ofp_event, parser
-from topologies import parse_spec
-from topologies.fabric import HOST_PORT
+from cellring.controller.openflow.framework import App, cfg, handler, ofp, ofp_event, parser
+from cellring.topologies import parse_spec
+from cellring.topologies.model.fabric import HOST_PORT
 
 
 class Recompute(App):

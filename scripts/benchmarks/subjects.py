@@ -13,15 +13,15 @@ from itertools import pairwise
 from mininet.net import Mininet
 from mininet.node import OVSSwitch, RemoteController
 
-from controller.routing import route
-from testbed.lab import machine
-from testbed.lab.client import Lab
-from testbed.lab.inside import namespaces
-from testbed.lab.inside.faults import Interface
-from topologies import Cable, Network, parse_spec
-from topologies.fabric import cable_between
-from topologies.topo import WiringTopo
-from topologies.traversal import distances_from
+from cellring.controller.planning.single_route import route
+from cellring.lab import machine
+from cellring.lab.client import Lab
+from cellring.lab.inside import namespaces
+from cellring.lab.inside.faults import Interface
+from cellring.topologies import Cable, Network, parse_spec
+from cellring.topologies.algorithms.traversal import distances_from
+from cellring.topologies.model.fabric import cable_between
+from cellring.topologies.topo import WiringTopo
 
 
 class Subject(ABC):
@@ -126,7 +126,7 @@ class Stock(Subject):
             self.net.staticArp()
         else:
             self._arp_between_ends()
-        launcher = machine.python_module("controller.openflow.launch")
+        launcher = machine.python_module("cellring.controller.openflow.launch")
         settings = (f"topology={self.fabric.spec}", f"status_file={self.STATUS}")
         subprocess.Popen([*launcher, f"--app={__package__}.recompute_app", *settings])
         self.repaired_after(0)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import networkx as nx
 
+from cellring.topologies import parse_spec
 from scripts.benchmarks.timing import timed
-from topologies import parse_spec
 
 SMALL = ["dcell,5,1", "hypercube,5", "octagon,2", "buscube,5,3", "bcube,5,1", "ficonn,6,1"]
 LARGE = ["dcell,5,2", "hypercube,9", "octagon,6", "buscube,8,6", "bcube,7,2", "ficonn,8,2"]

@@ -5,9 +5,9 @@ import networkx as nx
 import pytest
 from hypothesis import given
 
-from controller.rings import decide, rings
+from cellring.controller.planning.rings import decide, rings
+from cellring.topologies import Network, parse_spec
 from tests.helpers import assert_hamiltonian_path, assert_visits_all, damaged_networks, hop_graph
-from topologies import Network, parse_spec
 
 
 @given(damaged_networks(most=14))

@@ -6,14 +6,14 @@ import networkx as nx
 import pytest
 from hypothesis import given, settings
 
-from controller.next_hops import NO_ROUTE, shortest_hops
-from controller.pipeline.compiler import Compiler
-from controller.policy import Policy
-from controller.protection import Protection, hops_of
-from controller.router import Router
-from controller.routing import disjoint_routes, route
+from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.planning.all_routes import Router
+from cellring.controller.planning.next_hops import NO_ROUTE, shortest_hops
+from cellring.controller.planning.policy import Policy
+from cellring.controller.planning.protection import Protection, hops_of
+from cellring.controller.planning.single_route import disjoint_routes, route
+from cellring.topologies import Network, parse_spec
 from tests.helpers import cable_graph, damaged_networks, hop_graph
-from topologies import Network, parse_spec
 
 
 @settings(max_examples=25)

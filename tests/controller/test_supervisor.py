@@ -5,16 +5,16 @@ import random
 
 import pytest
 
-from controller.ofctl.parse import Listing
-from controller.pipeline.compiler import Compiler
-from controller.policy import Policy
-from controller.rules import DROP, Rules
-from controller.supervisor import PATIENCE, Supervisor
-from controller.verify.model import Model
-from controller.verify.search import search
-from controller.verify.traffic import traffic_for
-from controller.versions import loadable
-from topologies import Network, parse_spec
+from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.planning.policy import Policy
+from cellring.controller.updates.supervisor import PATIENCE, Supervisor
+from cellring.controller.updates.versions import loadable
+from cellring.rules.ofctl.parse import Listing
+from cellring.rules.values import DROP, Rules
+from cellring.topologies import Network, parse_spec
+from cellring.verifier.model import Model
+from cellring.verifier.packet_classes import packet_classes
+from cellring.verifier.search import search
 
 
 class Bench:
@@ -26,7 +26,7 @@ class Bench:
         self.cut, self.now, self.sent = set(), 0.0, 0
         self.restart()
         self.settle()
-        self.traffic = list(traffic_for(self.bridges, ["unicast", "broadcast"]))
+        self.traffic = list(packet_classes(self.bridges, ["unicast", "broadcast"]))
 
     def restart(self, without=()):
         self.supervisor, self.pending = Supervisor(self.compiler), []

@@ -5,10 +5,10 @@ import socket
 import struct
 from collections import Counter
 
-from controller.ofctl import words
-from controller.ofctl.fields import ARP, FIELDS, UDP, header_with
-from controller.ofctl.parse import parse_listing
-from controller.verify.traffic import Traffic, ipv4
+from cellring.rules.fields import ARP, FIELDS, UDP, header_with
+from cellring.rules.ofctl import words
+from cellring.rules.ofctl.parse import parse_listing
+from cellring.verifier.packet_classes import PacketClass, ipv4
 from tests.lab.support import await_failover, ofctl
 
 SELECT = 4
@@ -102,8 +102,8 @@ def _flows(chance):
 
 
 def packet(chance):
-    """Traffic from h1, and its target."""
-    arp = Traffic(
+    """PacketClass from h1, and its target."""
+    arp = PacketClass(
         "", header_with(eth_type=ARP, arp_op=2), ("eth_src", "arp_spa"), ("eth_dst", "arp_tpa")
     )
     udp = ipv4(tp_dst=chance.choice([1, 9]))

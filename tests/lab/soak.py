@@ -8,13 +8,13 @@ import time
 from dataclasses import dataclass, field
 
 from cellring import Lab
-from controller.ofctl.parse import parse_listing
-from controller.pipeline.compiler import Compiler
-from controller.versions import loadable
-from testbed.traffic.analysis import Analysis, Period
-from testbed.traffic.streams import Stream, Streams
+from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.updates.versions import loadable
+from cellring.rules.ofctl.parse import parse_listing
+from cellring.topologies import Network
+from cellring.traffic.analysis import Analysis, Period
+from cellring.traffic.streams import Stream, Streams
 from tests.lab.support import assert_delivers, frames_on_cables, rules_of
-from topologies import Network
 
 BURST = 5  # events between quiet periods
 

@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from testbed.traffic.checks import check_broadcasts, check_pairs, pairs_within
+from cellring.topologies import Network
+from cellring.traffic.checks import check_broadcasts, check_pairs, pairs_within
 from tests.helpers import wait_until
-from topologies import Network
 
 
 def assert_delivers(lab, failed=(), origins=None, most_pairs=None):

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from cellring import drill
-from testbed.lab import needs
+from cellring.lab import needs
 from tests.helpers import CELLRING, ROOT, cellring
 
 EXAMPLES = ROOT / "examples"

@@ -82,7 +82,7 @@ def test_iperf_over_shaped_links_in_a_users_own_script():
 from mininet.link import TCLink
 from mininet.net import Mininet
 from mininet.node import RemoteController
-from topologies.topo import FabricTopo
+from cellring.topologies.topo import FabricTopo
 topo = FabricTopo("hypercube,2", lopts={"bw": 10})
 net = Mininet(topo, controller=RemoteController, link=TCLink, waitConnected=True)
 net.start()

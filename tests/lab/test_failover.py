@@ -6,8 +6,8 @@ import random
 import pytest
 
 from cellring import Lab
-from testbed.traffic.analysis import Analysis, Period
-from testbed.traffic.streams import Stream, Streams
+from cellring.traffic.analysis import Analysis, Period
+from cellring.traffic.streams import Stream, Streams
 from tests.helpers import wait_until
 from tests.lab.soak import soak
 from tests.lab.support import assert_delivers, await_failover

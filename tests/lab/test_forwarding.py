@@ -9,10 +9,10 @@ import networkx as nx
 import pytest
 
 from cellring import Lab
-from testbed.traffic.checks import check_broadcasts, check_pairs
+from cellring.topologies import Network
+from cellring.traffic.checks import check_broadcasts, check_pairs
 from tests.helpers import cellring, hop_graph
 from tests.lab.support import assert_delivers, frames_on_cables
-from topologies import Network
 
 
 @pytest.fixture(scope="module", params=["dcell,4,1", "hypercube,4", "octagon,2"])

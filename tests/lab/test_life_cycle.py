@@ -10,8 +10,8 @@ from uuid import uuid4
 import pytest
 
 from cellring import InputError, LabError, fabric
-from testbed.lab import needs
-from testbed.lab.options import LabOptions
+from cellring.lab import needs
+from cellring.lab.options import LabOptions
 from tests.helpers import CELLRING, cellring, cellring_json, wait_until
 from tests.lab.support import assert_delivers, pid_namespace, processes_in
 

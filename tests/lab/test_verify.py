@@ -8,15 +8,15 @@ from collections import Counter
 import pytest
 
 from cellring import Lab, verify
-from controller.ofctl.words import NotModelledError
-from controller.verify.journey import Arrival, Traveller
-from controller.verify.model import Model, Pick
-from controller.verify.packets import Universe
+from cellring.rules.ofctl.words import NotModelledError
+from cellring.topologies import Network
+from cellring.verifier.journey import Arrival, Simulator
+from cellring.verifier.model import Model, Pick
+from cellring.verifier.packets import Universe
 from tests.helpers import ROOT, cellring, cellring_json, wait_until
 from tests.lab import random_rules
 from tests.lab.support import assert_delivers, await_failover, ofctl, on_every_daemon
 from tests.mutations import MUTATIONS, mutated
-from topologies import Network
 
 
 def test_written_rules_load_and_forward_and_dumps_of_them_verify(tmp_path):
@@ -79,9 +79,9 @@ def predictions(lab, listing, dead, traffic, target):
     """The frames that the verifier sends from s0, for each choice that the select group has."""
     model = Model(Network(lab.fabric, dead), lambda _: listing)
     universe = Universe(lab.fabric, traffic, [1], [target])
-    arrival, traveller = Arrival.by(0, 2, universe.as_sent), Traveller(model, universe)
+    arrival, simulator = Arrival.by(0, 2, universe.as_sent), Simulator(model, universe)
     picks = [frozenset(), *(frozenset([Pick(0, random_rules.SELECT, n)]) for n in (1, 2))]
-    outcomes = (traveller.outcome(arrival, frozenset(), each).sent for each in picks)
+    outcomes = (simulator.outcome(arrival, frozenset(), each).sent for each in picks)
     return universe.as_sent.bits, [
         Counter((s.port, s.header.bits) for s, _ in sent) for sent in outcomes
     ]

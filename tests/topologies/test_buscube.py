@@ -1,11 +1,11 @@
 import networkx as nx
 import pytest
 
-from controller.routing import route
+from cellring.controller.planning.single_route import route
+from cellring.topologies import Network
+from cellring.topologies.buscube import BusCube
+from cellring.topologies.metrics import fault_diameter
 from tests.helpers import hop_graph
-from topologies import Network
-from topologies.buscube import BusCube
-from topologies.metrics import fault_diameter
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,14 @@ from itertools import combinations, pairwise, permutations
 import networkx as nx
 import pytest
 
-from controller.rings import decide
-from testbed.queries import info
+from cellring.controller.planning.rings import decide
+from cellring.errors import InputError
+from cellring.queries import info
+from cellring.topologies import Network, Ring, parse_spec
+from cellring.topologies.dcell import DCell
+from cellring.topologies.dcell.levels import alpha
+from cellring.topologies.dcell.partial import deployment_order, is_kc_connected
 from tests.helpers import assert_hamiltonian_path, assert_visits_all, hop_graph
-from topologies import InputError, Network, Ring, parse_spec
-from topologies.dcell import DCell
-from topologies.dcell.levels import alpha
-from topologies.dcell.partial import deployment_order, is_kc_connected
 
 
 @pytest.mark.parametrize("spec", ["dcell,5,0", "dcell,3,1", "dcell,4,1", "dcell,5,1", "dcell,2,2"])

@@ -3,10 +3,11 @@
 import networkx as nx
 import pytest
 
-from controller.rings import rings
+from cellring.controller.planning.rings import rings
+from cellring.errors import InputError
+from cellring.topologies import Network, parse_spec
+from cellring.topologies.metrics import shortest_lengths
 from tests.helpers import assert_visits_all, cable_graph, hop_graph
-from topologies import InputError, Network, parse_spec
-from topologies.metrics import shortest_lengths
 
 # servers, switches, cables, diameter, sum of distances over ordered pairs
 FIGURES = {

@@ -2,12 +2,13 @@ import networkx as nx
 import pytest
 
 from cellring import graph, ring, route, verify
+from cellring.errors import InputError
+from cellring.topologies import parse_spec
+from cellring.topologies.custom import CustomFabric
+from cellring.topologies.dcell import DCell
+from cellring.topologies.dcell.levels import beta
+from cellring.topologies.formats.export import to_networkx
 from tests.helpers import cellring
-from topologies import InputError, parse_spec
-from topologies.custom import CustomFabric
-from topologies.dcell import DCell
-from topologies.dcell.levels import beta
-from topologies.graph import to_networkx
 
 BACKBONE = """graph [
   directed 1

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controller.policy import Policy
-from controller.router import Router
+from cellring.controller.planning.all_routes import Router
+from cellring.controller.planning.policy import Policy
+from cellring.topologies import Network, Ring
+from cellring.topologies.hypercube import Hypercube, automorphism, embed_grid
 from tests.helpers import assert_visits_all, hop_graph
-from topologies import Network, Ring
-from topologies.hypercube import Hypercube, automorphism, embed_grid
 
 
 @pytest.mark.parametrize("n", range(1, 7))

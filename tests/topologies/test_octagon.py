@@ -3,10 +3,10 @@ from itertools import permutations
 import networkx as nx
 import pytest
 
-from controller.routing import route
-from testbed import queries
+from cellring import queries
+from cellring.controller.planning.single_route import route
+from cellring.topologies import Network, parse_spec
 from tests.helpers import assert_visits_all, hop_graph
-from topologies import Network, parse_spec
 
 
 @pytest.mark.parametrize("depth", range(2, 13))

@@ -4,9 +4,9 @@ import networkx as nx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topologies.disjoint import cable_disjoint
-from topologies.hamilton.obstacles import obstacle
-from topologies.hamilton.search import search_cycle
+from cellring.topologies.algorithms.disjoint import cable_disjoint
+from cellring.topologies.algorithms.hamilton.obstacles import obstacle
+from cellring.topologies.algorithms.hamilton.search import search_cycle
 
 
 @st.composite

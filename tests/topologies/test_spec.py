@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topologies import InputError, parse_spec
-from topologies.spec import FAMILIES
+from cellring.errors import InputError
+from cellring.topologies import parse_spec
+from cellring.topologies.spec import FAMILIES
 
 
 @pytest.mark.parametrize("spec", ["dcell,4,1", "dcell,k=1,n=4", "dcell,4,k=1", " DCell, 4, 1 "])

@@ -1,8 +1,8 @@
 """DCell: cells of servers on a mini-switch, joined level by level into complete graphs."""
 
-from topologies.dcell.family import DCell
-from topologies.dcell.partial import PartialDCell
-from topologies.fabric import Fabric
+from cellring.topologies.dcell.family import DCell
+from cellring.topologies.dcell.partial import PartialDCell
+from cellring.topologies.model.fabric import Fabric
 
 __all__ = ["DCell", "PartialDCell", "dcell"]
 

@@ -3,13 +3,13 @@
 import random
 from collections.abc import Collection, Iterator
 
-from topologies.cells import CellFabric
-from topologies.dcell.levels import RULES, Levels, Rule, check_rule
-from topologies.dcell.paths import dcell_hp
-from topologies.dcell.tolerance import tolerant_order
-from topologies.errors import unknown
-from topologies.fabric import MAX_WIRED, Cable
-from topologies.ring import Ring
+from cellring.errors import unknown
+from cellring.topologies.dcell.levels import RULES, ConnectionRule, Levels, check_rule
+from cellring.topologies.dcell.paths import dcell_hp
+from cellring.topologies.dcell.tolerance import tolerant_order
+from cellring.topologies.model.cells import CellFabric
+from cellring.topologies.model.fabric import MAX_WIRED, Cable
+from cellring.topologies.model.ring import Ring
 
 
 class DCell(CellFabric):
@@ -21,7 +21,7 @@ class DCell(CellFabric):
     example = "dcell,4,1"
     native_routing = "DCellRouting"
 
-    def __init__(self, n: int, k: int, rule: str | Rule = "alpha") -> None:
+    def __init__(self, n: int, k: int, rule: str | ConnectionRule = "alpha") -> None:
         if isinstance(rule, str) and rule not in RULES:
             raise unknown("DCell connection rule", rule, RULES)
         name = rule if isinstance(rule, str) else "custom"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from topologies.errors import InputError
+from cellring.errors import InputError
 
-Rule = Callable[[int, int, int], tuple[int, int]]
+ConnectionRule = Callable[[int, int, int], tuple[int, int]]
 """A connection rule: (copy, uid, servers in a copy) to the (copy, uid) at the link's far end."""
 
 
@@ -25,10 +25,10 @@ def beta(copy: int, uid: int, size: int) -> tuple[int, int]:
     return (copy + uid + 1) % (size + 1), size - 1 - uid
 
 
-RULES: dict[str, Rule] = {"alpha": alpha, "beta": beta}
+RULES: dict[str, ConnectionRule] = {"alpha": alpha, "beta": beta}
 
 
-def check_rule(rule: Rule, size: int) -> None:
+def check_rule(rule: ConnectionRule, size: int) -> None:
     """A valid rule is its own inverse, and joins every two copies exactly once."""
     joined = set()
     for end in product(range(size + 1), range(size)):
@@ -52,7 +52,7 @@ class Levels:
     """`sizes[l]` is the paper's t_l, the number of servers in a DCell of level l."""
 
     sizes: tuple[int, ...]
-    rule: Rule
+    rule: ConnectionRule
 
     def across(self, server: int, level: int) -> int:
         """The far end of the server's link at `level`, from 1."""
@@ -78,5 +78,5 @@ class Levels:
 
 
 @lru_cache(1024)
-def _gateways(rule: Rule, size: int, copy: int) -> dict[int, int]:
+def _gateways(rule: ConnectionRule, size: int, copy: int) -> dict[int, int]:
     return {rule(copy, uid, size)[0]: uid for uid in range(size)}

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from topologies.dcell.family import DCell
-from topologies.dcell.levels import alpha
-from topologies.errors import InputError
-from topologies.fabric import MAX_WIRED, Fabric
-from topologies.theory import Point
+from cellring.errors import InputError
+from cellring.topologies.dcell.family import DCell
+from cellring.topologies.dcell.levels import alpha
+from cellring.topologies.model.fabric import MAX_WIRED, Fabric
+from cellring.topologies.model.theory import Point
 
 Block = tuple[int, ...]
 """The label of a DCell_1: its copy at each level from k down to 2."""

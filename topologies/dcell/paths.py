@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from topologies.dcell.levels import Levels
-from topologies.hamilton.search import search_path
+from cellring.topologies.algorithms.hamilton.search import search_path
+from cellring.topologies.dcell.levels import Levels
 
 # The induction step needs Hamiltonian-connected copies, five or more of them. That leaves the
 # (n, level) pairs below to a search.

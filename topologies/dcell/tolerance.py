@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from topologies.dcell.levels import Levels
-from topologies.dcell.paths import BASE_CASES, dcell_hp
-from topologies.fabric import Cable, cable_between
-from topologies.hamilton.solve import solve
+from cellring.topologies.algorithms.hamilton.solve import solve
+from cellring.topologies.dcell.levels import Levels
+from cellring.topologies.dcell.paths import BASE_CASES, dcell_hp
+from cellring.topologies.model.fabric import Cable, cable_between
 
 ORDERS_TRIED = 200
 SEARCH_EFFORT = 1_000

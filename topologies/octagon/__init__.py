@@ -1,5 +1,5 @@
 """The octagon-cell: a square of octagons, with a diamond wherever four of them meet."""
 
-from topologies.octagon.family import Octagon
+from cellring.topologies.octagon.family import Octagon
 
 __all__ = ["Octagon"]

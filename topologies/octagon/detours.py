@@ -4,7 +4,7 @@ The paper's four cases are two here. Right-to-left is left-to-right in a mirror,
 line is any other with up and down exchanged.
 """
 
-from topologies.octagon.grid import Grid, Place, is_long
+from cellring.topologies.octagon.grid import Grid, Place, is_long
 
 LOOKAHEAD = 3  # a node knows the state of the next three on the route
 

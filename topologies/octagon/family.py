@@ -2,13 +2,13 @@
 
 from itertools import pairwise
 
-from topologies.errors import InputError
-from topologies.fabric import Cable, Fabric, cable_between, dotted
-from topologies.octagon.detours import detour
-from topologies.octagon.grid import Grid, Place, distance, progress
-from topologies.octagon.walk import closed_walk
-from topologies.ring import Ring
-from topologies.theory import Point
+from cellring.errors import InputError
+from cellring.topologies.model.fabric import Cable, Fabric, cable_between, dotted
+from cellring.topologies.model.ring import Ring
+from cellring.topologies.model.theory import Point
+from cellring.topologies.octagon.detours import detour
+from cellring.topologies.octagon.grid import Grid, Place, distance, progress
+from cellring.topologies.octagon.walk import closed_walk
 
 MAX_DEPTH = 1_000_000
 

@@ -7,7 +7,7 @@ both, crossing between them over one cable there and back. That is N+2 hops; the
 and a closed walk in a bipartite graph has even length, so nothing is shorter.
 """
 
-from topologies.octagon.grid import Grid, Place
+from cellring.topologies.octagon.grid import Grid, Place
 
 Outline = dict[Place, set[Place]]
 

@@ -1,0 +1,186 @@
+"""Commands that write, verify and trace rules, and check them with real packets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from cellring import queries
+from cellring.cli.arguments import (
+    Broadcast,
+    Failed,
+    Json,
+    LabName,
+    NoProtection,
+    Overwrite,
+    Routing,
+    RulesFolder,
+    Source,
+    Spec,
+    Target,
+    given,
+    load,
+)
+from cellring.cli.output import note, print_facts, print_json, progress
+from cellring.errors import InputError
+from cellring.lab.client import Lab
+
+commands = Typer()
+
+SHOWN_STEPS = 8  # of a violation's trace; a broadcast's can be hundreds long
+SHOWN_DIFFERENCES = 20
+
+
+@commands.command()
+def rules(
+    spec: Spec,
+    folder: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where to write.")],
+    routing: Routing = None,
+    broadcast: Broadcast = None,
+    no_protection: NoProtection = False,
+    failed: Failed = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write each bridge's flows and groups for ovs-ofctl.
+
+    \b
+    Example:
+      cellring rules dcell,4,1 -o rules
+    """
+    policy = given(no_protection, routing=routing, broadcast=broadcast)
+    count = queries.write_rules(
+        load(spec), folder, fail=failed or (), overwrite=overwrite, **policy
+    )
+    note(f"wrote {count:,} rules to {folder}")
+
+
+@commands.command()
+def verify(
+    spec: Annotated[
+        str | None, Argument(metavar="[SPEC]", help="Leave out to check a lab.")
+    ] = None,
+    folder: RulesFolder = None,
+    lab: Annotated[str | None, Option(metavar="NAME", help="Check this lab's bridges.")] = None,
+    failures: Annotated[int, Option(metavar="F", min=0, help="Under any F cut cables.")] = 0,
+    only: Annotated[
+        list[str] | None, Option(metavar="KIND", help="unicast, arp or broadcast. May repeat.")
+    ] = None,
+    routing: Routing = None,
+    broadcast: Broadcast = None,
+    no_protection: NoProtection = False,
+    failed: Failed = None,
+    as_json: Json = False,
+) -> None:
+    """Prove that rules deliver every packet exactly once, or show how not. Exits 1 if not.
+
+    \b
+    Example:
+      cellring verify dcell,4,1 --failures 1
+      cellring verify dcell,4,1 --rules my-rules
+      cellring verify --lab default
+    """
+    policy = given(no_protection, routing=routing, broadcast=broadcast)
+    if spec and not lab:
+        fabric = load(spec)
+        result = queries.verify(
+            fabric, folder, failures=failures, fail=failed or (), only=only or (), **policy
+        )
+    elif spec or folder or failed or policy:
+        raise InputError("give either a SPEC and its options, or --lab: a lab has its own rules")
+    else:
+        result = Lab.attach(lab or "default").verify(failures, only or ())
+    print_json(result) if as_json else _print_verdict(result)
+    if spec and not (result["ok"] or folder) and failures >= (connectivity := fabric.connectivity):
+        note(
+            f"{spec} has connectivity {connectivity}, so with no controller cellring's rules are "
+            f"promised to survive {connectivity - 1} cut(s), not {failures}"
+        )
+    raise Exit(0 if result["ok"] else 1)
+
+
+def _print_verdict(result: dict[str, Any]) -> None:
+    for violation in result["violations"]:
+        _print_violation(violation)
+    for difference in (result.get("differences") or ())[:SHOWN_DIFFERENCES]:
+        print(f"differs from the controller's plan: {difference}")
+    cuts = f" under any {result['failures']} cut(s)" if result["failures"] else ""
+    facts = {
+        "verdict": f"ok{cuts}" if result["ok"] else "FAILED",
+        "rules": "{total:,}, at most {most_on_a_bridge:,} on a bridge".format(**result["rules"]),
+    }
+    if stretch := result["stretch"]:
+        facts["stretch"] = "mean {mean:.3f}, worst {max:.2f}".format(**stretch)
+    if partitions := result["partitions"]:
+        facts["partition"] = f"cutting {' '.join(partitions[0])} leaves no path, whatever the rules"
+    print_facts({**facts, "covered": "\n".join(result["covered"]) or "nothing"})
+
+
+def _print_violation(violation: dict[str, Any]) -> None:
+    print(f"{violation['kind']}: {violation['reason']}")
+    for other in violation.get("others", ()):
+        print(f"{violation['kind']}: {other}")
+    if steps := violation["trace"]:
+        to = f" to {violation['to']}" if violation["to"] else ""
+        cuts = f" with {' '.join(violation['failures'])} cut" if violation["failures"] else ""
+        where = " ".join(violation["bridges"][:SHOWN_STEPS])
+        print(f"  {violation['cases']:,} case(s) found, ending at {where}")
+        print(f"  one of them: {violation['packet']}, from {violation['from']}{to}{cuts}")
+        if len(steps) > SHOWN_STEPS:
+            print(f"  after {len(steps) - SHOWN_STEPS:,} bridges:")
+        _print_steps(steps[-SHOWN_STEPS:])
+    print()
+
+
+def _print_steps(steps: list[dict[str, Any]]) -> None:
+    for step in steps:
+        print(f"  {step['bridge']}, in by port {step['in_port']}")
+        for line in step["rules"]:
+            print(f"      {line}")
+
+
+@commands.command()
+def trace(source: Source, target: Target, name: LabName = "default", as_json: Json = False) -> None:
+    """Follow a packet through a lab's bridges, rule by rule. Exits 1 if it does not arrive.
+
+    \b
+    Example:
+      cellring trace 0.0 4.3
+    """
+    result = Lab.attach(name).trace(source, target)
+    if as_json:
+        print_json(result)
+    else:
+        _print_steps(result["steps"])
+        print(f"{' '.join(result['path'])}: {result['ending']}")
+    raise Exit(0 if result["delivered"] else 1)
+
+
+@commands.command()
+def check(
+    pairs: Annotated[int | None, Option(metavar="N", min=1, help="Only a sample of N.")] = None,
+    name: LabName = "default",
+    as_json: Json = False,
+) -> None:
+    """Send real packets between all pairs of a lab, and a broadcast. Exits 1 if any goes astray.
+
+    \b
+    Example:
+      cellring check
+    """
+    lab = Lab.attach(name)
+    with progress() as show:
+        show("checking delivery")
+        result = lab.check(pairs)
+    print_json(result) if as_json else print_facts(dict(_findings(result["checks"])))
+    raise Exit(0 if result["ok"] else 1)
+
+
+def _findings(checks: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    for each in checks:
+        wrong = [
+            f"{source} to {target}: {kind}"
+            for kind in ("missing", "repeated")
+            for source, target in each[kind]
+        ]
+        yield each["name"], "\n".join([each["summary"], *wrong])

@@ -1,0 +1,206 @@
+"""Commands about a fabric itself, which need no lab and no root."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option, Typer
+
+from cellring import queries, units
+from cellring.cli.arguments import Failed, Json, Routing, Source, Spec, Target, given, load
+from cellring.cli.output import note, print_facts, print_json
+from cellring.errors import InputError
+from cellring.topologies import Fabric, Network
+from cellring.topologies.spec import names_a_file
+
+commands = Typer()
+
+
+@commands.command()
+def info(
+    spec: Spec,
+    routing: Routing = None,
+    server: Annotated[str | None, Option(metavar="A", help="Also describe this server.")] = None,
+    faults: Annotated[
+        int | None, Option(metavar="F", min=0, help="Also find the worst diameter with F faults.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Count a fabric's parts and measure its distances.
+
+    \b
+    Example:
+      cellring info dcell,4,2 --routing native
+    """
+    result = queries.info(load(spec), **given(routing=routing), server=server, faults=faults)
+    if as_json:
+        return print_json(result)
+    pairs = result.pop("sampled_pairs")
+    sampled, beyond = f" (sampled: {pairs:,} pairs)" if pairs else "", "too large to search"
+    for name in ("mean_distance", "mean_route"):
+        result[name] = f"{result[name]:.2f}{sampled}" if result[name] else beyond
+    if not result.pop("diameter_is_exact"):
+        result["diameter"] = f"at least {result['diameter']}" if result["diameter"] else beyond
+    result |= result.pop("server", {})
+    return print_facts({name.replace("_", " "): _shown(value) for name, value in result.items()})
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(value) or "none"
+    return "disconnected" if value is None else f"{value:,}" if isinstance(value, int) else value
+
+
+@commands.command()
+def export(
+    spec: Spec,
+    output: Annotated[Path, Option("-o", "--output", metavar="F.graphml", help="Where to write.")],
+) -> None:
+    """Write the cabling as GraphML.
+
+    \b
+    Example:
+      cellring export dcell,4,1 -o dcell.graphml
+    """
+    fabric = load(spec)
+    if output.suffix.lower() != ".graphml":
+        raise InputError(f"export writes GraphML: name the file {output.stem}.graphml")
+    if str(output.absolute()) == fabric.spec:
+        raise InputError(f"{output} is the file being read: write to another")
+
+    import networkx as nx
+
+    nx.write_graphml(queries.graph(fabric), output, named_key_ids=True)
+    note(f"wrote {output}")
+
+
+@commands.command()
+def draw(
+    spec: Spec,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="F.svg", help="An .svg, .png or .pdf.")
+    ],
+    with_ring: Annotated[bool, Option("--ring", help="Show the broadcast ring.")] = False,
+    ends: Annotated[
+        tuple[str, str] | None, Option("--route", metavar="A B", help="Show this route.")
+    ] = None,
+    routing: Routing = None,
+    failed: Failed = None,
+) -> None:
+    """Draw a fabric as its paper does.
+
+    \b
+    Example:
+      cellring draw dcell,4,1 --ring --route 0.0 4.3 --fail h3-h16 -o dcell.svg
+    """
+    network = Network.without(load(spec), failed or ())
+    fabric = network.fabric
+    if output.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise InputError(f"cannot draw to {output}: name an .svg, .png or .pdf file")
+
+    from cellring.controller.planning.rings import rings
+    from cellring.pictures.fabric import Scene, draw_fabric
+    from cellring.pictures.layout import layout_of, names_along
+
+    layout = layout_of(fabric)
+    scene = Scene(network.faults())
+    if with_ring:
+        scene.rings = [names_along(network, each.steps()) for each in rings(network)]
+    if ends:
+        path = queries.route(fabric, *ends, **given(routing=routing), fail=failed or ())
+        if path is None:
+            raise InputError(
+                f"the faults cut {ends[0]} off from {ends[1]}: there is no route to draw"
+            )
+        servers = [fabric.server(name) for name in path]
+        scene.paths = {" to ".join(ends): names_along(network, pairwise(servers))}
+    draw_fabric(layout, scene).savefig(output, dpi=150, bbox_inches="tight")
+    note(f"wrote {output}")
+
+
+@commands.command()
+def route(
+    spec: Spec,
+    source: Source,
+    target: Target,
+    routing: Routing = None,
+    failed: Failed = None,
+    disjoint: Annotated[
+        bool, Option("--disjoint", help="Show routes that share no cable or relay.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Show the servers that a packet passes from A to B. Exits 1 if there is no way.
+
+    \b
+    Example:
+      cellring route dcell,4,1 0.0 4.3 --fail h3-h16
+    """
+    fabric, fail = load(spec), failed or ()
+    if disjoint:
+        paths = queries.disjoint_routes(fabric, source, target, fail=fail)
+        result: dict[str, Any] = {"paths": paths}
+    else:
+        path = queries.route(fabric, source, target, **given(routing=routing), fail=fail)
+        paths, result = [path] if path else [], {"path": path, "hops": path and len(path) - 1}
+    if as_json:
+        print_json(result)
+    else:
+        for each in paths:
+            print(f"{' '.join(each)}  ({len(each) - 1} hop{'s' * (len(each) != 2)})")
+            _print_labels(spec, fabric, each)
+    if not paths:
+        note(f"no route: the faults cut {source} off from {target}")
+        raise Exit(1)
+
+
+@commands.command()
+def ring(
+    spec: Spec,
+    first: Annotated[str | None, Option("--from", metavar="A", help="Start a path here.")] = None,
+    last: Annotated[str | None, Option("--to", metavar="B", help="End it here.")] = None,
+    failed: Failed = None,
+    failed_hops: Annotated[
+        list[str] | None,
+        Option("--fail-hop", metavar="A-B", help="A lost edge, in the papers' model. May repeat."),
+    ] = None,
+    count: Annotated[int, Option("--rings", metavar="K", help="Show K rings.")] = 1,
+    limit: Annotated[str, Option("--time", metavar="TIME", help="How long to search.")] = "5s",
+    as_json: Json = False,
+) -> None:
+    """Show the order in which a broadcast visits the servers.
+
+    That is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a closed walk.
+    With --from and --to it is a Hamiltonian path between those servers, or exit status 1.
+
+    \b
+    Example:
+      cellring ring hypercube,4 --fail 0000-0001
+    """
+    if (first is None) != (last is None):
+        raise InputError("a path needs both ends: give --from and --to")
+    ends = None if first is None or last is None else (first, last)
+    faults: dict[str, Any] = {"fail": failed or (), "fail_hops": failed_hops or ()}
+    fabric = load(spec)
+    result = queries.ring(fabric, ends, **faults, count=count, seconds=units.seconds(limit))
+    if as_json:
+        print_json(result)
+    else:
+        for each in (result, *result["other_parts"], *result.get("other_rings", ())):
+            if each["kind"]:
+                print(f"{each['kind']} of {each['hops']:,} hops: {' '.join(each['order'])}")
+                _print_labels(spec, fabric, each["order"])
+        if result["isolated"]:
+            print(f"left out, with no cable: {' '.join(result['isolated'])}")
+        wanted = "such path" if ends else "cycle"
+        if result["hamiltonian"] == "impossible":
+            print(f"no {wanted} exists; {result['reason']}")
+        elif result["hamiltonian"] == "undecided":
+            print(f"no {wanted} found in the time allowed, but one may exist: try a longer --time")
+    raise Exit(0 if result["kind"] else 1)
+
+
+def _print_labels(spec: str, fabric: Fabric, names: list[str]) -> None:
+    """People know the nodes of their own graphs by the labels that they gave them."""
+    if names_a_file(spec) and (labels := [fabric.label(fabric.server(n)) for n in names]) != names:
+        print(f"  {' > '.join(labels)}")

@@ -1,0 +1,122 @@
+"""Mininet's nodes and links, made to live in namespaces that are built in bulk.
+
+Stock Mininet starts a shell for every node and runs several commands for every link. Here a
+node gets its shell when someone first uses it, and `LabNetwork` makes all the links at once.
+"""
+
+from typing import Any
+
+from mininet.link import Intf, Link
+from mininet.node import Host, Node, Switch
+
+from cellring.lab.inside.namespaces import entered, ip_batch, run
+from cellring.lab.inside.vswitch import BridgeConfig, VSwitch
+
+
+class _ShellOnDemand(Node):
+    namespace: str
+    environment: dict[str, str]
+
+    def __init__(self, name: str, **params: Any) -> None:
+        super().__init__(name, **{**params, "inNamespace": True})
+        self.inNamespace = False  # or mnexec would make the shell a namespace of its own
+
+    def entry(self, folder: str = ".") -> list[str]:
+        """What to put before a command to run it on this node."""
+        variables = [f"{name}={value}" for name, value in self.environment.items()]
+        return ["ip", "netns", "exec", self.namespace, "env", f"--chdir={folder}", *variables]
+
+    def startShell(self, mnopts: str | None = None) -> None:  # noqa: N802
+        pass
+
+    def sendCmd(self, *args: Any, **kwargs: Any) -> None:  # noqa: N802
+        self._need_shell()
+        super().sendCmd(*args, **kwargs)
+
+    def cmd(self, *args: Any, **kwargs: Any) -> Any:
+        self._need_shell()
+        return super().cmd(*args, **kwargs)
+
+    def popen(self, *args: Any, **kwargs: Any) -> Any:
+        return super().popen(*args, **{"mncmd": ["mnexec", "-d"], **kwargs})
+
+    def _popen(self, cmd: list[str], **params: Any) -> Any:
+        return super()._popen([*self.entry(), *cmd], **params)
+
+    def _need_shell(self) -> None:
+        if not self.shell:
+            super().startShell()
+
+
+class LabHost(_ShellOnDemand, Host):
+    def __init__(self, name: str, **params: Any) -> None:
+        self.namespace, self.environment = name, {}
+        super().__init__(name, **params)
+
+    def configDefault(self, **_: Any) -> None:  # noqa: N802
+        interface, address, mac = self.defaultIntf(), self.params["ip"], self.params["mac"]
+        with entered(self.namespace):
+            ip_batch(
+                [
+                    "link set lo up",
+                    f"link set {interface} address {mac} up",
+                    f"address add {address} broadcast + dev {interface}",
+                    f"route add default dev {interface}",  # for multicast and 255.255.255.255
+                ]
+            )
+            # The userspace datapath would pass on unfinished checksums and oversized segments.
+            run("ethtool", "--offload", interface.name, "tx", "off")
+        interface.ip, _slash, interface.prefixLen = address.partition("/")
+        interface.mac = mac
+
+
+class LabBridge(_ShellOnDemand, Switch):
+    controlIntf = None  # noqa: N815
+
+    def place(self, vswitch: VSwitch) -> None:
+        self.vswitch = vswitch
+        self.namespace = vswitch.namespace
+        self.environment = vswitch.environment
+
+    def configuration(self) -> BridgeConfig:
+        cabled = [
+            interface.name
+            for interface in self.intfList()
+            if all(isinstance(end.node, LabBridge) for end in interface.link.ends)
+        ]
+        ports = {port: interface.name for port, interface in self.intfs.items()}
+        return BridgeConfig(self.name, self.dpid, ports, cabled)
+
+    def start(self, controllers: object) -> None:
+        self.vswitch.add(self.configuration())
+
+    def stop(self, deleteIntfs: bool = False) -> None:  # noqa: N803
+        self.vswitch.run("ovs-vsctl", "--if-exists", "del-br", self.name)
+
+    def dpctl(self, command: str, *arguments: str) -> Any:
+        return self.cmd("ovs-ofctl", "-O", "OpenFlow13", command, self, *arguments)
+
+
+class LabInterface(Intf):
+    def config(self, **_: Any) -> None:
+        pass
+
+
+class LabLink(Link):
+    @classmethod
+    def makeIntfPair(cls, *args: Any, **kwargs: Any) -> None:  # noqa: N802
+        pass
+
+    @property
+    def ends(self) -> tuple[Any, Any]:
+        return self.intf1, self.intf2
+
+    def creation(self, number: int) -> str:
+        """The `ip` command that makes this link."""
+        # With equal indexes at its two ends, a veth reports a lost carrier up to a second late.
+        one, other = (
+            f"name {end.name} netns {end.node.namespace} index {1000 + 2 * number + side} "
+            f"address {end.mac}"
+            for side, end in enumerate(self.ends)
+        )
+        return f"link add {one} type veth peer {other}"

@@ -1,0 +1,155 @@
+"""What a lab needs of the machine, checked before anything starts."""
+
+import os
+import re
+import resource
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from cellring.lab import machine
+from cellring.lab.options import LabError, LabOptions
+from cellring.topologies import Fabric
+
+MAX_SERVERS = 4_096
+
+PACKAGES = {
+    "ethtool": "ethtool",
+    "ifconfig": "net-tools",
+    "ip": "iproute2",
+    "mnexec": "mininet",
+    "mount": "mount",
+    "nsenter": "util-linux",
+    "ovs-ofctl": "openvswitch-switch",
+    "ovs-vsctl": "openvswitch-switch",
+    "ovs-vswitchd": "openvswitch-switch",
+    "ovsdb-server": "openvswitch-switch",
+    "ovsdb-tool": "openvswitch-switch",
+    "tc": "iproute2",
+    "unshare": "util-linux",
+}
+
+# Fitted to the peaks that `scripts/benchmark scale` measures, the kernel's share included.
+_MB_FIXED, _MB_PER_DAEMON, _MB_PER_LINK, _MB_PER_RULE = 100, 15, 0.45, 0.0015
+
+
+def require(fabric: Fabric, options: LabOptions) -> None:
+    """Raise the first reason why this lab could not start."""
+    fabric.require_at_most(MAX_SERVERS, "a lab")
+    options.policy.require_fit(fabric)
+    for lack in filter(None, _lacks(fabric, options)):
+        raise LabError(lack)
+
+
+def _lacks(fabric: Fabric, options: LabOptions) -> Iterator[str | None]:
+    yield programs(PACKAGES)
+    yield ryu() if options.framework == "ryu" else None
+    yield privilege()
+    yield kernel_datapath() if options.datapath == "kernel" else None
+    yield netem() if options.delay else None
+    yield open_files(fabric)
+    yield memory(fabric, options)
+
+
+# Each check returns what is lacking, with its remedy, or None.
+
+
+def programs(packages: dict[str, str]) -> str | None:
+    path = machine.environment()["PATH"]
+    if missing := [name for name in packages if not shutil.which(name, path=path)]:
+        to_install = " ".join(sorted({packages[name] for name in missing}))
+        return f"cannot find {', '.join(missing)} on PATH: run `sudo apt install {to_install}`"
+    return None
+
+
+def ryu() -> str | None:
+    if find_spec("ryu") and find_spec("eventlet"):
+        return None
+    return (
+        "Ryu is not installed: run `pip install -U pip && echo setuptools==67.7.2 >ryu.txt && "
+        "pip install --build-constraint ryu.txt ryu eventlet`"
+    )
+
+
+def privilege() -> str | None:
+    if programs({name: PACKAGES[name] for name in ("ip", "unshare")}):
+        return "cannot tell without ip and unshare"
+    tun = Path("/dev/net/tun")
+    if not tun.exists():
+        return (
+            f"Open vSwitch needs {tun}: run `sudo modprobe tun`, or give the container that device"
+        )
+    allowed = _works_in_a_namespace("ip", "link", "set", "lo", "up")
+    if allowed and os.access(tun, os.R_OK | os.W_OK):
+        return None
+    cause = f"open {tun}" if allowed else "make network namespaces"
+    if os.geteuid() == 0:
+        return f"root here lacks the privilege to {cause}: start the container with --privileged"
+    program = Path(sys.argv[0])
+    start = [str(program.absolute())] if program.name == "cellring" else [sys.executable]
+    arguments = sys.argv[1:] if program.name == "cellring" else sys.orig_argv[1:]
+    command = shlex.join(["sudo", *start, *arguments])
+    return f"a lab needs root here, as this user may not {cause}: run `{command}`"
+
+
+def kernel_datapath() -> str | None:
+    if Path("/sys/module/openvswitch").exists():
+        return None
+    return "the kernel datapath needs its module: run `sudo modprobe openvswitch`"
+
+
+def netem() -> str | None:
+    if _works_in_a_namespace("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "1ms"):
+        return None
+    return "delay needs netem, which this kernel lacks: run `sudo modprobe sch_netem`"
+
+
+def open_files(fabric: Fabric) -> str | None:
+    # The controller has a socket for each bridge, and a drill two for each server.
+    needed = 100 + max(len(fabric.nodes), 2 * fabric.servers)
+    allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if needed <= allowed:
+        return None
+    return f"{fabric.spec} needs {needed:,} open files, not {allowed:,}: raise `ulimit -Hn`"
+
+
+def memory(fabric: Fabric, options: LabOptions) -> str | None:
+    needed, free = megabytes_for(fabric, options), megabytes_free()
+    if needed <= free:
+        return None
+    native = "" if options.routing == "native" else ", or use --routing native"
+    return (
+        f"{fabric.spec} needs about {needed:,.0f} MB of memory, and {free:,.0f} MB is free: "
+        f"choose a smaller size{native}"
+    )
+
+
+def megabytes_for(fabric: Fabric, options: LabOptions) -> float:
+    bridges, hops = len(fabric.nodes), sum(map(len, fabric.adjacency))
+    by_prefix = options.routing == "native" and not fabric.has_native_detours
+    rules = hops * fabric.connectivity * 6 + (0 if by_prefix else fabric.servers**2 // 2)
+    daemons = bridges / machine.bridges_per_daemon(fabric)
+    per_part = daemons * _MB_PER_DAEMON + (fabric.cable_count + fabric.servers) * _MB_PER_LINK
+    return _MB_FIXED + per_part + rules * options.is_ours * _MB_PER_RULE
+
+
+def megabytes_free() -> float:
+    free = int(re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[0]) / 1024
+    group = Path("/sys/fs/cgroup")  # a container's own limit
+    with suppress(OSError, ValueError):
+        limit, used = (int((group / f"memory.{name}").read_text()) for name in ("max", "current"))
+        cached = int(re.findall(r"(?m)^file (\d+)", (group / "memory.stat").read_text())[0])
+        return min(free, (limit - used + cached) / 2**20)
+    return free
+
+
+def _works_in_a_namespace(*command: str) -> bool:
+    with suppress(FileNotFoundError):
+        trial = [*machine.unshare_command(), *command]
+        return not subprocess.run(trial, capture_output=True, env=machine.environment()).returncode
+    return False

@@ -1,0 +1,32 @@
+"""A fabric as plain data for drawing, so that a stored result can be drawn on its own."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cellring.topologies import Fabric, Network
+
+MAX_DRAWN = 4_096
+
+Layout = dict[str, Any]
+
+
+def layout_of(fabric: Fabric) -> Layout:
+    fabric.require_at_most(MAX_DRAWN, "a picture")
+    nodes = {}
+    for node in fabric.nodes:
+        x, y = fabric.position(node)
+        label = fabric.label(node) if fabric.is_server(node) else None
+        nodes[fabric.name(node)] = {"label": label, "x": round(x, 3), "y": round(y, 3)}
+    cables = [fabric.cable_name(cable) for cable in fabric.cables]
+    return {"nodes": nodes, "cables": cables, "bars": fabric.draw_switches_as_bars}
+
+
+def names_along(network: Network, hops: Iterable[tuple[int, int]]) -> list[str]:
+    """The servers and switches that consecutive hops pass."""
+    fabric = network.fabric
+    nodes: list[int] = []
+    for hop in hops:
+        # A stopped controller's ring may use a hop that is gone; it is drawn where it was.
+        links = (network if hop[1] in network.adjacency[hop[0]] else Network(fabric)).links(*hop)
+        nodes[-1:] = links
+    return fabric.names(nodes)

@@ -1,0 +1,1 @@
+"""OpenFlow rules as plain values, as `ovs-ofctl` text, and as folders of files."""

@@ -1,0 +1,32 @@
+"""Quantities as people type them."""
+
+import re
+
+from cellring.errors import InputError
+
+_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
+_MEGABITS = {
+    f"{prefix}{unit}": scale
+    for prefix, scale in {"k": 1e-3, "m": 1.0, "g": 1e3}.items()
+    for unit in ("bit", "bit/s", "bps", "b/s")
+}
+
+
+def seconds(text: str) -> float:
+    """A time such as `50ms` or `2.5s`."""
+    return _quantity(text, _SECONDS, "a time", "50ms, 2.5s or 1min")
+
+
+def megabits(text: str) -> float:
+    """A rate such as `100Mbit` or `1Gb/s`, in Mbit/s."""
+    if re.search("B(ps|/s)", text):
+        raise InputError(f"{text!r} may mean bytes: give it in bits, like 100Mbit")
+    return _quantity(text, _MEGABITS, "a bit rate", "100Mbit or 1Gbit")
+
+
+def _quantity(text: str, units: dict[str, float], what: str, examples: str) -> float:
+    """A bare number is ambiguous, unless it is 0."""
+    parts = re.fullmatch(r"([0-9]{0,12}\.?[0-9]{1,12})\s*([a-z/]*)", text.strip().lower())
+    if parts and (parts[2] in units or not (parts[2] or float(parts[1]))):
+        return float(parts[1]) * units.get(parts[2], 0)
+    raise InputError(f"{text!r} is not {what}: write it with a unit, like {examples}")

@@ -1,0 +1,1 @@
+"""Which way frames should go, given the faults: routes, rings and detours."""

@@ -1,0 +1,70 @@
+"""Tables of the next server from each server (row) towards each other (column).
+
+Each column is a tree, so one table can route unicast to that server, or read backwards carry
+its broadcasts. The diagonal, and pairs with no way between them, hold NO_ROUTE.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cellring.controller.planning.single_route import DRAW_BITS, draw
+from cellring.topologies import Fabric, Network
+from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
+
+NO_ROUTE = -1
+
+
+def shortest_hops(network: Network) -> Matrix:
+    servers = np.arange(network.fabric.servers, dtype=np.int32)
+    columns = neighbour_columns(network.adjacency)
+    distance = distance_matrix(columns, range(len(servers))) << DRAW_BITS
+    best = distance.copy()  # only a closer neighbour can beat this
+    table = np.full_like(distance, NO_ROUTE)
+    for column in columns:
+        neighbour = column[:, None]
+        cost = distance[column] | draw(servers[:, None], neighbour, servers)
+        np.copyto(table, neighbour, where=cost < best)
+        np.minimum(best, cost, out=best)
+    return table
+
+
+def family_hops(fabric: Fabric, hop: Callable[[int, int], int | None]) -> Matrix:
+    """The table of one of the family's own functions, such as `native_hop`."""
+    table = np.full((fabric.servers, fabric.servers), NO_ROUTE, dtype=np.int32)
+    for server in range(fabric.servers):
+        row = [NO_ROUTE] * fabric.servers
+        for run in fabric.treated_alike(server):
+            if server not in run and (onward := hop(server, run.start)) is not None:
+                row[run.start : run.stop] = [onward] * len(run)
+        table[server] = row
+    return table
+
+
+def where_intact(network: Network, preferred: Matrix, shortest: Matrix) -> Matrix:
+    """`preferred` wherever it still leads all the way, and `shortest` elsewhere.
+
+    A shortest hop always gets nearer, and a preferred route never leaves its tree, so the
+    mixture has no loops.
+    """
+    usable = preferred.copy()
+    for server, (before, now) in enumerate(
+        zip(network.fabric.adjacency, network.adjacency, strict=True)
+    ):
+        if before is not now:
+            usable[server, ~np.isin(usable[server], now)] = NO_ROUTE
+    return np.where(route_lengths(usable) > 0, preferred, shortest)
+
+
+def route_lengths(table: Matrix) -> Matrix:
+    """Hops along the table for each pair, or -1 where it does not lead there."""
+    size = len(table)
+    targets = np.arange(size, dtype=np.int32)
+    # Jumps double in length each round. A route that has ended jumps on the spot.
+    ended = table == NO_ROUTE
+    jump = np.where(ended, targets[:, None], table) * size + targets
+    hops = (~ended).astype(np.int32)
+    while not np.array_equal(further := jump.take(jump), jump):
+        hops += hops.take(jump)
+        jump = further
+    return np.where(jump == targets * size + targets, hops, -1).astype(np.int32)

@@ -1,0 +1,51 @@
+"""The choices that a user makes about forwarding."""
+
+import re
+from dataclasses import dataclass
+
+from cellring.controller.planning.rings import rings
+from cellring.errors import InputError, unknown
+from cellring.topologies import Fabric, Network
+
+ROUTINGS = ("shortest", "native", "multipath")
+BROADCASTS = ("ring", "rings=K", "hierarchical", "tree")
+MAX_RINGS = 8
+MAX_MULTIPATH = 160  # servers: every path of every pair has rules of its own
+
+
+@dataclass(frozen=True)
+class Policy:
+    routing: str = "shortest"
+    broadcast: str = "ring"
+    protection: bool = True
+    """Whether bridges hold detours. Without them, a cut loses frames until it is repaired."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.protection, bool):
+            raise InputError(f"protection must be True or False, not {self.protection!r}")
+        if self.routing not in ROUTINGS:
+            raise unknown("routing", self.routing, ROUTINGS)
+        if self.broadcast.startswith("rings="):
+            if not re.fullmatch(f"rings=[1-{MAX_RINGS}]", self.broadcast):
+                raise InputError(f"{self.broadcast}: K must be 1 to {MAX_RINGS}, as in rings=2")
+        elif self.broadcast not in BROADCASTS:
+            raise unknown("broadcast mode", self.broadcast, BROADCASTS)
+
+    @property
+    def rings(self) -> int:
+        """How many rings carry broadcasts: none if trees do."""
+        return int(self.broadcast.partition("=")[2] or self.broadcast == "ring")
+
+    def require_fit(self, fabric: Fabric) -> None:
+        """Refuse a mode that does not apply to this fabric."""
+        if self.routing == "native" and not fabric.native_routing:
+            raise InputError(f"{fabric.spec} has no native routing: use shortest or multipath")
+        if self.routing == "multipath":
+            fabric.require_at_most(MAX_MULTIPATH, "multipath routing")
+        if self.rings > 1:
+            rings(Network(fabric), 1)  # refuses a fabric that has no cycle
+        if self.broadcast == "hierarchical" and not fabric.has_hierarchy:
+            raise InputError(
+                "hierarchical broadcast needs a whole DCell of level 1 or more, "
+                f"not {fabric.spec}: use ring or tree"
+            )

@@ -1,0 +1,153 @@
+"""Broadcast rings for a damaged fabric, as close as may be to the undamaged fabric's own.
+
+A ring depends on the faults alone, never on the order in which they came. So a restarted
+controller, and `cellring ring --fail`, arrive at the very ring that the bridges hold.
+"""
+
+from collections.abc import Collection
+from functools import lru_cache
+from itertools import islice
+
+from cellring.errors import InputError
+from cellring.topologies import Cable, Fabric, Network, Ring
+from cellring.topologies.algorithms.hamilton.rotations import gaps, mend
+from cellring.topologies.algorithms.hamilton.solve import Answer, shuffles_for, solve, solve_within
+from cellring.topologies.algorithms.hamilton.walks import short_walk
+from cellring.topologies.model.fabric import Adjacency, cable_between
+
+MAX_RING = 20_000_000  # servers: about 1 GB
+MAX_FROM_NOTHING = 10_000  # servers, where the family has no construction
+FIRST_RING_EFFORT = 10  # it is found only once, so it can take longer than a repair
+CANDIDATES = 32
+
+
+def rings(network: Network, number: int = 0) -> list[Ring]:
+    """A ring for each part of the network that has two servers or more, largest first.
+
+    It is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a short closed walk.
+    Each `number` starts from a different cycle.
+    """
+    undamaged = _undamaged_ring(network.fabric, number)
+    if not network.cut:
+        return [undamaged]
+    if undamaged.kind == "walk" and all(b in network.adjacency[a] for a, b in undamaged.steps()):
+        return [undamaged]
+    tours = (_within(undamaged.order, part) for part in network.parts if len(part) > 1)
+    return [_repaired(tour, network) for tour in tours]
+
+
+def decide(
+    network: Network,
+    ends: tuple[int, int] | None = None,
+    lost_hops: Collection[Cable] = (),
+    seconds: float = 5.0,
+) -> Answer:
+    """Find a Hamiltonian cycle of the largest part, or a path between `ends`, or rule it out.
+
+    `lost_hops` are faults in the papers' model, where two servers can lose just their own hop.
+    """
+    fabric, undamaged = network.fabric, not (network.cut or lost_hops)
+    if ends and ends[0] == ends[1]:
+        raise InputError(f"a path needs two different ends, not {fabric.name(ends[0])} twice")
+    fabric.require_at_most(MAX_RING, "a ring")
+    constructed = ends and fabric.hamiltonian_path(*ends)
+    if undamaged and (constructed or (fabric.no_cycle_because and not ends)):
+        return Answer(constructed, None if constructed else fabric.no_cycle_because)
+    part = next(part for part in network.parts if not ends or ends[0] in part)
+    if ends and ends[1] not in part:
+        return Answer(impossible="partition: the faults cut the two ends apart")
+    if promised := _promised(network, part, ends, lost_hops):
+        return Answer(promised)
+    tour = _within(constructed or _undamaged_ring(fabric, 0).order, part)
+
+    def near(server: int) -> list[int]:
+        return [n for n in network.adjacency[server] if cable_between(server, n) not in lost_hops]
+
+    return solve_within(
+        seconds, lambda effort: solve(tour, near, ends=ends, effort=effort, name=fabric.name)
+    )
+
+
+@lru_cache(maxsize=16)
+def _undamaged_ring(fabric: Fabric, number: int) -> Ring:
+    fabric.require_at_most(MAX_RING, "a ring")
+    if number:
+        return _another_cycle(fabric, [_undamaged_ring(fabric, each) for each in range(number)])
+    if ring := fabric.ring():
+        return ring
+    fabric.require_at_most(MAX_FROM_NOTHING, "a search for a ring")
+    return _repaired(_depth_first(fabric.adjacency), Network(fabric), FIRST_RING_EFFORT)
+
+
+def _within(order: list[int], part: Collection[int]) -> list[int]:
+    return [server for server in dict.fromkeys(order) if server in part]
+
+
+def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
+    adjacency = network.adjacency
+    mended = mend(tour, adjacency)
+    if not gaps(mended, adjacency):
+        return Ring.closing(mended)
+    if cycle := solve(mended, adjacency.__getitem__, effort=effort).order or _promised(
+        network, tour
+    ):
+        return Ring("cycle", cycle)
+    mended = mend(mended, adjacency, allowed_gaps=1, shuffles=shuffles_for(len(tour)))
+    match gaps(mended, adjacency):
+        case []:
+            return Ring.closing(mended)
+        case [at]:
+            return Ring("path", mended[at:] + mended[:at])
+    return Ring("walk", short_walk(tour, adjacency))
+
+
+def _promised(
+    network: Network,
+    part: Collection[int],
+    ends: tuple[int, int] | None = None,
+    also_lost: Collection[Cable] = (),
+) -> list[int] | None:
+    """What the family's theorem gives, with the faults put as lost servers and lost hops."""
+    fabric, alive = network.fabric, set(part)
+    lost_hops = {
+        cable_between(server, other)
+        for server in alive
+        if network.adjacency[server] is not fabric.adjacency[server]
+        for other in alive.intersection(fabric.adjacency[server]).difference(
+            network.adjacency[server]
+        )
+    }
+    return fabric.guaranteed_order(
+        set(range(fabric.servers)) - alive, {*lost_hops, *also_lost}, ends
+    )
+
+
+def _depth_first(adjacency: Adjacency) -> list[int]:
+    """A first tour, which visits the least connected neighbour next."""
+    order: dict[int, None] = {}
+    stack = [0]
+    while stack:
+        if (server := stack.pop()) not in order:
+            order[server] = None
+            stack += sorted(adjacency[server], key=lambda other: -len(adjacency[other]))
+    return list(order)
+
+
+def _another_cycle(fabric: Fabric, earlier: list[Ring]) -> Ring:
+    """Take the family's least overlapping cycle, and rotate used hops out of it."""
+    adjacency = fabric.adjacency
+    if earlier[0].kind != "cycle":
+        raise InputError(f"rings=K needs a Hamiltonian cycle, and {fabric.spec} has none: use ring")
+    used = {cable_between(*hop) for ring in earlier for hop in ring.steps()}
+    unused = [
+        [b for b in near if cable_between(a, b) not in used] for a, near in enumerate(adjacency)
+    ]
+    candidates = [earlier[-1].order, *islice(fabric.other_cycles(), CANDIDATES)]
+    start = min(candidates, key=lambda order: len(gaps(order, unused)))
+
+    def cost(a: int, b: int) -> int:
+        return 2 if b in adjacency[a] else 2 * fabric.servers  # never worth leaving a true gap
+
+    order = mend(start, unused, shuffles=4 * shuffles_for(len(start)), gap_cost=cost, reach=400)
+    # Even the same cycle is of use backwards, since a cable's two directions are separate.
+    return Ring("cycle", order[::-1] if len(earlier) % 2 else order)

@@ -1,0 +1,1 @@
+"""How the bridges get from one plan to the next without losing a frame."""

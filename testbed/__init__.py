@@ -1,1 +1,0 @@
-"""What touches the machine or the user: labs, traffic, drills and the command line."""

@@ -1,0 +1,1 @@
+"""Graph algorithms on plain adjacency lists. They know nothing of fabrics."""

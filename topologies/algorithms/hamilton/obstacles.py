@@ -1,0 +1,62 @@
+"""Quick proofs that a connected graph has no Hamiltonian cycle."""
+
+from collections.abc import Callable
+
+from cellring.topologies.algorithms.hamilton.search import OutOfStepsError, search_cycle
+from cellring.topologies.algorithms.traversal import Adjacency, distances_from
+
+MAX_FORCED = 10_000  # nodes: the search's bit masks grow with the square
+
+
+def obstacle(adjacency: Adjacency, name: Callable[[int], str]) -> str | None:
+    """Why there can be no cycle, or None if none of the quick tests shows it."""
+    for node, near in enumerate(adjacency):
+        if len(near) < 2:
+            return f"degree: {name(node)} has fewer than two neighbours"
+    if (sides := _sides(adjacency)) and sides[0] != sides[1]:
+        return "parity: hops alternate between sides of {} and {} servers".format(*sides)
+    if (node_between := _cut_vertex(adjacency)) is not None:
+        return f"cut vertex: {name(node_between)} is the only way between two groups of servers"
+    if len(adjacency) <= MAX_FORCED and _forced_edges_clash(adjacency):
+        return "forced edges: the hops that servers with two neighbours must use cannot all fit"
+    return None
+
+
+def _sides(adjacency: Adjacency) -> tuple[int, int] | None:
+    """The sizes of the two sides, if every edge joins one side to the other."""
+    depth = distances_from(0, adjacency)
+    if any(depth[node] == depth[other] for node in depth for other in adjacency[node]):
+        return None
+    odd = sum(hops % 2 for hops in depth.values())
+    return len(depth) - odd, odd
+
+
+def _cut_vertex(adjacency: Adjacency) -> int | None:
+    """Tarjan's low-point search. NetworkX has one, but loading it would delay a repair."""
+    entered = {0: 0}
+    low = {0: 0}
+    stack = [(0, iter(adjacency[0]))]
+    while stack:
+        node, unexplored = stack[-1]
+        for other in unexplored:
+            if other not in entered:
+                entered[other] = low[other] = len(entered)
+                stack.append((other, iter(adjacency[other])))
+                break
+            low[node] = min(low[node], entered[other])
+        else:
+            stack.pop()
+            parent = stack[-1][0]
+            if parent == 0:
+                return 0 if len(entered) < len(adjacency) else None
+            if low[node] >= entered[parent]:
+                return parent
+            low[parent] = min(low[parent], low[node])
+    return None
+
+
+def _forced_edges_clash(adjacency: Adjacency) -> bool:
+    try:
+        return search_cycle(adjacency, steps=0) is None
+    except OutOfStepsError:
+        return False

@@ -1,0 +1,114 @@
+"""Mends a tour of the servers by Pósa rotations, tried breadth-first so that little changes.
+
+A tour is any cyclic order of the servers. A gap is a step in it between two that are not
+neighbours. Opening the tour at a gap gives a path, and a rotation joins the path's end to one
+of its neighbours and reverses what follows that neighbour, which gives the path a new end:
+
+    a - b - c - d - e     becomes, if e is next to b,     a - b - e - d - c
+"""
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
+
+from cellring.topologies.algorithms.traversal import Adjacency
+
+Pivots = tuple[int, ...]
+"""Rotations in order, each as the position after which the path is reversed."""
+
+GapCost = Callable[[int, int], int]
+"""What a gap costs; more than the 1 of a real hop."""
+
+
+def gaps(tour: list[int], adjacency: Adjacency) -> list[int]:
+    """The positions that cannot be reached from the position before."""
+    return [at for at, server in enumerate(tour) if server not in adjacency[tour[at - 1]]]
+
+
+def mend(
+    tour: list[int],
+    adjacency: Adjacency,
+    *,
+    allowed_gaps: int = 0,
+    shuffles: int = 0,
+    gap_cost: GapCost = lambda a, b: 2,
+    reach: int | None = None,
+) -> list[int]:
+    """Lower the tour's cost until only `allowed_gaps` remain or no rotation helps.
+
+    When stuck, it may move a gap elsewhere at no cost and try again, `shuffles` times in all.
+    `reach` limits the rotations tried at one go. The result depends on the arguments alone.
+    """
+    if len(tour) < 3:
+        return tour
+    chance = random.Random(0)
+    stuck: set[frozenset[int]] = set()
+    while len(open_gaps := gaps(tour, adjacency)) > allowed_gaps:
+        untried = [at for at in open_gaps if frozenset((tour[at - 1], tour[at])) not in stuck]
+        if not untried and not shuffles:
+            break
+        at = untried[0] if untried else chance.choice(open_gaps)
+        opened = tour[at:] + tour[:at]
+        # Either end of the path may be rotated; taking turns finds the shorter mend first.
+        from_both_ends = zip_longest(
+            *(_rotations(p, adjacency, gap_cost) for p in (opened, opened[::-1]))
+        )
+        level: list[_Move] = []
+        for move in filter(None, chain.from_iterable(islice(from_both_ends, reach))):
+            if move.saving > 0:
+                tour = move.made()
+                break
+            if move.saving == 0:
+                level.append(move)
+        else:
+            stuck.add(frozenset((opened[0], opened[-1])))
+            if not untried:
+                shuffles -= 1
+                tour = chance.choice(level).made() if level else tour
+    return tour
+
+
+class _Move(NamedTuple):
+    path: list[int]
+    pivots: Pivots
+    saving: int
+    """Once the path is closed into a tour again."""
+
+    def made(self) -> list[int]:
+        path = self.path
+        for pivot in self.pivots:
+            path = path[: pivot + 1] + path[:pivot:-1]
+        return path
+
+
+def _rotations(path: list[int], adjacency: Adjacency, gap_cost: GapCost) -> Iterator[_Move]:
+    """Sequences of rotations, shortest first.
+
+    The rotated paths are never built: a position is followed through the pivots instead.
+    """
+    start, size = path[0], len(path)
+    position = dict(zip(path, range(size), strict=True))
+    closers = set(adjacency[start])
+    seen: set[tuple[int, int]] = set()
+    queue: deque[tuple[int, Pivots, int]] = deque([(path[-1], (), gap_cost(start, path[-1]))])
+    while queue:
+        end, pivots, credit = queue.popleft()
+        for neighbour in adjacency[end]:
+            at = position[neighbour]
+            for pivot in pivots:
+                if at > pivot:
+                    at = size + pivot - at
+            after = at + 1
+            for pivot in reversed(pivots):
+                if after > pivot:
+                    after = size + pivot - after
+            new_end = path[after]
+            if new_end == end or (neighbour, new_end) in seen:
+                continue
+            seen.add((neighbour, new_end))
+            freed = 0 if new_end in adjacency[neighbour] else gap_cost(neighbour, new_end) - 1
+            closing = 1 if new_end in closers else gap_cost(start, new_end)
+            yield _Move(path, (*pivots, at), credit + freed - closing)
+            queue.append((new_end, (*pivots, at), credit + freed))

@@ -1,0 +1,1 @@
+"""What every fabric has: wiring, names, addresses, faults and rings."""

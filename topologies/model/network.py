@@ -1,0 +1,97 @@
+"""What remains of a fabric when some of its cables are dark."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from cellring.errors import listed
+from cellring.topologies.algorithms.traversal import distances_from
+from cellring.topologies.model.fabric import Adjacency, Cable, Fabric, cable_between
+
+
+@dataclass(frozen=True)
+class Network:
+    """A fabric less the cables in `cut`.
+
+    Cables are the only fault: a dead server or switch is one whose cables are all cut, which is
+    also all that its neighbours can see of it.
+    """
+
+    fabric: Fabric
+    cut: frozenset[Cable] = frozenset()
+
+    @classmethod
+    def without(cls, fabric: Fabric, names: Iterable[str]) -> "Network":
+        """The fabric after the named cables, servers and switches have failed."""
+        return cls(
+            fabric,
+            fabric.cut_by(each for name in listed(names) for each in fabric.components(name)),
+        )
+
+    def attached(self, node: int) -> Sequence[int]:
+        far_ends = self.fabric.attached(node)
+        if node not in self._damaged:
+            return far_ends
+        return [far for far in far_ends if cable_between(node, far) not in self.cut]
+
+    def neighbours(self, server: int) -> Sequence[int]:
+        """From the whole adjacency if that has been needed already, and locally if not."""
+        if "adjacency" in vars(self):
+            return self.adjacency[server]
+        return self.fabric.one_hop_from(server, self.attached)
+
+    @cached_property
+    def cabling(self) -> Adjacency:
+        cabling = list(self.fabric.cabling)
+        for node in self._damaged:
+            cabling[node] = self.attached(node)
+        return cabling
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        fabric = self.fabric
+        adjacency = list(fabric.adjacency)
+        for node in self._damaged:
+            for server in [node] if fabric.is_server(node) else fabric.cabling[node]:
+                adjacency[server] = fabric.one_hop_from(server, self.cabling.__getitem__)
+        return adjacency
+
+    @cached_property
+    def parts(self) -> list[set[int]]:
+        """The sets of servers that can still reach each other, largest first."""
+        parts: list[set[int]] = []
+        unseen = set(range(self.fabric.servers))
+        for server in range(self.fabric.servers):
+            if server in unseen:
+                parts.append(set(distances_from(server, self.adjacency)))
+                unseen -= parts[-1]
+        return sorted(parts, key=len, reverse=True)
+
+    @cached_property
+    def dead(self) -> list[int]:
+        """The servers and switches with no cable left."""
+        return [node for node in sorted(self._damaged) if not self.attached(node)]
+
+    @cached_property
+    def failed(self) -> list[int | Cable]:
+        """The damage in the fewest words: dead servers and switches, then the other cut cables."""
+        return [*self.dead, *sorted(self.cut - self.fabric.cut_by(self.dead))]
+
+    def faults(self) -> list[str]:
+        return [self.fabric.component_name(each) for each in self.failed]
+
+    def links(self, server: int, neighbour: int) -> list[int]:
+        """The nodes that a hop passes, ends included: a direct cable, or else a shared switch."""
+        mine, theirs = self.cabling[server], self.cabling[neighbour]
+        if neighbour in mine:
+            return [server, neighbour]
+        shared = (node for node in mine if node >= self.fabric.servers and node in theirs)
+        return [server, min(shared), neighbour]
+
+    def cables_along(self, hops: Iterable[tuple[int, int]]) -> list[Cable]:
+        return [cable_between(*ends) for hop in hops for ends in pairwise(self.links(*hop))]
+
+    @cached_property
+    def _damaged(self) -> set[int]:
+        return {node for cable in self.cut for node in cable}

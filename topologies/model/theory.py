@@ -1,0 +1,84 @@
+"""What a family's paper may add to its wiring. Everything here has a general fallback."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from cellring.topologies.model.ring import Ring
+
+Cable = tuple[int, int]
+"""The two nodes that a cable joins, lower first."""
+
+Point = tuple[float, float]
+
+
+class Theory:
+    """Each method returns None, or nothing, where the family has no answer of its own."""
+
+    servers: int
+
+    diameter: int | None = None
+    """In hops, where a formula gives it."""
+
+    native_routing: str | None = None
+    """The name of the family's own routing, if it has `native_hop`."""
+
+    no_cycle_because: str | None = None
+
+    native_is_shortest = False
+    has_native_detours = False
+    has_hierarchy = False
+    draw_switches_as_bars = False
+
+    # Routes
+
+    def distance(self, source: int, target: int) -> int | None:
+        """Hops between two servers, by formula."""
+        return None
+
+    def native_hop(self, server: int, target: int) -> int | None:
+        """The next server on the way to `target`."""
+        return None
+
+    def native_detour(self, source: int, target: int, fault: int | Cable) -> list[int] | None:
+        """The whole route when one server or cable on the native route has failed."""
+        return None
+
+    def disjoint_routes(self, source: int, target: int) -> list[list[int]] | None:
+        """As many routes as there can be that share no server between the ends."""
+        return None
+
+    def treated_alike(self, server: int) -> Iterable[range]:
+        """Runs of servers for which `native_hop` and `hears_from` give `server` one answer."""
+        return (range(other, other + 1) for other in range(self.servers))
+
+    # Broadcast
+
+    def ring(self) -> Ring | None:
+        """The broadcast ring of the undamaged fabric."""
+        return None
+
+    def other_cycles(self) -> Iterator[list[int]]:
+        """More Hamiltonian cycles, from which to choose some that overlap little."""
+        return iter(())
+
+    def hamiltonian_path(self, first: int, last: int) -> list[int] | None:
+        """A path through every server."""
+        return None
+
+    def guaranteed_order(
+        self, dead: Collection[int], lost_hops: Collection[Cable], ends: tuple[int, int] | None
+    ) -> list[int] | None:
+        """The cycle, or path between `ends`, that a theorem promises under so few faults."""
+        return None
+
+    def hears_from(self, server: int, origin: int) -> int | None:
+        """Who passes `server` a hierarchical broadcast that `origin` sent."""
+        return None
+
+    # Description
+
+    def facts(self) -> dict[str, object]:
+        """For `cellring info`, beyond what every fabric has."""
+        return {}
+
+    def facts_about(self, server: int) -> dict[str, object]:
+        return {}
