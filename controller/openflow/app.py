@@ -1,96 +1,78 @@
 """The Ryu app. All its state changes on the one thread that runs its handlers."""
 
-import socket
 import time
-from collections import deque
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from cellring.controller.describe import mismatch, status
-from cellring.controller.openflow import decode, encode
+from cellring.controller.openflow import decode
+from cellring.controller.openflow.cabling import mismatch
+from cellring.controller.openflow.connection import (
+    FIRST_BACKOFF,
+    MAX_BACKOFF,
+    OUR_XIDS,
+    Connection,
+    Question,
+)
 from cellring.controller.openflow.framework import (
-    App,
-    cfg,
     event,
     handler,
-    hub,
+    is_open,
     ofp,
     ofp_event,
     parser,
+    parsers,
 )
-from cellring.controller.openflow.settings import write_status
+from cellring.controller.openflow.reporting import ReportingApp, Tick
+from cellring.controller.openflow.settings import SETTINGS, configured_policy
 from cellring.controller.pipeline.compiler import Compiler
-from cellring.controller.planning.policy import Policy
-from cellring.controller.updates.supervisor import PATIENCE, Supervisor
-from cellring.errors import InputError
-from cellring.rules.values import Change, Rules
-from cellring.topologies import Network, parse_spec
+from cellring.controller.pipeline.layout import PROBE_REPLY
+from cellring.controller.planning.ring_description import describe_rings
+from cellring.controller.report import ControllerReport, Phase
+from cellring.controller.updates.supervisor import PATIENCE, Changes, Supervisor
+from cellring.rules import wire
+from cellring.rules.values import Rules
+from cellring.topologies import Network
 
-TICK = 0.01
 TICKS_BETWEEN_CHORES = 25
-SENT_DIRECTLY = 8_192
-"""Bytes. A bridge has confirmed all that came before, so this much fits its socket in one write.
-Not waking the framework's sender for each bridge halves the time of a large repair."""
-READS_AT_ONCE = 8  # parsing every dump at once would finish them all late, with no progress seen
-MAX_BACKOFF = 10.0
-_DUMPS = (ofp.OFPMP_GROUP_DESC, ofp.OFPMP_FLOW, ofp.OFPMP_PORT_DESC)
-
-
-class _Tick(event.EventBase):
-    pass
+READS_AT_ONCE = 16  # parsing every dump at once would finish them all late, with no progress seen
 
 
 @dataclass
-class _Connection:
+class _DumpReply(event.EventBase):
     datapath: Any
-    node: int
-    dumps: dict[int, list[Any]] = field(default_factory=dict)
-    """What a read has brought so far, by type of reply."""
-    strays: list[Any] = field(default_factory=list)
-    awaited: int | None = None
-    """The xid of the read or change under way; anything under another is stale."""
-    refusals: int = 0
-
-    def begin(self) -> int:
-        self.awaited = self.datapath.xid = (self.datapath.xid + 1) & ofp.MAX_XID
-        return int(self.awaited)
+    xid: int
+    data: bytes
 
 
 def _on(event_class: Any) -> Any:
     return handler.set_ev_cls(event_class, handler.MAIN_DISPATCHER)
 
 
-class Cellring(App):
+class Cellring(ReportingApp):
     OFP_VERSIONS = (ofp.OFP_VERSION,)
+    TICK = 0.01
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        options = cfg.CONF.cellring
-        if not options.topology:
-            raise InputError("no fabric given: set topology under [cellring] in the config file")
-        self._fabric = parse_spec(options.topology)
-        policy = Policy(options.routing, options.broadcast, options.protection)
-        self._supervisor = Supervisor(Compiler(self._fabric, policy))
-        self._nodes = {self._fabric.dpid(node): node for node in self._fabric.nodes}
-        self._connections: dict[int, _Connection] = {}
+        compiler = Compiler(self.fabric, configured_policy())
+        self._tag = compiler.tag
+        self._supervisor = Supervisor(compiler, SETTINGS.hop_time)
+        self._connections: dict[int, Connection] = {}
         self._unread: dict[int, float] = {}
-        """The bridges to be read, each not before a given time."""
-        self._reading: dict[int, float] = {}
-        """The bridges being read, each with when it last answered."""
-        self._errors: deque[str] = deque(maxlen=20)
-        self._said_converged = False
-        self._said_abandoned: set[int] = set()
+        """The bridges that have yet to join, each to be read not before a given time."""
+        self._was_idle = False
+        self._given_up: list[int] = []
         self._ticks = 0
+        parsers.register_msg_parser(ofp.OFP_VERSION)(self._parse)
 
-    def start(self) -> None:
-        super().start()
-        self.threads.append(hub.spawn(self._keep_ticking))
-
-    def _keep_ticking(self) -> None:
-        while self.is_active:
-            self.send_event(self.name, _Tick())
-            hub.sleep(TICK)
+    def _parse(self, datapath: Any, version: int, kind: int, size: int, xid: int, data: Any) -> Any:
+        """Runs on each connection's own thread, and takes our dumps as bytes."""
+        if kind == ofp.OFPT_MULTIPART_REPLY and xid in OUR_XIDS and self._connection(datapath):
+            self.send_event(self.name, _DumpReply(datapath, xid, bytes(data)))
+            return None
+        return parser.msg_parser(datapath, version, kind, size, xid, data)
 
     # Connections
 
@@ -99,181 +81,202 @@ class Cellring(App):
     )
     def _state_changed(self, change: Any) -> None:
         datapath = change.datapath
+        node = self.node_with_dpid.get(datapath.id)
         if change.state == handler.DEAD_DISPATCHER:
             if connection := self._connection(datapath):
                 self._drop(connection)
-        elif (node := self._nodes.get(datapath.id)) is None:
-            self._complain(
-                f"ignoring dpid {datapath.id:#x}: {self._fabric.spec} has no such bridge"
-            )
+        elif node is None:
+            self.complain(f"ignoring dpid {datapath.id:#x}: {self.fabric.spec} has no such bridge")
         else:
             if older := self._connections.get(node):
                 self._drop(older)
-            self._connections[node] = _Connection(datapath, node)
+            self._connections[node] = Connection(datapath, node)
             self._unread[node] = 0.0
         self._act()
 
-    def _connection(self, datapath: Any) -> _Connection | None:
-        connection = self._connections.get(self._nodes.get(datapath.id, -1))
+    def _connection(self, datapath: Any) -> Connection | None:
+        connection = self._connections.get(self.node_with_dpid.get(datapath.id, -1))
         return connection if connection and connection.datapath is datapath else None
 
-    def _drop(self, connection: _Connection) -> None:
+    def _awaiting(self, datapath: Any, xid: int) -> Connection | None:
+        connection = self._connection(datapath)
+        return connection if connection and connection.awaits(xid) else None
+
+    def _drop(self, connection: Connection) -> None:
         del self._connections[connection.node]
         self._unread.pop(connection.node, None)
-        self._reading.pop(connection.node, None)
         self._supervisor.left(connection.node, time.monotonic())
-        with suppress(OSError):
-            connection.datapath.socket.shutdown(socket.SHUT_RDWR)
-        connection.datapath.send(b"", close_socket=True)  # os-ken's sender ends only when woken
+        connection.close()
 
-    # Reading a bridge: groups, flows, then ports, which it answers in that order
+    # Answers
 
-    def _read(self, connection: _Connection) -> None:
-        datapath, xid = connection.datapath, connection.begin()
-        connection.dumps = {kind: [] for kind in _DUMPS}
-        for request in (
-            parser.OFPGroupDescStatsRequest(datapath),
-            parser.OFPFlowStatsRequest(datapath),
-            parser.OFPPortDescStatsRequest(datapath),
-        ):
-            request.set_xid(xid)
-            datapath.send_msg(request)
-
-    @_on(ofp_event.EventOFPGroupDescStatsReply)
-    @_on(ofp_event.EventOFPFlowStatsReply)
-    @_on(ofp_event.EventOFPPortDescStatsReply)
-    def _dumped(self, reply: Any) -> None:
-        message = reply.msg
-        if connection := self._answered(message):
-            connection.dumps[message.type] += message.body
-            self._reading[connection.node] = time.monotonic()
-            if message.type == _DUMPS[-1] and not message.flags & ofp.OFPMPF_REPLY_MORE:
-                self._join(connection)
-
-    def _join(self, connection: _Connection) -> None:
-        node = connection.node
-        groups, flows, ports = map(connection.dumps.pop, _DUMPS)
-        connection.awaited = None
-        del self._reading[node]
-        real_ports = {port.port_no: port.hw_addr for port in ports if port.port_no <= ofp.OFPP_MAX}
-        if problem := mismatch(self._fabric, node, real_ports):
-            self._complain(problem)
-        ours, connection.strays = decode.flows(flows)
-        live = {port.port_no for port in ports if _is_live(port)}
-        rules = Rules(ours, decode.groups(groups))
-        self._supervisor.joined(node, live, rules, time.monotonic(), bool(connection.strays))
+    @handler.set_ev_cls(_DumpReply)
+    def _dumped(self, reply: _DumpReply) -> None:
+        connection = self._awaiting(reply.datapath, reply.xid)
+        if connection is None:
+            return
+        connection.dump.add(reply.data)
+        connection.heard_at = now = time.monotonic()
+        if not connection.dump.is_complete:
+            return
+        question, connection.question = connection.question, None
+        dump, connection.dump = connection.dump, wire.Dump()
+        if question is Question.COUNT:
+            admitted = decode.admitted(dump.flows(), self._tag)
+            self._supervisor.counted(connection.node, admitted, now)
+        else:
+            self._take_stock(connection, dump, is_check=question is Question.CHECK)
         self._act()
 
-    def _answered(self, message: Any) -> _Connection | None:
-        connection = self._connection(message.datapath)
-        return connection if connection and connection.awaited == message.xid else None
-
-    # News from a bridge
-
-    @_on(ofp_event.EventOFPPortStatus)
-    def _port_changed(self, news: Any) -> None:
-        if connection := self._connection(news.msg.datapath):
-            port = news.msg.desc
-            live = news.msg.reason != ofp.OFPPR_DELETE and _is_live(port)
-            self._supervisor.port_changed(connection.node, port.port_no, live, time.monotonic())
-            self._act()
+    def _take_stock(self, connection: Connection, dump: wire.Dump, is_check: bool) -> None:
+        node, flows, groups, ports = connection.node, dump.flows(), dump.groups(), dump.ports()
+        ours, connection.strays = decode.flows(flows)
+        rules, has_strays = Rules(ours, decode.groups(groups)), bool(connection.strays)
+        connection.digest = wire.digest(flows, groups)
+        name = self.fabric.bridge(node)
+        if blocked := [port for port in ports if port.blocks]:
+            self.complain(f"port {blocked[0].number} of {name} was blocked, and is opened again")
+            connection.unblock(blocked)
+        if is_check:
+            if not has_strays and self._supervisor.found_as_expected(node, rules):
+                return
+            self.complain(f"the rules of {name} were changed by hand, and are being put right")
+        elif problem := mismatch(self.fabric, node, ports):
+            self.complain(problem)
+        live = {port.number for port in ports if port.is_live}
+        self._supervisor.joined(node, live, rules, time.monotonic(), has_strays)
 
     @_on(ofp_event.EventONFBundleCtrlMsg)
     @_on(ofp_event.EventOFPBarrierReply)
     def _committed(self, reply: Any) -> None:
-        if connection := self._answered(reply.msg):
-            connection.awaited, connection.strays = None, []
-            self._supervisor.confirmed(connection.node, time.monotonic())
-            connection.refusals = 0
+        if connection := self._awaiting(reply.msg.datapath, reply.msg.xid):
+            if connection.question is Question.CHANGE:
+                connection.strays, connection.backoff = [], FIRST_BACKOFF
+                self._supervisor.confirmed(connection.node, time.monotonic())
+            connection.question = None
             self._act()
 
     @_on(ofp_event.EventOFPErrorMsg)
     def _refused(self, error: Any) -> None:
         message = error.msg
-        if not (connection := self._answered(message)):
+        connection = self._awaiting(message.datapath, message.xid)
+        if connection is None or connection.question is Question.PROBE:
             return
-        reason = (
-            f"extension error {message.exp_type}"
-            if message.type == ofp.OFPET_EXPERIMENTER
-            else ofp.ofp_error_code_to_str(message.type, message.code)
-        )
-        self._complain(f"{self._fabric.bridge(connection.node)} refused a change: {reason}")
+        if message.type == ofp.OFPET_EXPERIMENTER:
+            reason = f"extension error {message.exp_type}"
+        else:
+            reason = ofp.ofp_error_code_to_str(message.type, message.code)
+        self.complain(f"{self.fabric.bridge(connection.node)} refused a change: {reason}")
         now = time.monotonic()
         self._supervisor.left(connection.node, now)
-        self._reading.pop(connection.node, None)
-        self._unread[connection.node] = now + min(MAX_BACKOFF, 0.1 * 2**connection.refusals)
-        connection.awaited = None
-        connection.refusals = min(connection.refusals + 1, 16)
+        self._unread[connection.node] = now + connection.backoff
+        connection.question, connection.backoff = None, min(2 * connection.backoff, MAX_BACKOFF)
 
-    @handler.set_ev_cls(_Tick)
-    def _ticked(self, _: _Tick) -> None:
+    # News
+
+    @_on(ofp_event.EventOFPPortStatus)
+    def _port_changed(self, news: Any) -> None:
+        if connection := self._connection(news.msg.datapath):
+            port = news.msg.desc
+            live = news.msg.reason != ofp.OFPPR_DELETE and bool(port.state & ofp.OFPPS_LIVE)
+            self._supervisor.port_changed(connection.node, port.port_no, live, time.monotonic())
+            self._act()
+
+    @_on(ofp_event.EventOFPPacketIn)
+    def _probe_returned(self, news: Any) -> None:
+        connection, source = self._connection(news.msg.datapath), news.msg.data[6:12]
+        if connection and int.from_bytes(source, "big") == PROBE_REPLY:
+            far = self.fabric.ports(connection.node).get(news.msg.match["in_port"])
+            if far is not None:
+                self._supervisor.still_forwards(far, time.monotonic())
+
+    @handler.set_ev_cls(Tick)
+    def _ticked(self, _: Tick) -> None:
         self._act()
         self._ticks += 1
         if self._ticks % TICKS_BETWEEN_CHORES == 0 and self.events.empty():
             self._drop_the_silent()
-            self._publish()
+            self._probe_the_missing()
+            self._report()
 
     # Acting
 
     def _act(self) -> None:
         now = time.monotonic()
-        while self._unread and len(self._reading) < READS_AT_ONCE:
-            node = next((node for node, due in self._unread.items() if due <= now), None)
-            if node is None:
-                break
-            del self._unread[node]
-            self._reading[node] = now
-            self._read(self._connections[node])
-        if not self.events.empty():
-            return  # hear a burst of events out before planning for it
-        self._send(self._supervisor.advance(now))
-        if self._supervisor.converged != self._said_converged:
-            self._publish()
+        if self.events.empty():  # hear a burst of events out before planning for it
+            self._send(self._supervisor.advance(now))
+            if (self._supervisor.phase is Phase.IDLE) != self._was_idle:
+                self._report()
+            self._start_reads(time.monotonic())
 
-    def _send(self, changes: dict[int, Change]) -> None:
+    def _send(self, changes: Changes) -> None:
         """In one burst, in order, so that a daemon with several bridges is woken once."""
-        updates = []
-        for node in sorted(changes):
-            connection = self._connections[node]
-            data = encode.update(changes[node], connection.strays, connection.begin())
-            if len(data) > SENT_DIRECTLY:
-                connection.datapath.send(data)
-            else:
-                updates.append((connection.datapath.socket, data))
-        for link, data in updates:
-            with suppress(OSError):  # a lost connection is noticed by its reader
-                link.sendall(data)
+        now, connections = time.monotonic(), [self._connections[node] for node in sorted(changes)]
+        encoded = [each.encode_change(changes[each.node], now) for each in connections]
+        for connection, data in zip(connections, encoded, strict=True):
+            connection.send_change(data)
+
+    def _start_reads(self, now: float) -> None:
+        for node in self._supervisor.to_count():
+            if self._connections[node].question is None:
+                self._connections[node].read(Question.COUNT, now)
+        wanted = dict.fromkeys(self._supervisor.to_check(), Question.CHECK)
+        wanted |= {node: Question.JOIN for node, due in self._unread.items() if due <= now}
+        if not wanted:
+            return
+        reading = sum(
+            each.question in (Question.JOIN, Question.CHECK) for each in self._connections.values()
+        )
+        free = (node for node in wanted if self._connections[node].question is None)
+        for node in islice(free, max(0, READS_AT_ONCE - reading)):
+            self._unread.pop(node, None)
+            self._connections[node].read(wanted[node], now)
+
+    def _probe_the_missing(self) -> None:
+        """Have their neighbours send them a frame, which a bridge that forwards sends back."""
+        ports = defaultdict(list)
+        for node in self._supervisor.to_probe():
+            for neighbour in self.fabric.attached(node):
+                ports[neighbour].append(self.fabric.port(neighbour, node))
+        for neighbour in ports.keys() & self._connections.keys():
+            if self._connections[neighbour].question is None:
+                self._connections[neighbour].probe(ports[neighbour], time.monotonic())
 
     def _drop_the_silent(self) -> None:
         now = time.monotonic()
-        stalled = [node for node, heard in self._reading.items() if now > heard + 2 * PATIENCE]
-        for node in stalled + self._supervisor.overdue(now):
-            self._complain(f"{self._fabric.bridge(node)} stopped answering")
-            self._drop(self._connections[node])
-        for connection in list(self._connections.values()):
-            # os-ken closes a lost connection's socket, but does not say so.
-            if connection.datapath.socket.fileno() < 0:
+        overdue = self._supervisor.overdue(now)
+        for node, connection in list(self._connections.items()):
+            is_asked = connection.question not in (None, Question.CHANGE)
+            if node in overdue or (is_asked and now > connection.heard_at + 2 * PATIENCE):
+                self.complain(f"{self.fabric.bridge(node)} stopped answering")
+                self._drop(connection)
+            elif not is_open(connection.datapath):
                 self._drop(connection)
 
-    def _complain(self, error: str) -> None:
-        self.logger.error("%s", error)
-        self._errors.append(error)
+    def _report(self) -> None:
+        supervisor, fabric = self._supervisor, self.fabric
+        given_up, is_idle = supervisor.given_up(), supervisor.phase is Phase.IDLE
+        if set(given_up) - set(self._given_up):
+            names = ", ".join(map(fabric.bridge, given_up[:8]))
+            self.complain(f"going on without {len(given_up)} bridge(s) of {fabric.spec}: {names}")
+        report = self._account()
+        if is_idle and not self._was_idle:
+            faults = " ".join(Network(fabric, report.planned_cut).faults()) or "none"
+            self.logger.info("%s rules confirmed; faults: %s", f"{report.rules:,}", faults)
+        self._given_up, self._was_idle = given_up, is_idle
+        self.publish(report)
 
-    def _publish(self) -> None:
-        report = status(self._fabric, self._supervisor, self._errors)
-        write_status(report)
-        if report["converged"] and not self._said_converged:
-            faults = " ".join(Network(self._fabric, self._supervisor.cut).faults()) or "none"
-            self.logger.info("%s rules confirmed; faults: %s", f"{report['rules']:,}", faults)
-        self._said_converged = report["converged"]
-        if (abandoned := self._supervisor.abandoned) - self._said_abandoned:
-            names = ", ".join(map(self._fabric.bridge, sorted(abandoned)[:8]))
-            self._complain(
-                f"going on without {len(abandoned)} bridge(s) of {self._fabric.spec}: {names}"
-            )
-        self._said_abandoned = set(abandoned)
-
-
-def _is_live(port: Any) -> bool:
-    """LIVE, rather than not LINK_DOWN, because BFD clears only the first."""
-    return bool(port.state & ofp.OFPPS_LIVE)
+    def _account(self) -> ControllerReport:
+        supervisor, update = self._supervisor, self._supervisor.update
+        plan = update.plan if update else None
+        return ControllerReport(
+            phase=supervisor.phase,
+            unreachable=tuple(supervisor.missing()),
+            heard_down=supervisor.down_cables,
+            planned_cut=plan.network.cut if plan else frozenset(),
+            ring=describe_rings(plan.network, plan.rings) if plan and plan.rings else None,
+            rules=supervisor.rule_count,
+            version=update.release.version if update else None,
+            repairs=tuple(supervisor.repairs),
+            digests={node: each.digest for node, each in self._connections.items() if each.digest},
+        )

@@ -1,6 +1,9 @@
 """A bridge's flow and group dumps back to rules."""
 
+import struct
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from cellring.controller.openflow.encode import GROUP_TYPES, HASH_WITH_UDP, MODULO
@@ -23,40 +26,64 @@ from cellring.rules.values import (
     Term,
     ToGroup,
 )
+from cellring.controller.pipeline.layout import Tag
+from cellring.rules.wire import FlowEntry, records
 
 _GROUP_KINDS = {number: kind for kind, number in GROUP_TYPES.items()}
 _OWN_IN_PORT = 0xFFF8
+_FIELD_NAMES = {
+    field.oxm_field: field.name
+    for field in ofp.oxm_types
+    if field.name in ("in_port", "eth_src", "eth_dst", "eth_type", "arp_tpa")
+}
+_MATCH_HEADER = 4  # bytes
+_FIELD_HEADER = struct.Struct("!HBB")
+_INSTRUCTION = struct.Struct("!H2xB3x")
+_CACHED = 1 << 13  # enough for what bridges share
 
 
 class _NotOursError(Exception):
     """Something that the compiler never writes."""
 
 
-def flows(dump: Iterable[Any]) -> tuple[Flows, list[Any]]:
+def flows(entries: Iterable[FlowEntry]) -> tuple[Flows, list[FlowEntry]]:
     """The flows that cellring could have written, and the strays, which are left as they came."""
     ours: Flows = {}
     strays = []
-    for flow in dump:
+    for entry in entries:
         try:
-            if flow.cookie != COOKIE or flow.idle_timeout or flow.hard_timeout:
+            if entry.cookie != COOKIE or entry.expires:
                 raise _NotOursError
-            where = Match.of(flow.table_id, flow.priority, *map(_term, flow.match.items()))
-            ours[where] = _instructions(flow.instructions)
+            where = _match(entry.table, entry.priority, entry.match)
+            ours[where] = _instructions(entry.instructions)
         except _NotOursError:
-            strays.append(flow)
+            strays.append(entry)
     return ours, strays
 
 
-def groups(dump: Iterable[Any]) -> dict[int, Group]:
+def admitted(entries: Iterable[FlowEntry], tag: Tag) -> dict[int, int]:
+    """From the flows of the ADMIT table, how many frames of each version have passed."""
+    counts = {}
+    for entry in entries:
+        with suppress(_NotOursError):
+            for term in _match(entry.table, entry.priority, entry.match).terms:
+                counts[tag.version.read(term.value)] = entry.packets
+    return counts
+
+
+def groups(entries: Iterable[bytes]) -> dict[int, Group]:
     """A group that cellring could not have written comes back empty, which equals none of ours."""
-    found = {}
-    for group in dump:
-        try:
-            buckets = tuple(_bucket(bucket, group.type) for bucket in group.buckets)
-        except _NotOursError:
-            buckets = ()
-        found[group.group_id] = Group(_GROUP_KINDS[group.type], buckets)
-    return found
+    return dict(map(_group, entries))
+
+
+@lru_cache(_CACHED)
+def _group(entry: bytes) -> tuple[int, Group]:
+    group = parser.OFPGroupDescStats.parser(entry, 0)
+    try:
+        buckets = tuple(_bucket(bucket, group.type) for bucket in group.buckets)
+    except _NotOursError:
+        buckets = ()
+    return group.group_id, Group(_GROUP_KINDS[group.type], buckets)
 
 
 def _bucket(bucket: Any, group_type: int) -> Bucket:
@@ -69,24 +96,46 @@ def _bucket(bucket: Any, group_type: int) -> Bucket:
     )
 
 
-def _term(item: tuple[str, Any]) -> Term:
-    if item[0] not in ("in_port", "eth_src", "eth_dst", "eth_type", "arp_tpa"):
-        raise _NotOursError
-    _, value, mask = ofp.oxm_from_user(*item)
-    mask = mask or b"\xff" * len(value)
-    return Term(item[0], int.from_bytes(value, "big"), int.from_bytes(mask, "big"))
+@lru_cache(_CACHED)
+def _match(table: int, priority: int, match: bytes) -> Match:
+    terms, start, end = [], _MATCH_HEADER, int.from_bytes(match[2:4], "big")
+    while start < end:
+        kind, field_and_flag, length = _FIELD_HEADER.unpack_from(match, start)
+        number, has_mask = divmod(field_and_flag, 2)
+        if kind != ofp.OFPXMC_OPENFLOW_BASIC or number not in _FIELD_NAMES:
+            raise _NotOursError
+        start += _FIELD_HEADER.size
+        size = length // 2 if has_mask else length
+        value = match[start : start + size]
+        mask = match[start + size : start + length] if has_mask else b"\xff" * size
+        terms.append(
+            Term(_FIELD_NAMES[number], int.from_bytes(value, "big"), int.from_bytes(mask, "big"))
+        )
+        start += length
+    return Match.of(table, priority, *terms)
 
 
-def _instructions(instructions: Iterable[Any]) -> Actions:
+@lru_cache(_CACHED)
+def _instructions(data: bytes) -> Actions:
     actions: list[Action] = []
-    for instruction in instructions:
-        if instruction.type == ofp.OFPIT_APPLY_ACTIONS:
-            actions += map(_action, instruction.actions)
-        elif instruction.type == ofp.OFPIT_GOTO_TABLE:
-            actions.append(Goto(instruction.table_id))
+    for instruction in records(data, length_at=2):
+        kind, table = _INSTRUCTION.unpack_from(instruction)
+        if kind == ofp.OFPIT_APPLY_ACTIONS:
+            actions += map(_raw_action, records(instruction[_INSTRUCTION.size :], length_at=2))
+        elif kind == ofp.OFPIT_GOTO_TABLE:
+            actions.append(Goto(table))
         else:
             raise _NotOursError
     return tuple(actions)
+
+
+@lru_cache(_CACHED)
+def _raw_action(data: bytes) -> Action:
+    try:
+        action = parser.OFPAction.parser(data, 0)
+    except Exception:  # the framework fails in many ways on actions that it does not know
+        raise _NotOursError from None
+    return _action(action)
 
 
 def _action(action: Any) -> Action:

@@ -27,6 +27,8 @@ from cellring.rules.values import (
     Term,
     ToGroup,
 )
+from cellring.controller.pipeline.layout import PROBE, PROBE_REPLY, PROBE_REPLY_PRIORITY
+from cellring.rules.wire import HEADER, PORT_BLOCKS, PROBE_COOKIE, FlowEntry, Port, framed
 
 GROUP_TYPES: dict[GroupKind, int] = {
     "all": ofp.OFPGT_ALL,
@@ -39,48 +41,72 @@ FIELD_BYTES = {field.name: field.type.size for field in ofp.oxm_types}
 
 _ONF = 0x4F4E4600
 _FLAGS = ofp.ONF_BF_ATOMIC | ofp.ONF_BF_ORDERED
-_HEADER = struct.Struct("!BBHI")
 _BUNDLED = struct.Struct("!BBHI II I2xH BBHI")  # a bundle-add, then the header of what it holds
 _FLOW_MOD = struct.Struct("!QQBBHHHIIIH2x")
 _APPLY = struct.Struct("!HH4x")
 _CACHED = 1 << 13  # enough for what bridges share; more would only fill with past updates
+_PROBE_FRAME = (bytes(6) + PROBE.to_bytes(6, "big") + b"\x88\xb6").ljust(60, b"\0")
+_PROBE_PATIENCE = 2  # seconds for which a reply is passed to the controller
 
 Message = tuple[int, bytes]
 """A message's type and body."""
 
 
-def update(change: Change, strays: Iterable[Any], xid: int) -> bytes:
+def update(change: Change, strays: Iterable[FlowEntry], xid: int) -> bytes:
     """An all-or-nothing change. Its one reply, after any error, comes back with `xid`."""
     match list(_messages(change, strays)):
         case [single]:  # atomic by itself, and cheaper for the bridge than a bundle
-            return _framed(single, xid) + _framed((ofp.OFPT_BARRIER_REQUEST, b""), xid)
+            return framed(*single, xid) + framed(ofp.OFPT_BARRIER_REQUEST, b"", xid)
         case messages:
             return _bundle(messages, xid)
 
 
-def _framed(message: Message, xid: int) -> bytes:
-    kind, body = message
-    return _HEADER.pack(ofp.OFP_VERSION, kind, _HEADER.size + len(body), xid) + body
+def probes(ports: Iterable[int], xid: int) -> bytes:
+    """Send a probe out of each port, and pass on any reply. The bridge answers with `xid`."""
+    to_controller = [parser.OFPActionOutput(ofp.OFPP_CONTROLLER)]
+    catch_replies = parser.OFPFlowMod(
+        PROTOCOL,
+        cookie=PROBE_COOKIE,
+        priority=PROBE_REPLY_PRIORITY,
+        hard_timeout=_PROBE_PATIENCE,
+        match=parser.OFPMatch(eth_src=PROBE_REPLY.to_bytes(6, "big").hex(":")),
+        instructions=[parser.OFPInstructionActions(ofp.OFPIT_APPLY_ACTIONS, to_controller)],
+    )
+    outputs = [parser.OFPActionOutput(port) for port in ports]
+    send = parser.OFPPacketOut(
+        PROTOCOL, ofp.OFP_NO_BUFFER, ofp.OFPP_CONTROLLER, outputs, _PROBE_FRAME
+    )
+    messages = (catch_replies, send, parser.OFPBarrierRequest(PROTOCOL))
+    return b"".join(framed(*_serialised(message), xid) for message in messages)
+
+
+def unblocking(ports: Iterable[Port]) -> bytes:
+    """Clear the settings that hold frames back at these ports."""
+    messages = (
+        parser.OFPPortMod(PROTOCOL, port.number, port.mac, config=0, mask=sum(PORT_BLOCKS))
+        for port in ports
+    )
+    return b"".join(framed(*_serialised(message), 0) for message in messages)
 
 
 def _bundle(messages: list[Message], xid: int) -> bytes:
     """The first message opens the bundle by naming it, which saves a reply for each bridge."""
     parts: list[bytes] = []
     for kind, body in messages:
-        inner = _HEADER.size + len(body)
+        inner = HEADER.size + len(body)
         outer = (ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _BUNDLED.size + len(body), xid)
         adding = (_ONF, ofp.ONF_ET_BUNDLE_ADD_MESSAGE, xid, _FLAGS)
         parts += (_BUNDLED.pack(*outer, *adding, ofp.OFP_VERSION, kind, inner, xid), body)
     control = struct.pack(
         "!IIIHH", _ONF, ofp.ONF_ET_BUNDLE_CONTROL, xid, ofp.ONF_BCT_COMMIT_REQUEST, _FLAGS
     )
-    return b"".join((*parts, _framed((ofp.OFPT_EXPERIMENTER, control), xid)))
+    return b"".join((*parts, framed(ofp.OFPT_EXPERIMENTER, control, xid)))
 
 
-def _messages(change: Change, strays: Iterable[Any]) -> Iterator[Message]:
+def _messages(change: Change, strays: Iterable[FlowEntry]) -> Iterator[Message]:
     """In an order that works: a flow needs its group, and dies with it."""
     for stray in strays:
-        yield _flow_mod(ofp.OFPFC_DELETE_STRICT, stray.table_id, stray.priority, _raw(stray.match))
+        yield _flow_mod(ofp.OFPFC_DELETE_STRICT, stray.table, stray.priority, stray.match)
     for number, (before, after) in change.groups.items():
         if after is not None:
             yield _group_mod(ofp.OFPGC_ADD if before is None else ofp.OFPGC_MODIFY, number, after)
@@ -165,8 +191,12 @@ def _group_mod(command: int, number: int, group: Group) -> Message:
         for bucket in group.buckets
     ]
     message = parser.OFPGroupMod(PROTOCOL, command, GROUP_TYPES[group.kind], number, buckets)
+    return _serialised(message)
+
+
+def _serialised(message: Any) -> Message:
     message.serialize()
-    return ofp.OFPT_GROUP_MOD, bytes(message.buf[_HEADER.size :])
+    return message.msg_type, bytes(message.buf[HEADER.size :])
 
 
 def _raw(structure: Any) -> bytes:

@@ -23,6 +23,7 @@ hub = _module("lib.hub")
 ofp = _module("ofproto.ofproto_v1_3")
 ofp_event = _module("cellring.controller.ofp_event")
 parser = _module("ofproto.ofproto_v1_3_parser")
+parsers = _module("ofproto.ofproto_parser")
 
 if NAME == "ryu":
     # Its ofctl_rest reads this of any Nicira action that it cannot print, and fails without it.
@@ -31,3 +32,8 @@ if NAME == "ryu":
 App: Any = app_manager.RyuApp if NAME == "ryu" else app_manager.OSKenApp
 PROTOCOL = _module("ofproto.ofproto_protocol").ProtocolDesc(ofp.OFP_VERSION)
 """Stands in for a connection when a message is built for no bridge in particular."""
+
+
+def is_open(datapath: Any) -> bool:
+    """os-ken closes a lost connection's socket, but does not say so."""
+    return bool(datapath.is_active and datapath.socket.fileno() >= 0)

@@ -53,8 +53,9 @@ def launch(
     manager = app_manager.AppManager.get_instance()
     sys.path.append(str(Path.cwd()))  # where a user's own app is likely to be
     manager.load_apps(apps)
-    for app in set(apps) - manager.applications_cls.keys():
-        raise InputError(f"{app} has no app for {framework}: try the other --framework")
+    for app in apps:
+        if app not in manager.applications_cls:
+            raise InputError(f"{app} has no app for {framework}: try the other --framework")
     services = manager.instantiate_apps(**manager.create_contexts())
     # Rules are many, long-lived and free of cycles, so the collector need seldom look at them.
     gc.freeze()
@@ -111,10 +112,16 @@ def main() -> NoReturn:
     arguments.add_argument("--app", action="append", required=True)
     arguments.add_argument("--framework", default="os-ken")
     arguments.add_argument("--listener", type=int, help="an open Unix socket's descriptor")
+    arguments.add_argument("--folder", default=".", help="where to work, and to look for apps")
     arguments.add_argument("settings", nargs="*", metavar="NAME=VALUE")
     given = arguments.parse_args()
     settings = dict(setting.split("=", 1) for setting in given.settings)
+    os.chdir(given.folder)
     try:
         launch(given.app, settings, framework=given.framework, inherited_listener=given.listener)
     except (InputError, ImportError) as error:
         sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,28 +1,41 @@
 """The [cellring] section of a Ryu configuration."""
 
-import json
-from collections.abc import Mapping
 from pathlib import Path
 
 from cellring.controller.openflow.framework import cfg
 from cellring.controller.planning.policy import Policy
+from cellring.errors import InputError
+from cellring.options import declared
+from cellring.parcel import unpack
+from cellring.topologies import Fabric, parse_spec
 
-cfg.CONF.register_opts(
-    [
+
+def _register() -> None:
+    options = [
         cfg.StrOpt("topology", help="the fabric's SPEC, such as dcell,4,1"),
-        cfg.StrOpt("routing", default=Policy.routing, help="shortest, native or multipath"),
-        cfg.StrOpt(
-            "broadcast", default=Policy.broadcast, help="ring, rings=K, hierarchical or tree"
-        ),
-        cfg.BoolOpt("protection", default=Policy.protection, help="install detours"),
-        cfg.StrOpt("status-file", help="a JSON file to keep up to date"),
-    ],
-    group="cellring",
-)
+        cfg.FloatOpt("hop-time", default=0, help="the most seconds that slow cables add to a hop"),
+        cfg.StrOpt("fabric-file", help="how a lab passes its fabric, in place of topology"),
+        cfg.StrOpt("report-file", help="where a lab reads how the controller is doing"),
+    ]
+    for name in declared(Policy):
+        default = getattr(Policy, name)
+        kind = cfg.BoolOpt if isinstance(default, bool) else cfg.StrOpt
+        options.append(kind(name, default=default, help="as for `cellring up`"))
+    cfg.CONF.register_opts(options, group="cellring")
 
 
-def write_status(status: Mapping[str, object]) -> None:
-    if name := cfg.CONF.cellring.status_file:
-        draft = Path(f"{name}.new")  # so that a reader never sees half of it
-        draft.write_text(json.dumps(status))
-        draft.replace(name)
+_register()
+SETTINGS = cfg.CONF.cellring
+
+
+def configured_fabric() -> Fabric:
+    if SETTINGS.fabric_file:
+        fabric: Fabric = unpack(Path(SETTINGS.fabric_file).read_bytes())
+        return fabric
+    if not SETTINGS.topology:
+        raise InputError("no fabric given: set topology under [cellring] in the config file")
+    return parse_spec(SETTINGS.topology)
+
+
+def configured_policy() -> Policy:
+    return Policy(**{name: SETTINGS[name] for name in declared(Policy)})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cellring.controller.planning.rings import rings
 from cellring.errors import InputError, unknown
+from cellring.options import Option, declare
 from cellring.topologies import Fabric, Network
 
 ROUTINGS = ("shortest", "native", "multipath")
@@ -15,9 +16,20 @@ MAX_MULTIPATH = 160  # servers: every path of every pair has rules of its own
 
 @dataclass(frozen=True)
 class Policy:
-    routing: str = "shortest"
-    broadcast: str = "ring"
-    protection: bool = True
+    """How cellring's own controller forwards."""
+
+    routing: str = declare(
+        "shortest", Option("shortest (default), native or multipath.", "R", ROUTINGS)
+    )
+    broadcast: str = declare(
+        "ring",
+        Option(
+            "ring (default), rings=K, hierarchical or tree.",
+            "B",
+            ("ring", "rings=2", "hierarchical", "tree"),
+        ),
+    )
+    protection: bool = declare(True, Option("Install no detours."))
     """Whether bridges hold detours. Without them, a cut loses frames until it is repaired."""
 
     def __post_init__(self) -> None:
@@ -34,7 +46,9 @@ class Policy:
     @property
     def rings(self) -> int:
         """How many rings carry broadcasts: none if trees do."""
-        return int(self.broadcast.partition("=")[2] or self.broadcast == "ring")
+        if self.broadcast.startswith("rings="):
+            return int(self.broadcast.removeprefix("rings="))
+        return 1 if self.broadcast == "ring" else 0
 
     def require_fit(self, fabric: Fabric) -> None:
         """Refuse a mode that does not apply to this fabric."""

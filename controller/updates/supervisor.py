@@ -1,24 +1,29 @@
 """The controller's decisions, with no sockets and no clock: events in, changes to send out.
 
-Nothing here remembers what was under way. Each call to `advance` compares what the bridges hold
-with the plan for the faults that they report, and takes the next step of `versions`.
-That one rule covers start-up, repairs, restarts, late bridges and rules changed by hand.
+Each call to `advance` compares what the bridges hold with the plan for the faults that they report,
+and takes the next step of `versions`. `phase` says which step that was. Since any step can start
+from any state, the same code covers start-up, repairs, restarts and rules changed by hand.
 """
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
 from cellring.controller.pipeline.compiler import Compiler, Plan
+from cellring.controller.report import Phase, Repair
+from cellring.controller.updates.bridge import Bridge, Connected
+from cellring.controller.updates.drain import Drain
 from cellring.controller.updates.versions import VERSIONS, Installed, Release, Versioning
 from cellring.rules.values import Change, Rules
 from cellring.topologies import Cable, Network
 from cellring.topologies.model.fabric import cable_between
 
+Changes = dict[int, Change]
+"""What to send, by node."""
+
 PATIENCE = 3.0
-"""Seconds to wait for a bridge while no other makes progress. One reconnects within a second."""
+"""Seconds to wait for a bridge that gives no sign of life. One reconnects within a second."""
 
 START_PER_BRIDGE = 0.02
 """More seconds to wait while no bridge has rules: a large network may still be being built."""
@@ -30,52 +35,39 @@ HOLD_OFF = 0.005
 """Seconds from a port event to acting on it. The bridges need the processor to fail over, and
 the other ports of a dying server report meanwhile."""
 
-# How long a frame may still be on its way: a busy machine's delay, and some for each hop.
-DRAIN_BASE = 0.2
-DRAIN_PER_HOP = 0.003
-
-
-class Repair(NamedTuple):
-    """From the first port event to every bridge confirming that traffic has moved."""
-
-    heard_at: float
-    confirmed_at: float
-    rules_sent: int
+AT_ONCE, NEVER = -math.inf, math.inf
 
 
 @dataclass
-class _Rollout:
+class Update:
+    """A plan on its way to the bridges."""
+
     plan: Plan
     release: Release
     heard_at: float | None
-    staged: set[int] = field(default_factory=set)
-    switched: bool = False
+    """When the first port event that it answers came."""
+    has_switched: bool = False
     rules_sent: int = 0
 
 
 class Supervisor:
-    def __init__(self, compiler: Compiler) -> None:
+    def __init__(self, compiler: Compiler, hop_time: float = 0.0) -> None:
+        self.phase = Phase.WAITING
+        self.update: Update | None = None
+        """The latest one, finished or not."""
+        self.repairs: deque[Repair] = deque(maxlen=32)
         self._compiler = compiler
         self._fabric = compiler.fabric
         self._versioning = Versioning(compiler)
-        self._holdings: dict[int, Installed] = {}
-        self._unconfirmed: dict[int, Installed] = {}
-        self._dark: dict[int, set[Cable]] = {}
-        """For each bridge present, the cables at its ports that are not live."""
-        self._seen: set[int] = set()
-        self.abandoned: set[int] = set()
-        """The missing bridges that are no longer waited for."""
-        self._with_strays: set[int] = set()
-        self._left_at: dict[int, float] = {}
-        self._owing_since: dict[int, float] = {}
-        """The bridges that left with a change unconfirmed. Reconnecting does not renew patience."""
-        self._last_stamped = dict.fromkeys(VERSIONS, -math.inf)
-        self._rollout: _Rollout | None = None
+        self._drain = Drain(self._fabric, hop_time)
+        self._bridges = [Bridge() for _ in self._fabric.nodes]
         self._heard_at: float | None = None
-        self._progress_at = self._advanced_at = -math.inf
-        self._wake_at = math.inf
-        self.converged = False
-        self.repairs: deque[Repair] = deque(maxlen=32)
+        """When the first port event that no update answers yet came."""
+        self._progress_at = -math.inf
+        """When a change was last sent or confirmed, or a new bridge joined."""
+        self._advanced_at = -math.inf
+        self._wake_at = NEVER
+        self._counters_wanted: set[int] = set()
 
     # What happened
 
@@ -83,221 +75,303 @@ class Supervisor:
         self, node: int, live_ports: Collection[int], rules: Rules, now: float, strays: bool = False
     ) -> None:
         """A bridge has been read. One with strays is sent a change, if only an empty one."""
-        self.left(node, now)
-        self.abandoned.discard(node)
-        if strays:
-            self._with_strays.add(node)
-        self._holdings[node] = holding = self._versioning.read(node, rules)
-        for version in holding.versions:
-            self._last_stamped[version] = now
-        ports = self._fabric.ports(node).items()
-        self._dark[node] = {cable_between(node, far) for at, far in ports if at not in live_ports}
-        self._stir()
-        if node not in self._seen:
-            self._seen.add(node)
+        bridge, installed = self._bridges[node], self._versioning.read(node, rules)
+        down_cables = {
+            cable_between(node, far)
+            for port, far in self._fabric.ports(node).items()
+            if port not in live_ports
+        }
+        bridge.connected = Connected(installed, down_cables, strays)
+        bridge.is_given_up = False
+        for version in installed.versions:
+            self._drain.used(version, now)
+        self._plan_again(AT_ONCE)
+        if not bridge.has_ever_joined:
+            bridge.has_ever_joined = True
             self._progress_at = now
-            self._wake_at = now + GATHERING
+            self._plan_again(now + GATHERING)
 
     def left(self, node: int, now: float) -> None:
         """What the bridge holds is no longer known: it has gone, or refused a change."""
-        if self._holdings.pop(node, None) is not None:
-            del self._dark[node]
-            self._with_strays.discard(node)
-            if self._unconfirmed.pop(node, None) is not None:
-                self._owing_since.setdefault(node, self._progress_at)
-            self._left_at[node] = now
-            if self._rollout:
-                self._rollout.staged.discard(node)
-            self._stir()
+        bridge = self._bridges[node]
+        if bridge.connected is None:
+            return
+        if bridge.connected.pending is not None:
+            bridge.changes_dropped += 1
+        if bridge.awaited_since is None:
+            bridge.awaited_since = self._progress_at if bridge.changes_dropped else now
+        bridge.connected = None
+        self._plan_again(AT_ONCE)
+
+    def still_forwards(self, node: int, now: float) -> None:
+        """A missing bridge has returned a probe, so an update without it would cut it off."""
+        bridge = self._bridges[node]
+        # One that fails change after change has lost more than its connection.
+        if bridge.connected is None and bridge.changes_dropped <= 1:
+            bridge.awaited_since = now
 
     def port_changed(self, node: int, port: int, live: bool, now: float) -> None:
-        far = self._fabric.ports(node).get(port)
-        if far is None or node not in self._dark:
+        far, bridge = self._fabric.ports(node).get(port), self._bridges[node].connected
+        if far is None or bridge is None:
             return
         cable = cable_between(node, far)
-        if live == (cable in self._dark[node]):
-            self._dark[node] ^= {cable}
-            self._heard_at = self._heard_at or now
-            self._stir()
-            self._wake_at = self._heard_at + HOLD_OFF
+        was_live = cable not in bridge.down_cables
+        if live != was_live:
+            bridge.down_cables ^= {cable}
+            if self._heard_at is None:
+                self._heard_at = now
+            self._plan_again(self._heard_at + HOLD_OFF)
 
     def confirmed(self, node: int, now: float) -> None:
-        old, self._holdings[node] = self._holdings[node], self._unconfirmed.pop(node)
-        if old.stamp is not None and old.stamp != self._holdings[node].stamp:
-            self._last_stamped[old.stamp] = now
-        self._owing_since.pop(node, None)
+        record = self._bridges[node]
+        bridge = record.connected
+        assert bridge and bridge.pending is not None
+        old_stamp = bridge.installed.stamp
+        if old_stamp is not None and old_stamp != bridge.pending.stamp:
+            self._drain.used(old_stamp, now)
+        bridge.installed, bridge.pending = bridge.pending, None
+        record.awaited_since, record.changes_dropped = None, 0
         self._progress_at = now
+
+    def counted(self, node: int, admitted: Mapping[int, int], now: float) -> None:
+        """A bridge has said how many frames it has admitted under each version."""
+        if bridge := self._bridges[node].connected:
+            for version, frames in admitted.items():
+                if frames != bridge.admitted.get(version, 0):
+                    self._drain.used(version, now)
+            bridge.admitted, bridge.counted_at = admitted, now
+        self._counters_wanted.discard(node)
+        if not self._counters_wanted:
+            self._wake_at = AT_ONCE
+
+    def found_as_expected(self, node: int, rules: Rules) -> bool:
+        """Check rules that were read back. If they are wrong, let the bridge join afresh."""
+        bridge = self._bridges[node].connected
+        if bridge is None or rules != self._versioning.written(node, bridge.installed):
+            return False
+        bridge.is_checked = True
+        if self.phase is Phase.CHECKING and not self.to_check():
+            self._wake_at = AT_ONCE
+        return True
 
     # How things stand
 
     @property
-    def cut(self) -> frozenset[Cable]:
-        """The cables that a bridge at either end reports dead."""
-        return frozenset().union(*self._dark.values())
-
-    @property
-    def plan(self) -> Plan | None:
-        return self._rollout.plan if self._rollout else None
-
-    @property
-    def release(self) -> Release | None:
-        return self._rollout.release if self._rollout else None
+    def down_cables(self) -> frozenset[Cable]:
+        """The cables that a bridge at either end reports down."""
+        return frozenset().union(*(each.down_cables for each in self._connected().values()))
 
     @property
     def rule_count(self) -> int:
         """The flows and groups that bridges have confirmed."""
-        return sum(map(len, self._holdings.values()))
+        return sum(len(each.installed) for each in self._connected().values())
 
     def missing(self) -> list[int]:
         """The bridges that are out of reach although they have a live cable."""
-        absent = [node for node in self._fabric.nodes if node not in self._holdings]
-        network = Network(self._fabric, self.cut)
+        network = Network(self._fabric, self.down_cables)
+        absent = (node for node, bridge in enumerate(self._bridges) if bridge.connected is None)
         return [node for node in absent if network.attached(node)]
+
+    def given_up(self) -> list[int]:
+        return [node for node, bridge in enumerate(self._bridges) if bridge.is_given_up]
 
     def overdue(self, now: float) -> list[int]:
         """The bridges that have sat on a change for too long, and should be disconnected."""
-        return list(self._unconfirmed) if now > self._progress_at + PATIENCE else []
+        if now <= self._progress_at + PATIENCE:
+            return []
+        return [node for node, each in self._connected().items() if each.pending is not None]
+
+    # What to ask
+
+    def to_check(self) -> list[int]:
+        """The bridges to read back, for `found_as_expected`."""
+        if self.phase is not Phase.CHECKING:
+            return []
+        return [node for node, each in self._connected().items() if not each.is_checked]
+
+    def to_count(self) -> Collection[int]:
+        """The bridges whose counters are needed, for `counted`."""
+        return self._counters_wanted
+
+    def to_probe(self) -> list[int]:
+        """The missing bridges that may yet be forwarding, for `still_forwards`."""
+        if self.phase is not Phase.WAITING or self._is_new_network():
+            return []
+        return [node for node in self.missing() if not self._bridges[node].is_given_up]
 
     # What to do
 
-    def advance(self, now: float) -> dict[int, Change]:
+    def advance(self, now: float) -> Changes:
         """The next changes to send, if any are due. Call it after events and at short intervals."""
         if now - self._advanced_at > PATIENCE / 4:
-            self._progress_at = now  # we were too busy to listen, which is no bridge's fault
+            self._excuse_the_bridges(now)
         self._advanced_at = now
-        if self._unconfirmed or now < self._wake_at or not self._holdings:
+        if now < self._wake_at or self._is_awaiting_confirmation():
             return {}
 
-        cut, missing = self.cut, self.missing()
-        if self._waiting_for(missing, now):
+        missing = self.missing()
+        if not self._connected() or self._is_waiting_for(missing, now):
+            self.phase = Phase.WAITING
             return {}
-        if missing and not self._all_serving(cut):
-            cut |= self._fabric.cut_by(missing)  # route round them as if they were dead
+        cut = self.down_cables | self._fabric.cut_by(missing)
 
-        rollout = self._rollout
-        # Finish one that is under way even if it is out of date, or flapping could hold up repairs.
-        if rollout and not (missing or rollout.switched) and (changes := self._roll(rollout, now)):
-            return changes
-        if rollout is None or rollout.plan.network.cut != cut:
-            if (rollout := self._begin(cut, now)) is None:
+        update = self.update
+        if update and not update.has_switched and not missing:
+            # Finish it even if it is out of date, or a flapping cable could hold up all repairs.
+            changes = self._stage(update, now) or self._switch(update, now)
+            if changes:
+                return changes
+        if update is None or update.plan.network.cut != cut:
+            self.phase = Phase.PLANNING
+            update = self._begin(cut, now)
+            if update is None:
                 return {}
-            self._rollout = rollout
+            self.update = update
         self._heard_at = None
-        changes = self._roll(rollout, now)
-        if changes or self._waiting(self._drained_at(rollout), now):
-            return changes
-        changes = self._settle(rollout, now)
-        if not changes:
-            self.converged = not missing
-            if self.converged:
-                self._owing_since.clear()
-            self._wake_at = math.inf
-        return changes
+        return self._stage(update, now) or self._switch(update, now) or self._finish(update, now)
 
-    def _begin(self, cut: frozenset[Cable], now: float) -> _Rollout | None:
+    def _begin(self, cut: frozenset[Cable], now: float) -> Update | None:
+        """None while there is no version free for it."""
+        release = self._release_for(self._compiler.fingerprint(cut), now)
+        if release is None:
+            return None
+        for bridge in self._connected().values():
+            bridge.is_staged = False
+            if self.update:  # someone may have changed its rules by hand since the last one
+                bridge.is_checked = False
+        heard_at = self._heard_at
+        if self.update and not self.update.has_switched and self.update.heard_at is not None:
+            heard_at = self.update.heard_at
+        return Update(self._compiler.compile(cut), release, heard_at)
+
+    def _release_for(self, fingerprint: int, now: float) -> Release | None:
         """Take up the version that already stands for this plan, or else the longest unused."""
-        fingerprint = self._compiler.fingerprint(cut)
-        stamped = {holding.stamp for holding in self._holdings.values()}
-        served = [each for each in self._served() if each]
+        installed = [bridge.installed for bridge in self._connected().values()]
+        served = {release for release in map(self._versioning.serving, installed) if release}
         # A bridge that was away may hold a version that has since been given to another plan.
         taken = {each.version for each in served if each.fingerprint != fingerprint}
-        if releases := [each for each in served if each.version not in taken]:
-            release = min(releases)
-        else:
-            version = min(VERSIONS, key=lambda each: (each in stamped, self._last_stamped[each]))
-            if self._waiting(self._last_stamped[version] + self._drain_time(), now):
-                return None
-            release = Release(version, fingerprint)
-        unfinished = self._rollout and not self._rollout.switched and self._rollout.heard_at
-        return _Rollout(self._compiler.compile(cut), release, unfinished or self._heard_at)
+        if ours := [each for each in served if each.version not in taken]:
+            return min(ours)
+        stamped = {each.stamp for each in installed}
+        version = min(VERSIONS, key=lambda each: (each in stamped, self._drain.last_used(each)))
+        return Release(version, fingerprint) if self._has_drained({version}, now) else None
 
-    def _roll(self, rollout: _Rollout, now: float) -> dict[int, Change]:
-        return self._stage(rollout, now) or self._switch(rollout, now)
+    def _stage(self, update: Update, now: float) -> Changes:
+        def staged(node: int, bridge: Connected) -> Installed:
+            if bridge.is_staged:
+                return bridge.installed
+            bridge.is_staged = True
+            rules = update.plan.rules[node]
+            return self._versioning.staged(node, bridge.installed, rules, update.release)
 
-    def _stage(self, rollout: _Rollout, now: float) -> dict[int, Change]:
-        def staged(node: int, holding: Installed) -> Installed:
-            if node in rollout.staged:
-                return holding
-            rollout.staged.add(node)
-            return self._versioning.staged(node, holding, rollout.plan.rules[node], rollout.release)
+        return self._take_step(Phase.STAGING, update, staged, now)
 
-        return self._move(rollout, staged, now)
+    def _switch(self, update: Update, now: float) -> Changes:
+        def switched(node: int, bridge: Connected) -> Installed:
+            if bridge.installed.stamp == update.release.version:
+                return bridge.installed
+            return self._versioning.switched(node, bridge.installed, update.release)
 
-    def _switch(self, rollout: _Rollout, now: float) -> dict[int, Change]:
-        def switched(node: int, holding: Installed) -> Installed:
-            if holding.stamp == rollout.release.version:
-                return holding
-            return self._versioning.switched(node, holding, rollout.release)
-
-        changes = self._move(rollout, switched, now)
-        if not changes and not rollout.switched:
-            rollout.switched = True
-            if rollout.heard_at is not None:
-                self.repairs.append(Repair(rollout.heard_at, now, rollout.rules_sent))
+        changes = self._take_step(Phase.SWITCHING, update, switched, now)
+        if not changes and not update.has_switched:
+            update.has_switched = True
+            if update.heard_at is not None:
+                self.repairs.append(
+                    Repair(heard_at=update.heard_at, confirmed_at=now, rules_sent=update.rules_sent)
+                )
         return changes
 
-    def _settle(self, rollout: _Rollout, now: float) -> dict[int, Change]:
-        def settled(node: int, _: Installed) -> Installed:
-            return self._versioning.settled(node, rollout.plan.rules[node], rollout.release)
+    def _finish(self, update: Update, now: float) -> Changes:
+        """Drain, settle, and then check."""
 
-        return self._move(rollout, settled, now)
+        def settled(node: int, _: Connected) -> Installed:
+            return self._versioning.settled(node, update.plan.rules[node], update.release)
 
-    def _move(
-        self, rollout: _Rollout, step: Callable[[int, Installed], Installed], now: float
-    ) -> dict[int, Change]:
+        self.phase = Phase.DRAINING
+        admitted = {v for each in self._connected().values() for v in each.installed.versions}
+        if not self._has_drained(admitted - {update.release.version}, now):
+            return {}
+        if changes := self._take_step(Phase.SETTLING, update, settled, now):
+            return changes
+        self._wake_at = NEVER
+        self.phase = Phase.CHECKING
+        if not self.to_check():
+            self.phase = Phase.IDLE
+            for bridge in self._bridges:
+                if bridge.connected:
+                    bridge.awaited_since, bridge.changes_dropped = None, 0
+        return {}
+
+    def _take_step(
+        self, phase: Phase, update: Update, step: Callable[[int, Connected], Installed], now: float
+    ) -> Changes:
+        """The changes that bring each bridge to what `step` wants of it."""
+        self.phase = phase
         changes = {}
-        for node, holding in self._holdings.items():
-            wanted = step(node, holding)
-            if wanted is holding:
+        for node, bridge in self._connected().items():
+            wanted = step(node, bridge)
+            if wanted is bridge.installed:
                 continue
-            change = self._versioning.change(node, holding, wanted)
-            if change or node in self._with_strays:
-                self._with_strays.discard(node)
+            change = self._versioning.change(node, bridge.installed, wanted)
+            if change or bridge.has_strays:
                 changes[node] = change
-                self._unconfirmed[node] = wanted
+                bridge.pending, bridge.has_strays, bridge.is_checked = wanted, False, False
+                update.rules_sent += len(change)
                 self._progress_at = now
-                rollout.rules_sent += len(change)
             else:
-                self._holdings[node] = wanted  # equal, but shared objects compare faster
+                bridge.installed = wanted  # equal, but shared objects compare faster
         return changes
 
-    def _served(self) -> set[Release | None]:
-        return {
-            self._versioning.serving(holding)
-            for node, holding in self._holdings.items()
-            if self._fabric.is_server(node)
-        }
+    # Waiting
 
-    def _all_serving(self, cut: frozenset[Cable]) -> bool:
-        """Whether traffic already follows this plan, so that a missing bridge can be left be."""
-        match list(self._served()):
-            case [Release(fingerprint=fingerprint)]:
-                return fingerprint == self._compiler.fingerprint(cut)
+    def _has_drained(self, versions: set[int], now: float) -> bool:
+        over_at = self._drain.over_at(versions)
+        if self._must_sleep_until(over_at, now):
+            return False
+        if self._drain.needs_counters:
+            self._counters_wanted = {
+                node
+                for node, bridge in self._connected().items()
+                if bridge.counted_at < over_at and versions & bridge.installed.versions.keys()
+            }
+        return not (self._counters_wanted and self._must_sleep_until(NEVER, now))
+
+    def _is_waiting_for(self, missing: list[int], now: float) -> bool:
+        """Whether any missing bridge still has time to come back. If none has, give them all up."""
+        patience = PATIENCE
+        if self._is_new_network():
+            patience += START_PER_BRIDGE * len(self._bridges)
+        awaited = [self._bridges[node] for node in missing if not self._bridges[node].is_given_up]
+        began = [
+            self._progress_at if bridge.awaited_since is None else bridge.awaited_since
+            for bridge in awaited
+        ]
+        if began and self._must_sleep_until(max(began) + patience, now):
+            return True
+        for bridge in awaited:
+            bridge.is_given_up = True
         return False
 
-    def _drained_at(self, rollout: _Rollout) -> float:
-        admitted = {version for holding in self._holdings.values() for version in holding.versions}
-        older = [self._last_stamped[version] for version in admitted - {rollout.release.version}]
-        return max(older, default=-math.inf) + self._drain_time()
+    def _excuse_the_bridges(self, now: float) -> None:
+        """We were too busy to listen, which is no bridge's fault."""
+        self._progress_at = now
+        for bridge in self._bridges:
+            if bridge.awaited_since is not None and not bridge.changes_dropped:
+                bridge.awaited_since = now
 
-    def _drain_time(self) -> float:
-        return DRAIN_BASE + DRAIN_PER_HOP * self._fabric.servers
+    def _must_sleep_until(self, moment: float, now: float) -> bool:
+        self._wake_at = moment if now < moment else AT_ONCE
+        return now < moment
 
-    def _waiting_for(self, missing: list[int], now: float) -> bool:
-        defaulters = {node for node, since in self._owing_since.items() if now > since + PATIENCE}
-        if awaited := set(missing) - self.abandoned - defaulters:
-            last_news = max(self._left_at.get(node, -math.inf) for node in awaited)
-            new = all(holding.stamp is None for holding in self._holdings.values())
-            patience = PATIENCE + new * START_PER_BRIDGE * len(self._fabric.nodes)
-            if self._waiting(max(last_news, self._progress_at) + patience, now):
-                return True
-        self.abandoned = set(missing)
-        return False
+    def _plan_again(self, at: float) -> None:
+        self.phase, self._wake_at = Phase.PLANNING, at
+        self._counters_wanted = set()
 
-    def _waiting(self, until: float, now: float) -> bool:
-        self._wake_at = until if now < until else -math.inf
-        return now < until
+    def _is_awaiting_confirmation(self) -> bool:
+        return any(each.connected and each.connected.pending is not None for each in self._bridges)
 
-    def _stir(self) -> None:
-        self.converged = False
-        self._wake_at = -math.inf
+    def _is_new_network(self) -> bool:
+        return all(bridge.installed.stamp is None for bridge in self._connected().values())
+
+    def _connected(self) -> dict[int, Connected]:
+        return {node: each.connected for node, each in enumerate(self._bridges) if each.connected}

@@ -1,0 +1,140 @@
+"""Asks a bridge for its flows, groups and ports in OpenFlow 1.3, and splits up its answer.
+
+This works on bytes, without Ryu's classes, because a large lab holds 100,000 flows and they are
+read whenever someone asks for its status. The layouts are those of the OpenFlow 1.3 specification.
+"""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from hashlib import blake2b
+from typing import NamedTuple
+
+VERSION = 4
+HEADER = struct.Struct("!BBHI")
+"""Of every message: version, type, length and xid."""
+
+HELLO, ERROR, MULTIPART_REQUEST, MULTIPART_REPLY = 0, 1, 18, 19
+ALL_TABLES = 0xFF
+PROBE_COOKIE = 0xCE12
+"""On the short-lived flows that catch a probe's reply. They are no part of a bridge's rules."""
+
+NO_RECEIVE, NO_FORWARD, NO_PACKET_IN = 1 << 2, 1 << 5, 1 << 6
+PORT_BLOCKS = {NO_RECEIVE: "no-receive", NO_FORWARD: "no-forward", NO_PACKET_IN: "no-packet-in"}
+"""The settings that hold frames back at a port, as `ovs-ofctl mod-port` spells them."""
+
+_MULTIPART = struct.Struct("!HH4x")  # kind, flags
+_MORE_TO_COME = 1
+_FLOW_REQUEST = struct.Struct("!B3xII4xQQHH4x")
+_ANY = 0xFFFF_FFFF
+_EMPTY_MATCH = (1, 4)  # its type and length
+_FLOW = struct.Struct("!HBx8xHHH6xQQ8x")
+_MATCH_LENGTH = struct.Struct("!2xH")
+_PORT = struct.Struct("!I4x6s2x16xII24x")
+_LAST_REAL_PORT = 0xFFFF_FF00
+_LIVE = 1 << 2
+
+
+class Part(IntEnum):
+    """The kinds of multipart message that make up a dump."""
+
+    FLOWS = 1
+    GROUPS = 7
+    PORTS = 13
+
+
+class FlowEntry(NamedTuple):
+    table: int
+    priority: int
+    cookie: int
+    expires: bool
+    match: bytes
+    instructions: bytes
+    packets: int
+
+
+class Port(NamedTuple):
+    number: int
+    mac: str
+    config: int
+    is_live: bool
+    """LIVE, rather than not LINK_DOWN, because BFD clears only the first."""
+
+    @property
+    def blocks(self) -> list[str]:
+        return [name for bit, name in PORT_BLOCKS.items() if self.config & bit]
+
+
+def framed(message_type: int, body: bytes, xid: int) -> bytes:
+    return HEADER.pack(VERSION, message_type, HEADER.size + len(body), xid) + body
+
+
+@dataclass
+class Dump:
+    """Send its `requests`, then `add` each reply until it `is_complete`."""
+
+    parts: tuple[Part, ...] = (Part.GROUPS, Part.FLOWS, Part.PORTS)
+    table: int = ALL_TABLES
+    is_complete: bool = False
+    _bodies: dict[int, bytes] = field(default_factory=lambda: dict.fromkeys(Part, b""))
+
+    def requests(self, xid: int) -> bytes:
+        messages = []
+        for part in self.parts:
+            body = _MULTIPART.pack(part, 0)
+            if part is Part.FLOWS:
+                body += _FLOW_REQUEST.pack(self.table, _ANY, _ANY, 0, 0, *_EMPTY_MATCH)
+            messages.append(framed(MULTIPART_REQUEST, body, xid))
+        return b"".join(messages)
+
+    def add(self, reply: bytes) -> None:
+        part, flags = _MULTIPART.unpack_from(reply, HEADER.size)
+        self._bodies[part] += reply[HEADER.size + _MULTIPART.size :]
+        # A bridge answers requests in order.
+        self.is_complete = part == self.parts[-1] and not flags & _MORE_TO_COME
+
+    def flows(self) -> list[FlowEntry]:
+        body, start, entries = self._bodies[Part.FLOWS], 0, []
+        while start < len(body):
+            length, table, priority, idle, hard, cookie, packets = _FLOW.unpack_from(body, start)
+            match_start = start + _FLOW.size
+            (match_length,) = _MATCH_LENGTH.unpack_from(body, match_start)
+            match_end = match_start + match_length + -match_length % 8
+            start += max(length, _FLOW.size)
+            if cookie != PROBE_COOKIE:
+                match, instructions = body[match_start:match_end], body[match_end:start]
+                expires = bool(idle or hard)
+                entries.append(
+                    FlowEntry(table, priority, cookie, expires, match, instructions, packets)
+                )
+        return entries
+
+    def groups(self) -> list[bytes]:
+        return list(records(self._bodies[Part.GROUPS], length_at=0))
+
+    def ports(self) -> list[Port]:
+        """All but the bridge's own local port."""
+        return [
+            Port(number, mac.hex(":"), config, bool(state & _LIVE))
+            for number, mac, config, state in _PORT.iter_unpack(self._bodies[Part.PORTS])
+            if number <= _LAST_REAL_PORT
+        ]
+
+
+def records(data: bytes, length_at: int) -> Iterator[bytes]:
+    """Split a list of OpenFlow structures, each of which gives its own length at that offset."""
+    start = 0
+    while start < len(data):
+        length = int.from_bytes(data[start + length_at : start + length_at + 2], "big")
+        yield data[start : start + length]
+        start += max(length, 4)  # so that a malformed length cannot hold us here
+
+
+def digest(flows: list[FlowEntry], groups: list[bytes]) -> bytes:
+    """Equal for two dumps of the same rules, whatever their order and counters."""
+    entries = [
+        b"%d %d %d %d %b%b" % (table, priority, cookie, expires, match, instructions)
+        for table, priority, cookie, expires, match, instructions, _ in flows
+    ]
+    return blake2b(b"".join(sorted(entries) + sorted(groups)), digest_size=8).digest()
