@@ -1,4 +1,4 @@
-"""The actions and ports that other people's rules may use, beyond those in `cellring.rules.values`."""
+"""The actions and ports that other people's rules may use, beyond those in `values`."""
 
 from dataclasses import dataclass
 

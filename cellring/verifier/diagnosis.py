@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from cellring.rules.fields import FIELDS
 from cellring.topologies import Cable, Fabric
@@ -10,20 +9,20 @@ from cellring.verifier.journey import Journey, Simulator, Visit
 from cellring.verifier.model import Circumstances, Model
 from cellring.verifier.packet_classes import PacketClass
 from cellring.verifier.packets import Header, Universe
+from cellring.verifier.results import Step, Trace, ViolationKind
 
 _SHOWN_FIELDS = ("eth_src", "eth_dst", "vlan_tci", "mpls", "eth_type", "ip_src", "ip_dst", "nw_tos")
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
-    """`blackhole`, `loop`, `duplicate`, `misdelivery` or `altered`."""
+    kind: ViolationKind
     reason: str
     traffic: PacketClass
     source: int
     target: int | None
     cuts: frozenset[Cable]
-    trace: list[dict[str, Any]]
+    trace: list[Step]
     """Up to where it went wrong."""
 
 
@@ -50,7 +49,7 @@ class PacketTracer:
 
     def _wrongs(
         self, journey: Journey, cuts: frozenset[Cable]
-    ) -> Iterator[tuple[str, str, int | None, Visit]]:
+    ) -> Iterator[tuple[ViolationKind, str, int | None, Visit]]:
         broadcast = self._traffic.is_broadcast
         target = None if broadcast else self._target
         for visit in journey.loops:
@@ -81,7 +80,7 @@ class PacketTracer:
         return next((name for name in _SHOWN_FIELDS if FIELDS[name].read(changed)), "its header")
 
 
-def steps(fabric: Fabric, last: Visit) -> list[dict[str, Any]]:
+def steps(fabric: Fabric, last: Visit) -> list[Step]:
     """Each bridge from the source to `last`, with the flows and buckets used there."""
     return [
         {
@@ -93,7 +92,7 @@ def steps(fabric: Fabric, last: Visit) -> list[dict[str, Any]]:
     ]
 
 
-def trace(model: Model, traffic: PacketClass, source: int, target: int) -> dict[str, Any]:
+def trace(model: Model, traffic: PacketClass, source: int, target: int) -> Trace:
     """The way of one packet. Where a select group has a choice, this is its first bucket's."""
     fabric = model.fabric
     journey = PacketTracer(model, traffic, source, target).journey()

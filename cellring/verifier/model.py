@@ -1,6 +1,6 @@
 """A fabric with rules on its bridges, and the circumstances that a packet may meet in it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -42,6 +42,7 @@ class BridgeModel:
     has_host: bool
     unnoticed: Collection[Cable]
     """Cut cables that still look live."""
+    port_config: Mapping[int, int]
 
 
 class Model:
@@ -50,8 +51,14 @@ class Model:
         network: Network,
         listing_of: Callable[[int], Listing],
         unnoticed: Collection[Cable] = (),
+        *,
+        port_config: Mapping[int, Mapping[int, int]] | None = None,
     ) -> None:
-        """A bridge's rules are asked for when a packet first reaches it."""
+        """A bridge's rules are asked for when a packet first reaches it.
+
+        `port_config` gives OpenFlow 1.0's OFPPC_* bits by node and port; absent means none.
+        """
+        self._port_config = port_config or {}
         self.network, self.fabric = network, network.fabric
         self._listing_of, self._unnoticed = listing_of, unnoticed
         self.bridge = cache(self._bridge)
@@ -63,7 +70,9 @@ class Model:
             for port, far in fabric.ports(node).items()
         }
         tables = tables_of(listing.rules.flows)
-        return BridgeModel(node, listing, tables, links, fabric.is_server(node), self._unnoticed)
+        config = self._port_config.get(node, {})
+        has_host = fabric.is_server(node)
+        return BridgeModel(node, listing, tables, links, has_host, self._unnoticed, config)
 
     def parts_with(self, cuts: frozenset[Cable]) -> list[set[int]]:
         return Network(self.fabric, self.network.cut | cuts).parts if cuts else self.network.parts

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice, product
-from typing import Any
 
 from cellring.errors import InputError, listed, unknown
 from cellring.parallel import on_all_cores
@@ -12,15 +11,14 @@ from cellring.topologies import Cable
 from cellring.verifier.diagnosis import Finding
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import ALWAYS, GROUPS, packet_classes
+from cellring.verifier.results import Stretch, Verdict, Violation, ViolationKind
 from cellring.verifier.search import Results, search
-
-Data = dict[str, Any]
 
 PAIRS_AT_ONCE = 200_000  # bounds memory: every arrival keeps several sets of this many bits
 MAX_LISTED = 20
 
 
-def verify(model: Model, failures: int = 0, groups: Collection[str] = ()) -> Data:
+def verify(model: Model, failures: int = 0, groups: Collection[str] = ()) -> Verdict:
     """Check the rules with up to `failures` more cables cut and no controller to help."""
     groups = listed(groups) or GROUPS
     if failures < 0:
@@ -64,7 +62,7 @@ def _search_all(model: Model, failures: int, groups: Collection[str]) -> list[Re
     return list(on_all_cores(lambda job: search(model, *job, failures), jobs))
 
 
-def _stretch(hops: Counter[tuple[int, int]]) -> Data | None:
+def _stretch(hops: Counter[tuple[int, int]]) -> Stretch | None:
     if not hops:
         return None
     mean = sum(number * taken / least for (taken, least), number in hops.items()) / hops.total()
@@ -80,7 +78,7 @@ def _overlaps(model: Model) -> Iterator[str]:
                 yield f"{model.fabric.bridge(node)}: `{one}` and `{other}` have equal priority"
 
 
-def _static(kind: str, problems: list[str]) -> Iterator[Data]:
+def _static(kind: ViolationKind, problems: list[str]) -> Iterator[Violation]:
     if problems:
         yield {
             "kind": kind,
@@ -92,7 +90,7 @@ def _static(kind: str, problems: list[str]) -> Iterator[Data]:
         }
 
 
-def _grouped(model: Model, findings: list[Finding]) -> Iterator[Data]:
+def _grouped(model: Model, findings: list[Finding]) -> Iterator[Violation]:
     fabric = model.fabric
     alike: dict[object, dict[object, Finding]] = defaultdict(dict)
     for each in sorted(findings, key=lambda each: len(each.cuts)):
