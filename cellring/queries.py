@@ -5,31 +5,22 @@ Heavy libraries are imported where they are used, so that small questions are an
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from cellring.controller.describe import describe_ring, describe_rings
 from cellring.controller.planning import rings, single_route
 from cellring.controller.planning.policy import Policy
+from cellring.controller.planning.ring_description import describe_ring, describe_rings
 from cellring.errors import InputError, listed
-from cellring.topologies import Fabric, Network, Ring, metrics, parse_spec
+from cellring.topologies import Fabric, Network, Ring, metrics
 from cellring.topologies.model.fabric import cable_between
+from cellring.topologies.spec import Spec, as_fabric
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Data = dict[str, Any]
-Spec: TypeAlias = "str | Path | Fabric | nx.Graph"
 
-
-def fabric(spec: Spec) -> Fabric:
-    """The fabric for a spec such as `"dcell,4,1"`, a graph file, or a NetworkX graph."""
-    if isinstance(spec, Fabric):
-        return spec
-    if isinstance(spec, str | Path):
-        return parse_spec(str(spec))
-    from cellring.topologies.custom import CustomFabric
-
-    return CustomFabric(spec)
+fabric = as_fabric
 
 
 def graph(spec: Spec) -> "nx.Graph":

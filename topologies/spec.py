@@ -4,16 +4,25 @@ import inspect
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from cellring.errors import InputError, unknown
 from cellring.topologies.bcube import BCube
 from cellring.topologies.buscube import BusCube
+from cellring.topologies.custom import CustomFabric
 from cellring.topologies.dcell import DCell, dcell
 from cellring.topologies.ficonn import FiConn
 from cellring.topologies.hypercube import Hypercube
 from cellring.topologies.model.fabric import Fabric
 from cellring.topologies.octagon import Octagon
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Spec: TypeAlias = "str | Path | Fabric | nx.Graph"
+"""Every way to give a fabric: `"dcell,4,1"`, a graph file, the fabric itself, or a graph."""
 
 FAMILIES: dict[str, tuple[Callable[..., Fabric], str]] = {
     "dcell": (dcell, DCell.example),
@@ -26,22 +35,65 @@ FAMILIES: dict[str, tuple[Callable[..., Fabric], str]] = {
 """For each family's name, what builds one and an example of its spec."""
 
 
+def as_fabric(spec: Spec) -> Fabric:
+    """The fabric that a spec stands for.
+
+    Args:
+        spec: A family and its sizes such as `"dcell,4,1"`, the path of a graph file, a NetworkX
+            graph, or a `Fabric`, which is returned as it is.
+
+    Raises:
+        InputError: The family or its sizes are unknown, the file cannot be read, or the graph is
+            disconnected or has fewer than two servers.
+
+    >>> as_fabric("hypercube,3").servers
+    8
+    """
+    if isinstance(spec, Fabric):
+        return spec
+    if isinstance(spec, str | Path):
+        return parse_spec(str(spec))
+    return CustomFabric(spec)
+
+
 def names_a_file(spec: str) -> bool:
+    """Whether a spec is the path of a graph file rather than a family and its sizes."""
     name = spec.partition(",")[0].strip().lower()
-    return name not in FAMILIES and ("." in name or "/" in name or os.path.isfile(spec))  # noqa: PTH113
+    if name in FAMILIES:
+        return False
+    # Path.is_file would raise on a name that is too long.
+    return "." in name or "/" in name or os.path.isfile(spec)  # noqa: PTH113
 
 
 def parse_spec(spec: str) -> Fabric:
     """Build the fabric that a spec describes, or that a graph file holds.
 
+    Args:
+        spec: A family and its sizes, by position or by name, or the path of a graph file.
+
+    Raises:
+        InputError: The family or its sizes are unknown, or the file holds no usable graph.
+
     >>> parse_spec("dcell,4,1").servers
     20
     """
-    if not names_a_file(spec):
-        return parse_family(spec)
-    from cellring.topologies.formats.graph_files import read_fabric  # NetworkX is slow to load
+    if names_a_file(spec):
+        return _read_fabric(Path(spec))
+    return parse_family(spec)
 
-    return read_fabric(Path(spec))
+
+def _read_fabric(path: Path) -> Fabric:
+    """A file from `cellring export` is its family again, unless the cabling was edited."""
+    # These load NetworkX, which is slow.
+    from cellring.topologies.formats.export import is_export_of
+    from cellring.topologies.formats.graph_files import read_graph
+
+    graph = read_graph(path)
+    with suppress(InputError):
+        family = parse_family(str(graph.graph.get("name", "")))
+        if is_export_of(graph, family):
+            return family
+    return CustomFabric(graph, str(path.absolute()))
 
 
 def parse_family(spec: str) -> Fabric:

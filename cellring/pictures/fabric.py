@@ -110,7 +110,7 @@ class _Drawing:
     def _draw_servers(self, size: float) -> None:
         """Labels that are digits sit in their places or are left out. A map's names move aside."""
         places = [*map(self._at, self._servers)]
-        labels = [style.printable(self._nodes[name]["label"]) or name for name in self._servers]
+        labels = [self._label(name) for name in self._servers]
         font = min(9.0, self._room * 1.15 / min(max(map(len, labels)) + 1, 10))
         offsets = [0j] * len(labels)
         if len(labels) <= MAX_MAP_LABELS and any(map(str.isalpha, "".join(labels))):
@@ -126,6 +126,11 @@ class _Drawing:
             self._axes.text(*moved, label, size=font, ha="center", va="center", bbox=box, zorder=5)
             if offset:
                 self._axes.plot([x, moved[0]], [y, moved[1]], ".-", color=style.INK, linewidth=0.5)
+
+    def _label(self, server: str) -> str:
+        """Its label, or its name if the font lacks some of the label's letters."""
+        label = self._nodes[server]["label"]
+        return label if label and style.is_printable(label) else server
 
     def _marks(self, points: Sequence[Point], size: float, **look: Any) -> None:
         self._axes.scatter([x for x, _ in points], [y for _, y in points], size, **look)

@@ -1,18 +1,31 @@
 """A fabric as plain data for drawing, so that a stored result can be drawn on its own."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TypedDict
 
 from cellring.topologies import Fabric, Network
 
 MAX_DRAWN = 4_096
 
-Layout = dict[str, Any]
+
+class PlacedNode(TypedDict):
+    label: str | None
+    """None for a switch."""
+    x: float
+    y: float
+
+
+class Layout(TypedDict):
+    nodes: dict[str, PlacedNode]
+    """By name: the servers, then the switches."""
+    cables: list[str]
+    bars: bool
+    """Whether switches are drawn as long bars, as buses are."""
 
 
 def layout_of(fabric: Fabric) -> Layout:
     fabric.require_at_most(MAX_DRAWN, "a picture")
-    nodes = {}
+    nodes: dict[str, PlacedNode] = {}
     for node in fabric.nodes:
         x, y = fabric.position(node)
         label = fabric.label(node) if fabric.is_server(node) else None

@@ -26,10 +26,12 @@ def series_styles() -> "cycle[dict[str, str]]":
     return cycle({"color": c, "linestyle": d} for c, d in zip(colours, cycle(DASHES), strict=False))
 
 
-def printable(text: str) -> str | None:
-    """The text, if the font has all its letters."""
-    font = get_font(findfont(FontProperties())) if not text.isascii() else None
-    return text if not font or all(font.get_char_index(ord(letter)) for letter in text) else None
+def is_printable(text: str) -> bool:
+    """Whether the font has all the text's letters."""
+    if text.isascii():
+        return True
+    font = get_font(findfont(FontProperties()))
+    return all(font.get_char_index(ord(letter)) for letter in text)
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -77,7 +77,7 @@ class BroadcastCompiler:
 
     def _round(self, order: list[int], visits: Counter[int], hops: Hops) -> Iterator[PlacedFlow]:
         """A cycle or walk. A server sends from, and is delivered to on, its first visit only."""
-        stops = lanes_of(order, visits)
+        stops = lanes_of(order, visits, self._tag)
         firsts = {stop.server: stop for stop in reversed(stops)}
         next_receiver = order[0]
         for stop, onward in reversed(list(pairwise(stops + stops[:1]))):
@@ -96,7 +96,7 @@ class BroadcastCompiler:
         """A path: one copy goes to each end."""
         starts: dict[int, Actions] = dict.fromkeys(order, ())
         for direction in (order, order[::-1]):
-            stops = lanes_of(direction, visits)
+            stops = lanes_of(direction, visits, self._tag)
             for stop, onward in pairwise(stops):
                 hop = hops.sends[stop.server][onward.server]
                 starts[stop.server] += (Load(self._tag.lane, onward.lane), *hop)

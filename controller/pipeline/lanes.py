@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cellring.controller.pipeline.hops import Hops
 from cellring.controller.pipeline.layout import Tag
+from cellring.errors import InputError
 from cellring.rules.values import Actions, Load
 
 
@@ -16,10 +17,15 @@ class Stop(NamedTuple):
     lane: int
 
 
-def lanes_of(servers: Iterable[int], visits: Counter[int]) -> list[Stop]:
+def lanes_of(servers: Iterable[int], visits: Counter[int], tag: Tag) -> list[Stop]:
     """Give each step its server's next unused lane, counting in `visits`."""
-    stops = []
+    stops, lanes = [], tag.lanes
     for server in servers:
+        if visits[server] == lanes:
+            raise InputError(
+                f"frames would reach h{server} in more than the {lanes} ways that the tag can "
+                "tell apart: use --broadcast tree with shortest routing, or a smaller fabric"
+            )
         stops.append(Stop(server, visits[server]))
         visits[server] += 1
     return stops

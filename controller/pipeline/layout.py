@@ -19,6 +19,12 @@ MULTICAST = Bits("eth_dst", 40, 1)
 VERSION_BITS = 3
 MIN_LANE_BITS, MAX_LANE_BITS = 4, 16
 
+# Read as tags, these two have every lane bit set, and no frame is given that lane.
+PROBE = 0xFF_FF_FF_FF_FF_FF
+"""The source address of a frame that asks a bridge whether it still forwards."""
+PROBE_REPLY = 0xFF_FF_FF_FF_FF_FE
+"""The source address with which the bridge sends that frame back."""
+
 
 class Table(IntEnum):
     INGRESS = 0
@@ -30,9 +36,44 @@ class Table(IntEnum):
     BROADCAST = 6
 
 
-def match(table: Table, precedence: int, *terms: Term) -> Match:
+# A flow's band decides its priority within its table, and the higher band wins. The bands of
+# address prefixes depend on the fabric, so `Prefixes` has those.
+
+BASE_BAND = 1
+"""For flows that overlap no other, or that serve when no other does."""
+
+
+class IngressBand(IntEnum):
+    CABLE = 1
+    ADDRESSED_BY_SWITCH = 2
+    PROBING = 3
+    HOST = 4
+    AWAITED_REPLY = 5
+
+
+class FromHostBand(IntEnum):
+    ANY_FRAME = 1
+    MULTIPATH = 2  # matches unicast only, so it cannot overlap the next
+    OTHER_ARP = 2
+    ARP_FOR_A_SERVER = 3
+
+
+class RingBand(IntEnum):
+    PASS_ON = 1
+    LAST_STOP = 2
+
+
+def priority(band: int) -> int:
     """Priorities are even: the odd one above each is kept for its stand-in during an update."""
-    return Match.of(int(table), 2 * precedence, *terms)
+    return 2 * band
+
+
+PROBE_REPLY_PRIORITY = priority(IngressBand.AWAITED_REPLY)
+"""Above all else in table 0, for the flow by which a controller catches the reply to its probe."""
+
+
+def match(table: Table, band: int, *terms: Term) -> Match:
+    return Match.of(int(table), priority(band), *terms)
 
 
 @dataclass(frozen=True)
@@ -84,6 +125,11 @@ class Tag:
             fields[name] = Bits(SOURCE.field, offset, width)
             offset += width
         return cls(**fields)
+
+    @property
+    def lanes(self) -> int:
+        """How many lanes there are. The highest number is not one, so no tag looks like a probe."""
+        return (1 << self.lane.width) - 1
 
     @property
     def path(self) -> Bits:

@@ -4,6 +4,10 @@ from cellring.controller.pipeline.layout import (
     DESTINATION,
     IN_PORT_NUMBER,
     MULTICAST,
+    PROBE,
+    PROBE_REPLY,
+    SOURCE,
+    IngressBand,
     Table,
     Tag,
     match,
@@ -41,13 +45,14 @@ def switch_rules(fabric: Fabric, tag: Tag, switch: int) -> Rules:
     """Pass a frame to the port that it names, or hand it back unchanged if that port is down."""
     ports = fabric.ports(switch)
     flows: Flows = {
-        match(Table.INGRESS, 1, tag.exit.equal(port - 1)): (ToGroup(port),) for port in ports
+        match(Table.INGRESS, IngressBand.CABLE, tag.exit.equal(port - 1)): (ToGroup(port),)
+        for port in ports
     }
-    return Rules(flows, _failover_groups(ports, Output(IN_PORT)))
+    return Rules(flows | _probes(), _failover_groups(ports, Output(IN_PORT)))
 
 
 def server_rules(fabric: Fabric, tag: Tag, server: int) -> Rules:
-    flows = _ingress(fabric, tag, server) | _turn(tag) | _from_host()
+    flows = _ingress(fabric, tag, server) | _probes() | _turn(tag) | _from_host()
     flows[match(Table.UNICAST, 1, MULTICAST.equal(1))] = (Goto(Table.BROADCAST),)
     return Rules(flows, _failover_groups(fabric.ports(server), Resubmit(Table.TURN)))
 
@@ -68,12 +73,23 @@ def _ingress(fabric: Fabric, tag: Tag, server: int) -> Flows:
     for port, far in fabric.ports(server).items():
         from_port = IN_PORT_NUMBER.equal(port)
         if fabric.is_server(far):
-            flows[match(Table.INGRESS, 1, from_port)] = arrived
+            flows[match(Table.INGRESS, IngressBand.CABLE, from_port)] = arrived
         else:
             meant_for_us = tag.exit.equal(fabric.port(far, server) - 1)
-            flows[match(Table.INGRESS, 2, from_port, meant_for_us)] = arrived
-            flows[match(Table.INGRESS, 1, from_port)] = handed_back
+            flows[
+                match(Table.INGRESS, IngressBand.ADDRESSED_BY_SWITCH, from_port, meant_for_us)
+            ] = arrived
+            flows[match(Table.INGRESS, IngressBand.CABLE, from_port)] = handed_back
     return flows
+
+
+def _probes() -> Flows:
+    """Answer a probe by the port that it came in by. Drop a reply that nobody is waiting for."""
+    answer = (Load(SOURCE, PROBE_REPLY), Output(IN_PORT))
+    return {
+        match(Table.INGRESS, IngressBand.PROBING, SOURCE.equal(PROBE)): answer,
+        match(Table.INGRESS, IngressBand.PROBING, SOURCE.equal(PROBE_REPLY)): DROP,
+    }
 
 
 def _turn(tag: Tag) -> Flows:

@@ -70,6 +70,6 @@ class UnicastCompiler:
             fork = match(Table.FROM_HOST, 2, self._exact[target])
             tables[source][fork] = Spread(len(paths), self._tag.lane), Goto(Table.UNICAST)
         for path in paths:
-            stops = lanes_of(path[:-1], visits)
+            stops = lanes_of(path[:-1], visits, self._tag)
             for stop, onward in pairwise([*stops, Stop(target, stops[-1].lane)]):
                 tables[stop.server][at(stop)] = send(stop, onward, self._tag, hops)

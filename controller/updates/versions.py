@@ -18,7 +18,14 @@ from itertools import product
 from typing import NamedTuple
 
 from cellring.controller.pipeline.compiler import Compiler
-from cellring.controller.pipeline.layout import IN_PORT_NUMBER, SOURCE, VERSION_BITS, Table, match
+from cellring.controller.pipeline.layout import (
+    IN_PORT_NUMBER,
+    SOURCE,
+    VERSION_BITS,
+    IngressBand,
+    Table,
+    match,
+)
 from cellring.rules.values import (
     DROP,
     Actions,
@@ -38,7 +45,7 @@ from cellring.topologies.model.fabric import HOST_PORT
 
 VERSIONS = range(1 << VERSION_BITS)
 
-_FROM_HOST = match(Table.INGRESS, 1, IN_PORT_NUMBER.equal(HOST_PORT))
+_FROM_HOST = match(Table.INGRESS, IngressBand.HOST, IN_PORT_NUMBER.equal(HOST_PORT))
 _FINGERPRINT = Bits("metadata", 0, 64)
 _CACHED = 1 << 11  # matches; an update changes much the same ones on every bridge
 
@@ -168,6 +175,8 @@ class Versioning:
         ]
 
     def _version_named(self, where: Match) -> int | None:
+        if where.table < Table.ADMIT:  # a probe's address covers the version's bits too
+            return None
         bits = self._tag.version
         for term in where.terms:
             if term.field == bits.field and term.mask & bits.mask == bits.mask:

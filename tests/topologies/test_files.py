@@ -1,3 +1,7 @@
+import pickle
+import subprocess
+import sys
+
 import networkx as nx
 import pytest
 
@@ -121,3 +125,18 @@ def test_a_large_graph_is_laid_out_with_neighbours_close():
     assert (
         max(abs(places[a] - places[b]) for a, b in fabric.cables) < abs(places[0] - places[-1]) / 9
     )
+
+
+def test_a_pickled_graph_needs_neither_networkx_nor_the_users_classes():
+    class City:
+        def __str__(self):
+            return "Oslo"
+
+    fabric = CustomFabric(nx.cycle_graph([City(), "Bergen", "Bodø"]))
+    fabric.position(0)
+    script = (
+        "import pickle, sys; f = pickle.load(sys.stdin.buffer);"
+        "print(f.cables, f.port(0, 2), f.server('Oslo'), f.ip(2), 'networkx' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(fabric))
+    assert said == b"[(0, 1), (0, 2), (1, 2)] 3 0 10.0.2.1 False\n"

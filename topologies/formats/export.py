@@ -3,12 +3,13 @@
 import networkx as nx
 
 from cellring.topologies.model.fabric import Fabric
+from cellring.topologies.model.plain_text import plain_text
 
 
 def to_networkx(fabric: Fabric) -> nx.Graph:
     """The cabling: nodes are named `h3` or `w0`, with `kind`, `label`, `dpid` and addresses."""
     cables = fabric.cables
-    graph = nx.Graph(name=fabric.spec)
+    graph = nx.Graph(name=plain_text(fabric.spec))
     for node in fabric.nodes:
         name = fabric.name(node)
         graph.add_node(
@@ -18,7 +19,7 @@ def to_networkx(fabric: Fabric) -> nx.Graph:
             graph.add_node(
                 name,
                 kind="server",
-                label=fabric.label(node),
+                label=plain_text(fabric.label(node)),
                 ip=fabric.ip(node),
                 mac=fabric.mac(node),
             )
@@ -26,3 +27,12 @@ def to_networkx(fabric: Fabric) -> nx.Graph:
         interfaces = f"{fabric.interface(a, b)} {fabric.interface(b, a)}"
         graph.add_edge(fabric.name(a), fabric.name(b), interfaces=interfaces)
     return graph
+
+
+def is_export_of(graph: nx.Graph, fabric: Fabric) -> bool:
+    """Whether the graph has just the nodes and cables that `to_networkx` gives this fabric."""
+    if len(graph) != len(fabric.nodes) or graph.number_of_edges() != fabric.cable_count:
+        return False
+    ours = to_networkx(fabric)
+    same_nodes = dict(ours.nodes(data="kind")) == dict(graph.nodes(data="kind"))
+    return same_nodes and all(graph.has_edge(*edge) for edge in ours.edges)

@@ -1,0 +1,5 @@
+"""Any connected graph as a fabric."""
+
+from cellring.topologies.custom.family import CustomFabric
+
+__all__ = ["CustomFabric"]
