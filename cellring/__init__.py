@@ -1,9 +1,9 @@
 """cellring's Python interface. See docs/python.md."""
 
 from cellring.drills import drill
-from cellring.errors import CellringError, InputError
-from cellring.lab.client import Lab
-from cellring.lab.options import LabError, LabOptions
+from cellring.errors import CellringError, InputError, LabError
+from cellring.lab.api import Lab
+from cellring.lab.options import LabOptions
 from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
 from cellring.topologies import Fabric
 

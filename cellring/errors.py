@@ -12,6 +12,10 @@ class InputError(CellringError, ValueError):
     """A spec, name or option that cannot be used."""
 
 
+class LabError(CellringError):
+    """The machine lacks something, or a lab is not in the state that a request needs."""
+
+
 def unknown(what: str, given: str, known: Collection[str]) -> InputError:
     """The error for a name outside a fixed set, suggesting the nearest member."""
     near = get_close_matches(given, known, n=1)

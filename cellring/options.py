@@ -1,8 +1,12 @@
 """Declares an option once, for Python, the command line, drill files and Ryu's configuration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
+
+from cellring.errors import unknown
+
+Options = TypeVar("Options")
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,12 @@ def declare(default: Any, option: Option) -> Any:
 def declared(options_class: type[Any]) -> dict[str, Option]:
     """Each option of such a dataclass, by name. Its default is the class's attribute."""
     return {each.name: each.metadata["option"] for each in fields(options_class)}
+
+
+def options_from(options_class: type[Options], keywords: Mapping[str, Any]) -> Options:
+    """Make such a dataclass from a user's keywords, any of which may be misspelt."""
+    known = declared(options_class)
+    for name in keywords:
+        if name not in known:
+            raise unknown("option", name, known)
+    return options_class(**keywords)

@@ -4,9 +4,14 @@ import gc
 import multiprocessing
 import os
 import signal
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
+
+from cellring.errors import CellringError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -15,20 +20,41 @@ _work: Callable[[int], Any]
 
 
 def on_all_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """Like `map`. Workers are forked, so only the results need to be picklable."""
+    """Like `map`. Workers are forked, so only the results need to be picklable.
+
+    The workers end when this generator or this process does, however that comes about.
+    """
     workers = max(1, min(len(jobs), len(os.sched_getaffinity(0))))
-    setup = (lambda index: work(jobs[index]),)
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _prepare, setup) as pool:
-        yield from pool.map(_do, range(len(jobs)))
+    workers_end, our_end = os.pipe()
+    setup = (lambda index: work(jobs[index]), workers_end, our_end)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _prepare, setup)
+    try:
+        futures = deque(pool.submit(_do, index) for index in range(len(jobs)))
+        while futures:
+            yield futures.popleft().result()
+        pool.shutdown()
+    except BrokenProcessPool:
+        raise CellringError("a worker process was killed, perhaps for lack of memory") from None
+    finally:
+        os.close(our_end)
+        os.close(workers_end)
+        pool.shutdown()
 
 
-def _prepare(work: Callable[[int], Any]) -> None:
+def _prepare(work: Callable[[int], Any], workers_end: int, parents_end: int) -> None:
     global _work
     _work = work
+    os.close(parents_end)
+    threading.Thread(target=_end_with_parent, args=[workers_end], daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # end quietly; the parent reports a Ctrl-C
     # The jobs make millions of small objects with next to no cycles among them.
     gc.freeze()
     gc.set_threshold(1_000_000)
+
+
+def _end_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)  # nothing is ever written, so this returns when the parent's end closes
+    os._exit(1)
 
 
 def _do(index: int) -> Any:

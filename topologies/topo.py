@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import mininet.net
-from mininet.link import Intf
-from mininet.node import Host
 from mininet.topo import Topo
-from mininet.util import waitListening
 
 from cellring.topologies.model.fabric import HOST_PORT, Fabric
 from cellring.topologies.spec import parse_spec
+from cellring.topologies.stock_mininet.host import FabricHost
+from cellring.topologies.stock_mininet.iperf import mend_iperf
 
 
 class WiringTopo(Topo):
@@ -41,8 +39,7 @@ class FabricTopo(WiringTopo):
             fabric = parse_spec(",".join([fabric, *map(str, arguments), *named]))
         self.fabric = fabric
         mend_iperf()
-        self.hopts.setdefault("cls", _FabricHost)
-        self.lopts.setdefault("intf", _QuietInterface)
+        self.hopts.setdefault("cls", FabricHost)
         # Any other fail mode floods round the loops when the controller is away.
         self.sopts.setdefault("failMode", "secure")
         if not Path("/sys/module/openvswitch").exists():
@@ -59,36 +56,3 @@ class FabricTopo(WiringTopo):
 
     def addLink(self, *ends: Any, **options: Any) -> Any:  # noqa: N802
         return super().addLink(*ends, **{**self.lopts, **options})
-
-
-def mend_iperf() -> None:
-    """Keep Mininet 2.3's `iperf` command from hanging, as it does on any network with iperf 2.1.
-
-    It waits for a result line from its own port probe, which iperf no longer prints. So the
-    probe is followed by a tiny transfer, which does print one.
-    """
-
-    def wait_listening(client: Host, server: str, port: int) -> bool:
-        return bool(
-            waitListening(client, server, port) and client.cmd(f"iperf -n 1K -p {port} -c {server}")
-        )
-
-    mininet.net.waitListening = wait_listening
-
-
-class _FabricHost(Host):
-    def config(self, **options: Any) -> Any:
-        result = super().config(**options)
-        interface = self.defaultIntf()
-        self.cmd("ip route add default dev", interface)  # for multicast and 255.255.255.255
-        # The userspace datapath would pass on unfinished checksums and oversized segments.
-        self.cmd("ethtool --offload", interface, "tx off")
-        return result
-
-
-class _QuietInterface(Intf):
-    """With IPv6 on, the kernel would put frames of its own on the fabric's cables."""
-
-    def config(self, **options: Any) -> Any:
-        self.cmd(f"echo 1 >/proc/sys/net/ipv6/conf/{self.name}/disable_ipv6")
-        return super().config(**options)

@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from cellring.cli import checking, cubes, drills, fabrics, labs, machines, studies
+from cellring.cli import (
+    checking,
+    cubes,
+    doctor,
+    drills,
+    examples,
+    fabrics,
+    labs,
+    stock_mininet,
+    studies,
+)
 from cellring.errors import CellringError
 
 app = typer.Typer(
@@ -21,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (drills, labs, checking, fabrics, studies, cubes, machines):
+for group in (drills, labs, checking, fabrics, studies, cubes, stock_mininet, examples, doctor):
     app.add_typer(group.commands)
 
 

@@ -1,5 +1,8 @@
 """The arguments that several commands share."""
 
+import inspect
+from collections.abc import Callable, Collection
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,9 +10,13 @@ from typer import Argument, Option
 
 from cellring.cli.completion import among, specs
 from cellring.cli.output import note
-from cellring.controller.planning.policy import BROADCASTS, ROUTINGS
-from cellring.lab.options import DATAPATHS, FRAMEWORKS
+from cellring.lab.options import LabOptions
+from cellring.options import declared
 from cellring.topologies import Fabric, parse_spec
+
+Command = Callable[..., None]
+Options = dict[str, Any]
+"""The options that were typed, as keywords for `Policy` or `LabOptions`."""
 
 Spec = Annotated[
     str,
@@ -28,49 +35,53 @@ Failed = Annotated[
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote.")]
 LabName = Annotated[str, Option("--lab", metavar="NAME", help="Which lab.")]
-
-Routing = Annotated[
-    str | None,
-    Option(
-        metavar="R", help="shortest (default), native or multipath.", autocompletion=among(ROUTINGS)
-    ),
-]
-Broadcast = Annotated[
-    str | None,
-    Option(
-        metavar="B",
-        help="ring (default), rings=K, hierarchical or tree.",
-        autocompletion=among(mode.replace("K", "2") for mode in BROADCASTS),
-    ),
-]
-NoProtection = Annotated[bool, Option("--no-protection", help="Install no detours.")]
-Framework = Annotated[
-    str | None,
-    Option(
-        metavar="F",
-        help="What the controller runs on: os-ken (default) or ryu.",
-        autocompletion=among(FRAMEWORKS),
-    ),
-]
-Bfd = Annotated[
-    str | None, Option(metavar="INTERVAL", help="Detect silent failures with BFD; 100ms is safe.")
-]
-Datapath = Annotated[
-    str | None,
-    Option(metavar="D", help="user (default) or kernel.", autocompletion=among(DATAPATHS)),
-]
-Bandwidth = Annotated[str | None, Option(metavar="RATE", help="For each cable, such as 100Mbit.")]
-Delay = Annotated[str | None, Option(metavar="TIME", help="For each cable, such as 1ms.")]
 RulesFolder = Annotated[
     Path | None, Option("--rules", metavar="DIR", help="Your own <bridge>.flows and .groups files.")
 ]
-App = Annotated[str | None, Option("--app", metavar="MODULE", help="Run your own Ryu app instead.")]
 
 
-def given(no_protection: bool = False, **options: Any) -> dict[str, Any]:
-    """The options that were typed, as keywords for `Policy` or `LabOptions`."""
-    typed = {name: value for name, value in options.items() if value is not None}
-    return typed | ({"protection": False} if no_protection else {})
+def takes_options(names: Collection[str]) -> Callable[[Command], Command]:
+    """Put these fields of `LabOptions` in place of a command's `options` parameter.
+
+    A field that is True by default, such as `protection`, becomes a flag: `--no-protection`.
+    """
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            options: Options = {}
+            for name in names:
+                typed = arguments.pop(name)
+                if typed is True:
+                    options[name] = False
+                elif isinstance(typed, str):
+                    options[name] = typed
+            command(**arguments, options=options)
+
+        parameters: list[inspect.Parameter] = []
+        for each in inspect.signature(command).parameters.values():
+            parameters += map(_parameter, names) if each.name == "options" else [each]
+        # Typer reads a command's options from these two.
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    option = declared(LabOptions)[name]
+    annotation: object
+    if getattr(LabOptions, name) is True:
+        annotation, default = Annotated[bool, Option(f"--no-{name}", help=option.help)], False
+    else:
+        offer = among(option.completions) if option.completions else None
+        details = Option(
+            f"--{name}", metavar=option.metavar, help=option.help, autocompletion=offer
+        )
+        annotation, default = Annotated[str | None, details], None
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
 def load(spec: str) -> Fabric:

@@ -2,29 +2,32 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 from cellring import queries
 from cellring.cli.arguments import (
-    Broadcast,
     Failed,
     Json,
     LabName,
-    NoProtection,
+    Options,
     Overwrite,
-    Routing,
     RulesFolder,
     Source,
     Spec,
     Target,
-    given,
     load,
+    takes_options,
 )
 from cellring.cli.output import note, print_facts, print_json, progress
+from cellring.controller.planning.policy import Policy
 from cellring.errors import InputError
-from cellring.lab.client import Lab
+from cellring.lab.api import Lab
+from cellring.options import declared
+
+if TYPE_CHECKING:
+    from cellring.verifier.results import Step, Verdict, Violation
 
 commands = Typer()
 
@@ -33,12 +36,12 @@ SHOWN_DIFFERENCES = 20
 
 
 @commands.command()
+@takes_options(declared(Policy))
 def rules(
     spec: Spec,
     folder: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where to write.")],
-    routing: Routing = None,
-    broadcast: Broadcast = None,
-    no_protection: NoProtection = False,
+    *,
+    options: Options,
     failed: Failed = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -48,14 +51,14 @@ def rules(
     Example:
       cellring rules dcell,4,1 -o rules
     """
-    policy = given(no_protection, routing=routing, broadcast=broadcast)
     count = queries.write_rules(
-        load(spec), folder, fail=failed or (), overwrite=overwrite, **policy
+        load(spec), folder, fail=failed or (), overwrite=overwrite, **options
     )
     note(f"wrote {count:,} rules to {folder}")
 
 
 @commands.command()
+@takes_options(declared(Policy))
 def verify(
     spec: Annotated[
         str | None, Argument(metavar="[SPEC]", help="Leave out to check a lab.")
@@ -66,9 +69,8 @@ def verify(
     only: Annotated[
         list[str] | None, Option(metavar="KIND", help="unicast, arp or broadcast. May repeat.")
     ] = None,
-    routing: Routing = None,
-    broadcast: Broadcast = None,
-    no_protection: NoProtection = False,
+    *,
+    options: Options,
     failed: Failed = None,
     as_json: Json = False,
 ) -> None:
@@ -80,29 +82,35 @@ def verify(
       cellring verify dcell,4,1 --rules my-rules
       cellring verify --lab default
     """
-    policy = given(no_protection, routing=routing, broadcast=broadcast)
+    result: Verdict
+    differences: list[str] = []
     if spec and not lab:
         fabric = load(spec)
         result = queries.verify(
-            fabric, folder, failures=failures, fail=failed or (), only=only or (), **policy
+            fabric, folder, failures=failures, fail=failed or (), only=only or (), **options
         )
-    elif spec or folder or failed or policy:
+    elif spec or folder or failed or options:
         raise InputError("give either a SPEC and its options, or --lab: a lab has its own rules")
     else:
-        result = Lab.attach(lab or "default").verify(failures, only or ())
-    print_json(result) if as_json else _print_verdict(result)
-    if spec and not (result["ok"] or folder) and failures >= (connectivity := fabric.connectivity):
+        result = of_lab = Lab.attach(lab or "default").verify(failures, only or ())
+        differences = of_lab["differences"] or []
+    if as_json:
+        print_json(result)
+    else:
+        _print_verdict(result, differences)
+    own_rules_failed = spec and not folder and not result["ok"]
+    if own_rules_failed and failures >= fabric.connectivity:
         note(
-            f"{spec} has connectivity {connectivity}, so with no controller cellring's rules are "
-            f"promised to survive {connectivity - 1} cut(s), not {failures}"
+            f"{spec} has connectivity {fabric.connectivity}, so with no controller cellring's "
+            f"rules are promised to survive {fabric.connectivity - 1} cut(s), not {failures}"
         )
     raise Exit(0 if result["ok"] else 1)
 
 
-def _print_verdict(result: dict[str, Any]) -> None:
+def _print_verdict(result: "Verdict", differences: list[str]) -> None:
     for violation in result["violations"]:
         _print_violation(violation)
-    for difference in (result.get("differences") or ())[:SHOWN_DIFFERENCES]:
+    for difference in differences[:SHOWN_DIFFERENCES]:
         print(f"differs from the controller's plan: {difference}")
     cuts = f" under any {result['failures']} cut(s)" if result["failures"] else ""
     facts = {
@@ -116,7 +124,7 @@ def _print_verdict(result: dict[str, Any]) -> None:
     print_facts({**facts, "covered": "\n".join(result["covered"]) or "nothing"})
 
 
-def _print_violation(violation: dict[str, Any]) -> None:
+def _print_violation(violation: "Violation") -> None:
     print(f"{violation['kind']}: {violation['reason']}")
     for other in violation.get("others", ()):
         print(f"{violation['kind']}: {other}")
@@ -132,7 +140,7 @@ def _print_violation(violation: dict[str, Any]) -> None:
     print()
 
 
-def _print_steps(steps: list[dict[str, Any]]) -> None:
+def _print_steps(steps: "list[Step]") -> None:
     for step in steps:
         print(f"  {step['bridge']}, in by port {step['in_port']}")
         for line in step["rules"]:
@@ -172,7 +180,10 @@ def check(
     with progress() as show:
         show("checking delivery")
         result = lab.check(pairs)
-    print_json(result) if as_json else print_facts(dict(_findings(result["checks"])))
+    if as_json:
+        print_json(result)
+    else:
+        print_facts(dict(_findings(result["checks"])))
     raise Exit(0 if result["ok"] else 1)
 
 

@@ -6,25 +6,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from cellring.cli.arguments import (
-    App,
-    Bandwidth,
-    Bfd,
-    Broadcast,
-    Datapath,
-    Delay,
-    Framework,
-    Json,
-    NoProtection,
-    Overwrite,
-    Routing,
-    RulesFolder,
-    given,
-)
+from cellring.cli.arguments import Json, Options, Overwrite, takes_options
 from cellring.cli.completion import specs
 from cellring.cli.output import note, print_facts, print_json, print_table, progress
 from cellring.drills import drill as run_drill
 from cellring.errors import InputError
+from cellring.lab.options import LabOptions
+from cellring.options import declared
 
 Data = dict[str, Any]
 
@@ -37,6 +25,7 @@ _COUNTS = ("sent", "lost", "duplicates", "unreachable")
 
 
 @commands.command()
+@takes_options([name for name in declared(LabOptions) if name != "controller"])
 def drill(
     what: Annotated[
         str,
@@ -50,16 +39,8 @@ def drill(
     sweep: Annotated[
         bool, Option("--sweep", help="Cut every cable in turn, and rank them.")
     ] = False,
-    routing: Routing = None,
-    broadcast: Broadcast = None,
-    no_protection: NoProtection = False,
-    framework: Framework = None,
-    bfd: Bfd = None,
-    datapath: Datapath = None,
-    bandwidth: Bandwidth = None,
-    delay: Delay = None,
-    rules: RulesFolder = None,
-    app: App = None,
+    *,
+    options: Options,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -70,15 +51,6 @@ def drill(
       cellring drill dcell,4,1
       cellring drill examples/cut-and-restore.yaml -o results
     """
-    options = given(
-        no_protection,
-        routing=routing,
-        broadcast=broadcast,
-        framework=framework,
-        rules=rules,
-        app=app,
-    )
-    options |= given(bfd=bfd, datapath=datapath, bandwidth=bandwidth, delay=delay)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what has been measured
     with progress() as show:
         result = run_drill(what, folder, sweep=sweep, overwrite=overwrite, progress=show, **options)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 
 from cellring import queries, units
-from cellring.cli.arguments import Failed, Json, Routing, Source, Spec, Target, given, load
+from cellring.cli.arguments import Failed, Json, Options, Source, Spec, Target, load, takes_options
 from cellring.cli.output import note, print_facts, print_json
 from cellring.errors import InputError
 from cellring.topologies import Fabric, Network
@@ -17,9 +17,11 @@ commands = Typer()
 
 
 @commands.command()
+@takes_options(["routing"])
 def info(
     spec: Spec,
-    routing: Routing = None,
+    *,
+    options: Options,
     server: Annotated[str | None, Option(metavar="A", help="Also describe this server.")] = None,
     faults: Annotated[
         int | None, Option(metavar="F", min=0, help="Also find the worst diameter with F faults.")
@@ -32,7 +34,7 @@ def info(
     Example:
       cellring info dcell,4,2 --routing native
     """
-    result = queries.info(load(spec), **given(routing=routing), server=server, faults=faults)
+    result = queries.info(load(spec), **options, server=server, faults=faults)
     if as_json:
         return print_json(result)
     pairs = result.pop("sampled_pairs")
@@ -75,6 +77,7 @@ def export(
 
 
 @commands.command()
+@takes_options(["routing"])
 def draw(
     spec: Spec,
     output: Annotated[
@@ -84,7 +87,8 @@ def draw(
     ends: Annotated[
         tuple[str, str] | None, Option("--route", metavar="A B", help="Show this route.")
     ] = None,
-    routing: Routing = None,
+    *,
+    options: Options,
     failed: Failed = None,
 ) -> None:
     """Draw a fabric as its paper does.
@@ -107,7 +111,7 @@ def draw(
     if with_ring:
         scene.rings = [names_along(network, each.steps()) for each in rings(network)]
     if ends:
-        path = queries.route(fabric, *ends, **given(routing=routing), fail=failed or ())
+        path = queries.route(fabric, *ends, **options, fail=failed or ())
         if path is None:
             raise InputError(
                 f"the faults cut {ends[0]} off from {ends[1]}: there is no route to draw"
@@ -119,11 +123,13 @@ def draw(
 
 
 @commands.command()
+@takes_options(["routing"])
 def route(
     spec: Spec,
     source: Source,
     target: Target,
-    routing: Routing = None,
+    *,
+    options: Options,
     failed: Failed = None,
     disjoint: Annotated[
         bool, Option("--disjoint", help="Show routes that share no cable or relay.")
@@ -141,7 +147,7 @@ def route(
         paths = queries.disjoint_routes(fabric, source, target, fail=fail)
         result: dict[str, Any] = {"paths": paths}
     else:
-        path = queries.route(fabric, source, target, **given(routing=routing), fail=fail)
+        path = queries.route(fabric, source, target, **options, fail=fail)
         paths, result = [path] if path else [], {"path": path, "hops": path and len(path) - 1}
     if as_json:
         print_json(result)

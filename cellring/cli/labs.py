@@ -4,32 +4,19 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cellring.cli.arguments import (
-    App,
-    Bandwidth,
-    Bfd,
-    Broadcast,
-    Datapath,
-    Delay,
-    Framework,
-    Json,
-    LabName,
-    NoProtection,
-    Routing,
-    RulesFolder,
-    Spec,
-    given,
-    load,
-)
+from cellring.cli.arguments import Json, LabName, Options, Spec, load, takes_options
 from cellring.cli.output import note, print_facts, print_json, progress
 from cellring.lab import machine
-from cellring.lab.channel import Message
-from cellring.lab.client import Lab, NoSuchLabError
+from cellring.lab.api import Lab
+from cellring.lab.client import Client, NoSuchLabError
+from cellring.lab.options import LabOptions
+from cellring.lab.status import Status
+from cellring.options import declared
 
 commands = Typer()
 
@@ -42,20 +29,12 @@ Components = Annotated[
 
 
 @commands.command()
+@takes_options(declared(LabOptions))
 def up(
     spec: Spec,
     cli: Annotated[bool, Option("--cli", help="Stay at Mininet's prompt; leave to stop.")] = False,
-    routing: Routing = None,
-    broadcast: Broadcast = None,
-    no_protection: NoProtection = False,
-    framework: Framework = None,
-    bfd: Bfd = None,
-    datapath: Datapath = None,
-    bandwidth: Bandwidth = None,
-    delay: Delay = None,
-    no_controller: Annotated[bool, Option("--no-controller", help="Start with no rules.")] = False,
-    rules: RulesFolder = None,
-    app: App = None,
+    *,
+    options: Options,
     name: LabName = "default",
     as_json: Json = False,
 ) -> None:
@@ -66,31 +45,25 @@ def up(
       cellring up dcell,4,1
     """
     began = time.monotonic()
-    forwarding = given(
-        no_protection,
-        routing=routing,
-        broadcast=broadcast,
-        framework=framework,
-        rules=rules,
-        app=app,
-    )
-    cabling = given(bfd=bfd, datapath=datapath, bandwidth=bandwidth, delay=delay)
-    lab = Lab(spec, name=name, controller=not no_controller, **forwarding, **cabling)
-    lab.fabric = load(spec)
+    lab = Lab(load(spec), name=name, **options)
     with progress() as show:
-        lab.up(show, terminal=cli)
+        report = lab.up(show, terminal=cli)
     if as_json:
-        print_json(lab.status())
+        print_json(report)
     else:
-        took, count = time.monotonic() - began, lab.status()["rules"]
-        with_rules = f" with {count:,} rules" if count else ""
+        took = time.monotonic() - began
+        with_rules = f" with {report['rules']:,} rules" if report["rules"] else ""
         print(f"lab {name} is up: {lab.fabric.spec}{with_rules}, in {took:.1f} s")
-    if not cli:
-        return lab.detach()
-    sys.stdout.flush()
-    with _terminal_kept():
-        lab.prompt()
-    return lab.down()
+    if lab.options.controller:
+        for problem in report["problems"]:
+            note(f"it has not converged: {problem}")
+    if cli:
+        sys.stdout.flush()
+        with _terminal_kept():
+            lab.prompt()
+        lab.down()
+    else:
+        lab.detach()
 
 
 @contextmanager
@@ -118,16 +91,21 @@ def status(
     """
     lab = Lab.attach(name)
     report = lab.wait_converged() if wait else lab.status()
-    print_json(report) if as_json else print_facts(_facts(report))
+    if as_json:
+        print_json(report)
+    else:
+        print_facts(_facts(report))
 
 
-def _facts(report: Message) -> dict[str, str]:
+def _facts(report: Status) -> dict[str, str]:
     facts = {
         "lab": f"{report['lab']}: {report['spec']}, process {report['pid']}",
         "controller": report["controller"],
         "converged": "yes" if report["converged"] else "no",
         "faults": " ".join(report["faults"]) or "none",
     }
+    if report["problems"]:
+        facts["problems"] = "\n".join(report["problems"])
     if report["rules"] is not None:
         facts["rules"] = f"{report['rules']:,}"
     if ring := report["ring"]:
@@ -135,8 +113,6 @@ def _facts(report: Message) -> dict[str, str]:
         facts["ring"] = ", ".join(f"{each['kind']} of {each['hops']:,} hops" for each in parts)
     if repair := report["last_repair"]:
         facts["last repair"] = "{took_ms:g} ms, {rules_sent:,} rules sent, at {at}".format(**repair)
-    if report["unreachable"]:
-        facts["unreachable"] = " ".join(report["unreachable"])
     if report["errors"]:
         facts["last error"] = report["errors"][-1]
     return facts
@@ -178,11 +154,12 @@ def fail(
 
 @commands.command()
 def restore(components: Components, name: LabName = "default") -> None:
-    """Mend what has failed.
+    """Mend what has failed. `all` also undoes what was done by hand to the bridges.
 
     \b
     Example:
       cellring restore h0-h4 h7
+      cellring restore all
     """
     Lab.attach(name).restore(*components)
 
@@ -195,6 +172,7 @@ def down(name: LabName = "default") -> None:
     Example:
       cellring down
     """
-    with suppress(NoSuchLabError):
-        return Lab.attach(name).down()
-    return note(f"no lab called {name} was up")
+    try:
+        Client(name).end_lab()  # asking the lab nothing, since it may be past answering
+    except NoSuchLabError:
+        note(f"no lab called {name} was up")

@@ -28,7 +28,7 @@ def plan(what: str, sweep: bool, lab_options: dict[str, Any]) -> Scenario:
 
         scenario = read_drill(Path(what), lab_options)
     else:
-        fabric, options = parse_spec(what), LabOptions(what, **lab_options)
+        fabric, options = parse_spec(what), LabOptions(**lab_options)
         fabric.require_at_most(MAX_SERVERS, "a lab")
         options.policy.require_fit(fabric)
         rounds = [] if sweep else [_default_round(fabric, options.routing)]

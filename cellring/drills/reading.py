@@ -26,7 +26,8 @@ from cellring.drills.scenario import (
 )
 from cellring.errors import InputError, unknown
 from cellring.lab.needs import MAX_SERVERS
-from cellring.lab.options import CONTROLLER, LabOptions
+from cellring.lab.options import LabOptions
+from cellring.lab.requests import CONTROLLER
 from cellring.topologies import parse_spec
 from cellring.topologies.spec import names_a_file
 from cellring.traffic.streams import Stream
@@ -67,7 +68,7 @@ class _Reader:
         with document.at("topology"):
             self._fabric = parse_spec(spec)
             self._fabric.require_at_most(MAX_SERVERS, "a lab")
-        options = LabOptions(spec)
+        options = LabOptions()
         for name in (field.name for field in fields(LabOptions) if field.name not in overrides):
             if (value := getattr(drill, name, None)) is not None:
                 with document.at(name):

@@ -8,10 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from cellring.drills.scenario import EVERYTHING, DrillStream, Event, Round, Scenario, UsedBy
+from cellring.errors import LabError
 from cellring.lab import needs
-from cellring.lab.channel import Message
-from cellring.lab.client import Lab, Progress
-from cellring.lab.options import CONTROLLER, LabError
+from cellring.lab.api import Lab
+from cellring.lab.requests import CONTROLLER
+from cellring.lab.spawn import Progress
+from cellring.lab.status import Status as Message
 from cellring.topologies import Cable, Network
 from cellring.traffic.capture import Capture
 from cellring.traffic.checks import Delivery, check_delivery
@@ -68,7 +70,7 @@ class Record:
 class Runner:
     def __init__(self, scenario: Scenario, folder: Path | None, progress: Progress) -> None:
         self._scenario, self._folder, self._progress = scenario, folder, progress
-        self._lab = Lab.of(scenario.lab)
+        self._lab = Lab(scenario.fabric, **vars(scenario.lab))
         self._fabric = self._lab.fabric = scenario.fabric
         self._failed: set[int | Cable] = set()
         self._controller_is_up = scenario.lab.has_controller

@@ -1,4 +1,5 @@
 """A lab: a Mininet network and its controller, in namespaces of their own.
 
-`client` runs in the user's process. Everything under `inside` runs within the lab.
+`api.Lab` runs in the user's process, and sends `requests` to the keeper. The keeper, and
+everything else under `inside`, runs within the lab.
 """

@@ -1,18 +1,20 @@
-"""JSON messages between a lab and its clients, over Unix sockets that have no file."""
+"""Carries Python values between a lab and its clients, over Unix sockets that have no file.
 
-import json
+Values are pickled, so each end checks that the other is the same user before it reads anything.
+"""
+
 import os
+import pickle
 import re
 import socket
 import struct
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cellring.errors import InputError
 
-Message = dict[str, Any]
-
-_LARGEST = 100_000  # bytes; more would not fit the socket's buffer, and goes as a file
+_PIECE = 1 << 16  # bytes; a packet must fit the socket's buffer
+_MORE, _LAST = b"+", b"."
+_CREDENTIALS = struct.Struct("iI4x")
 
 
 class Peer(NamedTuple):
@@ -34,35 +36,38 @@ def new_socket() -> socket.socket:
     return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
+def new_pair() -> tuple[socket.socket, socket.socket]:
+    return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+
+
 def peer(connection: socket.socket) -> Peer:
     """Abstract sockets have no permissions, so both ends check who the other is."""
-    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-    return Peer(*struct.unpack("iI4x", credentials))
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    return Peer(*_CREDENTIALS.unpack(credentials))
 
 
-def send(connection: socket.socket, message: Message, descriptors: Sequence[int] = ()) -> None:
-    data = json.dumps(message).encode()
-    if len(data) <= _LARGEST:
-        socket.send_fds(connection, [data], descriptors)
+def send(connection: socket.socket, value: object) -> None:
+    """A socket is handed over, and closed here. Any other value is copied."""
+    if isinstance(value, socket.socket):
+        with value:
+            socket.send_fds(connection, [_LAST], [value.fileno()])
         return
-    with os.fdopen(os.memfd_create("message"), "wb") as spilt:
-        spilt.write(data)
-        spilt.flush()
-        socket.send_fds(connection, [b"null"], [spilt.fileno()])
+    data = pickle.dumps(value)
+    for start in range(0, len(data), _PIECE):
+        mark = _MORE if start + _PIECE < len(data) else _LAST
+        connection.send(mark + data[start : start + _PIECE])
 
 
-def receive(connection: socket.socket) -> Message | None:
-    """The next message, with any open file sent along under `descriptor`; None at the end."""
-    try:
-        data, descriptors, _, _ = socket.recv_fds(connection, _LARGEST, 1)
-    except ConnectionError:
-        return None
-    if data == b"null":
-        with os.fdopen(descriptors.pop(), "rb") as spilt:
-            spilt.seek(0)
-            data = spilt.read()
-    message: Message | None = json.loads(data) if data else None
-    if message is not None and descriptors:
-        os.set_inheritable(descriptors[0], False)
-        message["descriptor"] = descriptors[0]
-    return message
+def receive(connection: socket.socket) -> Any:
+    """The next value. Raises `ConnectionError` if the other end has gone."""
+    data = bytearray()
+    while True:
+        packet, descriptors, _, _ = socket.recv_fds(connection, 1 + _PIECE, 1)
+        if not packet:
+            raise ConnectionResetError
+        if descriptors:
+            os.set_inheritable(descriptors[0], False)
+            return socket.socket(fileno=descriptors[0])
+        data += packet[1:]
+        if packet.startswith(_LAST):
+            return pickle.loads(data)

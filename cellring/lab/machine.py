@@ -3,17 +3,26 @@
 import math
 import os
 import resource
-import sys
+from pathlib import Path
 
 from cellring.topologies import Fabric
 
 MAX_OPEN_FILES = 65_536  # mnexec closes every possible descriptor, one by one
 
+NEUTRAL_FOLDER = "/"
+"""Where our Python processes start. `python -m` looks for modules in its folder first, and a
+user's folder may well hold a `random.py` or a checkout of `ryu`."""
+
 
 def environment() -> dict[str, str]:
-    """Debian leaves the sbin folders off an ordinary user's PATH."""
-    sbin = "" if os.geteuid() == 0 else ":/usr/local/sbin:/usr/sbin:/sbin"
-    return {**os.environ, "PATH": os.environ.get("PATH", os.defpath) + sbin}
+    """For the processes that a lab starts."""
+    variables = dict(os.environ)
+    if os.geteuid() != 0:  # Debian leaves these off an ordinary user's PATH
+        variables["PATH"] = variables.get("PATH", os.defpath) + ":/usr/local/sbin:/usr/sbin:/sbin"
+    if python_path := variables.get("PYTHONPATH"):
+        folders = (str(Path(folder).absolute()) for folder in python_path.split(":"))
+        variables["PYTHONPATH"] = ":".join(folders)
+    return variables
 
 
 def bridges_per_daemon(fabric: Fabric) -> int:
@@ -29,10 +38,10 @@ def unshare_command() -> list[str]:
     return ["unshare", *as_user, "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
 
 
-def python_module(module: str) -> list[str]:
-    """Like `python -m`, but a `controller.py` in the user's folder cannot stand in for ours."""
-    ours = "del sys.path[0]"
-    return [sys.executable, "-c", f"import sys; {ours}; from {module} import main; main()"]
+def nsenter_command(pid: int) -> list[str]:
+    """Into the namespaces of a lab's first process. Only the command's children join its PIDs."""
+    as_user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
+    return ["nsenter", "--target", str(pid), *as_user, "--mount", "--pid", "--net", "--no-fork"]
 
 
 def raise_open_file_limit() -> None:

@@ -7,16 +7,19 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from cellring.errors import LabError
 from cellring.lab import machine
-from cellring.lab.options import LabError, LabOptions
+from cellring.lab.options import LabOptions
 from cellring.topologies import Fabric
 
 MAX_SERVERS = 4_096
+ENOUGH_NEIGHBOURS = 4_096  # all pairs of 64 servers
+TRIAL_LIMIT = 30.0  # seconds
+RYU_BUILD = Path(__file__).with_name("ryu-build.txt")
 
 PACKAGES = {
     "ethtool": "ethtool",
@@ -42,18 +45,21 @@ def require(fabric: Fabric, options: LabOptions) -> None:
     """Raise the first reason why this lab could not start."""
     fabric.require_at_most(MAX_SERVERS, "a lab")
     options.policy.require_fit(fabric)
-    for lack in filter(None, _lacks(fabric, options)):
+    _refuse(programs(PACKAGES))
+    if options.framework == "ryu":
+        _refuse(ryu())
+    _refuse(privilege())
+    if options.datapath == "kernel":
+        _refuse(kernel_datapath())
+    if options.delay:
+        _refuse(netem())
+    _refuse(open_files(fabric))
+    _refuse(memory(fabric, options))
+
+
+def _refuse(lack: str | None) -> None:
+    if lack:
         raise LabError(lack)
-
-
-def _lacks(fabric: Fabric, options: LabOptions) -> Iterator[str | None]:
-    yield programs(PACKAGES)
-    yield ryu() if options.framework == "ryu" else None
-    yield privilege()
-    yield kernel_datapath() if options.datapath == "kernel" else None
-    yield netem() if options.delay else None
-    yield open_files(fabric)
-    yield memory(fabric, options)
 
 
 # Each check returns what is lacking, with its remedy, or None.
@@ -70,10 +76,8 @@ def programs(packages: dict[str, str]) -> str | None:
 def ryu() -> str | None:
     if find_spec("ryu") and find_spec("eventlet"):
         return None
-    return (
-        "Ryu is not installed: run `pip install -U pip && echo setuptools==67.7.2 >ryu.txt && "
-        "pip install --build-constraint ryu.txt ryu eventlet`"
-    )
+    build = f"pip install --build-constraint {shlex.quote(str(RYU_BUILD))} ryu eventlet"
+    return f"Ryu is not installed: run `pip install -U pip && {build}`"
 
 
 def privilege() -> str | None:
@@ -91,9 +95,10 @@ def privilege() -> str | None:
     if os.geteuid() == 0:
         return f"root here lacks the privilege to {cause}: start the container with --privileged"
     program = Path(sys.argv[0])
-    start = [str(program.absolute())] if program.name == "cellring" else [sys.executable]
-    arguments = sys.argv[1:] if program.name == "cellring" else sys.orig_argv[1:]
-    command = shlex.join(["sudo", *start, *arguments])
+    if program.name == "cellring":
+        command = shlex.join(["sudo", str(program.absolute()), *sys.argv[1:]])
+    else:
+        command = shlex.join(["sudo", sys.executable, *sys.orig_argv[1:]])
     return f"a lab needs root here, as this user may not {cause}: run `{command}`"
 
 
@@ -107,6 +112,19 @@ def netem() -> str | None:
     if _works_in_a_namespace("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "1ms"):
         return None
     return "delay needs netem, which this kernel lacks: run `sudo modprobe sch_netem`"
+
+
+def neighbour_table() -> str | None:
+    setting = Path("/proc/sys/net/ipv4/neigh/default/gc_thresh3")
+    if not setting.exists():
+        return None
+    entries = int(setting.read_text())
+    if entries >= ENOUGH_NEIGHBOURS:
+        return None
+    return (
+        f"all hosts share {entries:,} ARP entries, and each pair that talks takes two (drills take "
+        "none): run `sudo sysctl net.ipv4.neigh.default.gc_thresh3=262144`"
+    )
 
 
 def open_files(fabric: Fabric) -> str | None:
@@ -130,12 +148,17 @@ def memory(fabric: Fabric, options: LabOptions) -> str | None:
 
 
 def megabytes_for(fabric: Fabric, options: LabOptions) -> float:
-    bridges, hops = len(fabric.nodes), sum(map(len, fabric.adjacency))
-    by_prefix = options.routing == "native" and not fabric.has_native_detours
-    rules = hops * fabric.connectivity * 6 + (0 if by_prefix else fabric.servers**2 // 2)
-    daemons = bridges / machine.bridges_per_daemon(fabric)
-    per_part = daemons * _MB_PER_DAEMON + (fabric.cable_count + fabric.servers) * _MB_PER_LINK
-    return _MB_FIXED + per_part + rules * options.is_ours * _MB_PER_RULE
+    daemons = len(fabric.nodes) / machine.bridges_per_daemon(fabric)
+    links = fabric.cable_count + fabric.servers
+    rules = _rule_estimate(fabric, options) if options.is_ours else 0
+    return _MB_FIXED + daemons * _MB_PER_DAEMON + links * _MB_PER_LINK + rules * _MB_PER_RULE
+
+
+def _rule_estimate(fabric: Fabric, options: LabOptions) -> int:
+    hops = sum(map(len, fabric.adjacency))
+    for_detours = 6 * hops * fabric.connectivity
+    routes_by_prefix = options.routing == "native" and not fabric.has_native_detours
+    return for_detours if routes_by_prefix else for_detours + fabric.servers**2 // 2
 
 
 def megabytes_free() -> float:
@@ -149,7 +172,13 @@ def megabytes_free() -> float:
 
 
 def _works_in_a_namespace(*command: str) -> bool:
-    with suppress(FileNotFoundError):
-        trial = [*machine.unshare_command(), *command]
-        return not subprocess.run(trial, capture_output=True, env=machine.environment()).returncode
-    return False
+    try:
+        trial = subprocess.run(
+            [*machine.unshare_command(), *command],
+            capture_output=True,
+            env=machine.environment(),
+            timeout=TRIAL_LIMIT,
+        )
+    except (FileNotFoundError, subprocess.TimeoutExpired):
+        return False
+    return trial.returncode == 0

@@ -1,14 +1,12 @@
-"""What a lab is to be, and the error for one that cannot be."""
+"""What a lab is to be. Python keywords, command options and drill-file keys all come from here."""
 
 from dataclasses import dataclass
-from os import PathLike
+from os import PathLike, fspath
 
 from cellring import units
 from cellring.controller.planning.policy import Policy
-from cellring.errors import CellringError, InputError, unknown
-
-CONTROLLER = "controller"
-"""Its name among the things that can fail."""
+from cellring.errors import InputError, unknown
+from cellring.options import Option, declare, declared
 
 FRAMEWORKS = ("os-ken", "ryu")
 DATAPATHS = ("user", "kernel")
@@ -16,47 +14,50 @@ MIN_BFD, MAX_BFD = 0.01, 60.0
 MIN_BANDWIDTH = 0.1
 MAX_DELAY = 0.5
 
-_QUANTITIES = {"bfd": units.seconds, "delay": units.seconds, "bandwidth": units.megabits}
-
-
-class LabError(CellringError):
-    """The machine lacks something, or a lab is not in the state that a request needs."""
-
 
 @dataclass(frozen=True)
-class LabOptions:
-    """Times and rates may also be given as on the command line, like `"100ms"`."""
+class LabOptions(Policy):
+    """The keywords of `Lab` and `drill`. Times and rates may also be text, like `"100ms"`.
 
-    spec: str
-    routing: str = "shortest"
-    """`shortest`, `native` or `multipath`."""
-    broadcast: str = "ring"
-    """`ring`, `rings=K`, `hierarchical` or `tree`."""
-    protection: bool = True
-    """Whether bridges hold detours for when a cable is cut."""
-    framework: str = "os-ken"
-    """What the controller runs on: `os-ken` or `ryu`."""
-    bfd: float | None = None
-    """Seconds between BFD packets on every cable; None leaves silent failures unnoticed."""
-    datapath: str = "user"
-    """`user`, or `kernel` where the machine has Open vSwitch's module."""
-    bandwidth: float | None = None
+    >>> LabOptions(bfd="100ms", bandwidth="1Gbit").bandwidth
+    1000.0
+    """
+
+    framework: str = declare(
+        "os-ken", Option("What the controller runs on: os-ken (default) or ryu.", "F", FRAMEWORKS)
+    )
+    bfd: float | None = declare(
+        None,
+        Option("Detect silent failures with BFD; 100ms is safe.", "INTERVAL", parse=units.seconds),
+    )
+    """Seconds between BFD packets on every cable."""
+    datapath: str = declare("user", Option("user (default) or kernel.", "D", DATAPATHS))
+    bandwidth: float | None = declare(
+        None, Option("For each cable, such as 100Mbit.", "RATE", parse=units.megabits)
+    )
     """Mbit/s on each cable, each way."""
-    delay: float | None = None
+    delay: float | None = declare(
+        None, Option("For each cable, such as 1ms.", "TIME", parse=units.seconds)
+    )
     """Seconds on each cable, each way."""
-    controller: bool = True
-    """False leaves the bridges empty."""
-    rules: str | None = None
+    controller: bool = declare(True, Option("Start with no rules.", in_drill_files=False))
+    rules: str | None = declare(
+        None, Option("Your own <bridge>.flows and .groups files.", "DIR", in_drill_files=False)
+    )
     """A folder of `ovs-ofctl` files to load, in place of any controller."""
-    app: str | None = None
-    """A Ryu app, by module name or path, to run in place of cellring's."""
+    app: str | None = declare(
+        None, Option("Run your own Ryu app instead.", "MODULE", in_drill_files=False)
+    )
+    """By module name or path."""
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, PathLike):  # options travel, and are stored, as JSON
-                object.__setattr__(self, name, str(value))
-            elif isinstance(value, str) and name in _QUANTITIES:
-                object.__setattr__(self, name, _QUANTITIES[name](value))
+        for name, option in declared(LabOptions).items():
+            value = getattr(self, name)
+            if isinstance(value, PathLike):  # a drill stores its options as JSON
+                object.__setattr__(self, name, fspath(value))
+            elif isinstance(value, str) and option.parse:
+                object.__setattr__(self, name, option.parse(value))
+        super().__post_init__()
         if self.framework not in FRAMEWORKS:
             raise unknown("framework", self.framework, FRAMEWORKS)
         if self.datapath not in DATAPATHS:
@@ -69,14 +70,12 @@ class LabOptions:
             raise InputError("the delay on a cable must be at most 500ms")
         if self.app and not self.has_controller:
             raise InputError("an app is a controller: leave out --rules and --no-controller")
-        if self.app in ("controller", "testbed", "topologies"):
-            raise InputError(f"cellring has a package of that name: give the app as {self.app}.py")
         if self.policy != Policy() and not self.is_ours:
             raise InputError("routing, broadcast and protection are for cellring's own controller")
 
     @property
     def policy(self) -> Policy:
-        return Policy(self.routing, self.broadcast, self.protection)
+        return Policy(**{name: getattr(self, name) for name in declared(Policy)})
 
     @property
     def has_controller(self) -> bool:

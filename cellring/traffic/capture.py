@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cellring.lab.client import Lab
+from cellring.lab.api import Lab
 from cellring.topologies import Cable
 
 SNAP_LENGTH = 256  # bytes of each frame: every header, but not gigabytes of TCP payload

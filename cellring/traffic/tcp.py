@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cellring.lab import machine
-from cellring.lab.client import Lab
+from cellring.lab.api import Lab
 
 INTERVAL = 0.1  # seconds; iperf3 reports no more often
 _REPORT = re.compile(r"([0-9.]+)-([0-9.]+) +sec .* ([0-9.]+) Kbits/sec *$")

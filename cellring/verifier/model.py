@@ -52,13 +52,13 @@ class Model:
         listing_of: Callable[[int], Listing],
         unnoticed: Collection[Cable] = (),
         *,
-        port_config: Mapping[int, Mapping[int, int]] | None = None,
+        port_config: Callable[[int], Mapping[int, int]] = lambda _: {},
     ) -> None:
         """A bridge's rules are asked for when a packet first reaches it.
 
         `port_config` gives OpenFlow 1.0's OFPPC_* bits by node and port; absent means none.
         """
-        self._port_config = port_config or {}
+        self._port_config = port_config
         self.network, self.fabric = network, network.fabric
         self._listing_of, self._unnoticed = listing_of, unnoticed
         self.bridge = cache(self._bridge)
@@ -70,7 +70,7 @@ class Model:
             for port, far in fabric.ports(node).items()
         }
         tables = tables_of(listing.rules.flows)
-        config = self._port_config.get(node, {})
+        config = self._port_config(node)
         has_host = fabric.is_server(node)
         return BridgeModel(node, listing, tables, links, has_host, self._unnoticed, config)
 

@@ -204,10 +204,14 @@ class Cellring(ReportingApp):
     def _act(self) -> None:
         now = time.monotonic()
         if self.events.empty():  # hear a burst of events out before planning for it
+            self._report_if_idleness_changed()  # first, or our changes would pass for a user's
             self._send(self._supervisor.advance(now))
-            if (self._supervisor.phase is Phase.IDLE) != self._was_idle:
-                self._report()
+            self._report_if_idleness_changed()
             self._start_reads(time.monotonic())
+
+    def _report_if_idleness_changed(self) -> None:
+        if (self._supervisor.phase is Phase.IDLE) != self._was_idle:
+            self._report()
 
     def _send(self, changes: Changes) -> None:
         """In one burst, in order, so that a daemon with several bridges is woken once."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from cellring.controller.openflow.encode import GROUP_TYPES, HASH_WITH_UDP, MODULO
 from cellring.controller.openflow.framework import ofp, parser
+from cellring.controller.pipeline.layout import Tag
 from cellring.rules.values import (
     COOKIE,
     Action,
@@ -26,7 +27,6 @@ from cellring.rules.values import (
     Term,
     ToGroup,
 )
-from cellring.controller.pipeline.layout import Tag
 from cellring.rules.wire import FlowEntry, records
 
 _GROUP_KINDS = {number: kind for kind, number in GROUP_TYPES.items()}

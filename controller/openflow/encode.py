@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from cellring.controller.openflow.framework import PROTOCOL, ofp, parser
+from cellring.controller.pipeline.layout import PROBE, PROBE_REPLY, PROBE_REPLY_PRIORITY
 from cellring.rules.values import (
     COOKIE,
     Action,
@@ -27,7 +28,6 @@ from cellring.rules.values import (
     Term,
     ToGroup,
 )
-from cellring.controller.pipeline.layout import PROBE, PROBE_REPLY, PROBE_REPLY_PRIORITY
 from cellring.rules.wire import HEADER, PORT_BLOCKS, PROBE_COOKIE, FlowEntry, Port, framed
 
 GROUP_TYPES: dict[GroupKind, int] = {

@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 import warnings
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -22,7 +23,7 @@ SEND_TIMEOUT = 120  # seconds, over TCP; a first bundle can queue behind hundred
 
 def launch(
     apps: list[str],
-    settings: dict[str, str],
+    settings: Mapping[str, object],
     *,
     framework: str = "os-ken",
     listen: tuple[str, int] = ("127.0.0.1", 6653),

@@ -11,16 +11,17 @@ from collections.abc import Iterable
 from cellring.topologies import Fabric
 
 BUSY_MACHINE = 0.2  # seconds by which any frame may be held up
+USUAL_COUNTER_LAG = 0.5  # seconds; Open vSwitch's default
 PER_SERVER = 0.003  # seconds; a broadcast passes every server
 
 
 def counter_lag(fabric: Fabric) -> float:
     """The seconds by which a bridge's flow counters may be out of date.
 
-    Half a second is Open vSwitch's default. A large lab sets more, since hundreds of daemons that
-    each woke twice a second would keep a core busy.
+    A large lab allows more than usual, since hundreds of daemons that each woke twice a second
+    would keep a core busy.
     """
-    return max(0.5, 0.004 * len(fabric.nodes))
+    return max(USUAL_COUNTER_LAG, 0.004 * len(fabric.nodes))
 
 
 class Drain:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cellring.drills import drill
 from cellring.lab import machine, needs
-from cellring.lab.client import Lab
+from cellring.lab.api import Lab
 from cellring.traffic.analysis import Analysis, Period
 from cellring.traffic.endpoints import Endpoints
 from cellring.traffic.streams import Stream, Streams

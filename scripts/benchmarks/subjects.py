@@ -15,7 +15,7 @@ from mininet.node import OVSSwitch, RemoteController
 
 from cellring.controller.planning.single_route import route
 from cellring.lab import machine
-from cellring.lab.client import Lab
+from cellring.lab.api import Lab
 from cellring.lab.inside import namespaces
 from cellring.lab.inside.faults import Interface
 from cellring.topologies import Cable, Network, parse_spec

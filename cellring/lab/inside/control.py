@@ -1,109 +1,110 @@
 """The lab's controller process."""
 
-import json
 import socket
 import subprocess
+import sys
+import threading
 import time
-from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime
 
 from cellring.controller.openflow.launch import CELLRING_APP
-from cellring.lab.channel import Message
+from cellring.controller.report import ControllerReport
+from cellring.lab import machine, shaping
+from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.namespaces import RUN
-from cellring.lab.machine import python_module
-from cellring.lab.options import LabOptions
+from cellring.lab.inside.processes import Child
+from cellring.lab.requests import Description
+from cellring.lab.status import ControllerState
 
 CONTROLLER_SOCKET = RUN / "controller.sock"
 LOG = RUN / "controller.log"
-_STATUS = RUN / "controller.json"
-
-_NOTHING_YET: Message = {
-    "converged": False,
-    "cut": [],
-    "planned_cut": [],
-    "unreachable": [],
-    "ring": None,
-    "rules": None,
-    "version": None,
-    "repairs": [],
-    "errors": [],
-}
+_FABRIC = RUN / "fabric"
+_REPORT = RUN / "controller.report"
+_ROLL_CALL = "cellring.controller.openflow.roll_call"
 
 
 class ControllerProcess:
-    def __init__(self, options: LabOptions) -> None:
-        self._options = options
-        self._process: subprocess.Popen[bytes] | None = None
-        self._last_heard = _NOTHING_YET
+    def __init__(self, description: Description, errors: ErrorLog) -> None:
+        self._options, self._folder = description.options, description.folder
+        self._errors = errors
+        self._child: Child | None = None
+        self._lock = threading.RLock()
+        _FABRIC.write_bytes(description.packed_fabric)
+        ControllerReport().save(_REPORT)
+
+    @property
+    def pid(self) -> int | None:
+        child = self._child
+        return child.pid if child else None
+
+    def state(self) -> ControllerState:
+        child = self._child
+        if child is None:
+            return "stopped" if self._options.has_controller else "none"
+        state = child.state()
+        return "crashed" if state == "dead" else state
+
+    def report(self) -> ControllerReport:
+        """The controller's own account, or its last one while it is down."""
+        report = ControllerReport.load(_REPORT)
+        self._errors.merge(report.errors)
+        return report
+
+    def report_age(self) -> float:
+        return time.time() - _REPORT.stat().st_mtime
 
     def start(self) -> None:
-        if self._state() in ("running", "none"):
-            return
-        options = self._options
-        apps = (
-            [options.app, "cellring.controller.openflow.roll_call"]
-            if options.app
-            else [CELLRING_APP]
-        )
-        settings = {"topology": options.spec, "status_file": _STATUS, **asdict(options.policy)}
-        for stale in (_STATUS, CONTROLLER_SOCKET):
-            stale.unlink(missing_ok=True)
+        with self._lock:
+            if self._child:
+                self._child.resume()
+            if self.state() in ("stopped", "crashed"):
+                self.report()  # for the last errors of the one before
+                ControllerReport().save(_REPORT)
+                self._child = Child(self._spawn(), self._tell)
+
+    def kill(self) -> None:
+        with self._lock:
+            if child := self._child:
+                self._child = None
+                child.kill()
+
+    def _spawn(self) -> int:
+        CONTROLLER_SOCKET.unlink(missing_ok=True)
         # Listening before the process has loaded saves the bridges a second's wait to retry.
         with socket.socket(socket.AF_UNIX) as listener, LOG.open("ab") as log:
             listener.bind(str(CONTROLLER_SOCKET))
             listener.listen(socket.SOMAXCONN)
-            self._process = subprocess.Popen(
-                [
-                    *python_module("cellring.controller.openflow.launch"),
-                    f"--framework={self._options.framework}",
-                    f"--listener={listener.fileno()}",
-                    *(f"--app={app}" for app in apps),
-                    *(f"{name}={value}" for name, value in settings.items()),
-                ],
+            process = subprocess.Popen(
+                [*self._command(), f"--listener={listener.fileno()}"],
+                cwd=machine.NEUTRAL_FOLDER,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[listener.fileno()],
                 start_new_session=True,
             )
+        process.returncode = 0  # `Child` waits for it, so `subprocess` must not
+        return process.pid
 
-    def kill(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-            self._read()
-            self._process = None
+    def _command(self) -> list[str]:
+        options = self._options
+        apps = [options.app, _ROLL_CALL] if options.app else [CELLRING_APP]
+        settings = {
+            "fabric_file": _FABRIC,
+            "report_file": _REPORT,
+            "hop_time": shaping.hop_time(options),
+            **asdict(options.policy),
+        }
+        return [
+            *(sys.executable, "-m", "cellring.controller.openflow.launch"),
+            *(f"{name}={value}" for name, value in settings.items()),
+            *(f"--app={app}" for app in apps),
+            f"--framework={options.framework}",
+            f"--folder={self._folder}",
+        ]
 
-    def report(self) -> Message:
-        """The controller's own account, or its last one while it is down."""
-        current, state = self._read(), self._state()
-        report = {**self._last_heard, "controller": state}
-        report["converged"] = state == "none" or (
-            current and state == "running" and report["converged"]
-        )
-        report["controller_pid"] = self._process.pid if self._process else None
-        if state == "crashed":
-            report["errors"] = LOG.read_text().splitlines()[-1:]
-        report["last_repair"] = _readable(report["repairs"][-1]) if report["repairs"] else None
-        return report
-
-    def _read(self) -> bool:
-        with suppress(FileNotFoundError):
-            self._last_heard = _NOTHING_YET | json.loads(_STATUS.read_text())
-            return True
-        return False
-
-    def _state(self) -> str:
-        if self._process is None:
-            return "stopped" if self._options.has_controller else "none"
-        return "running" if self._process.poll() is None else "crashed"
-
-
-def _readable(repair: Message) -> Message:
-    when = datetime.fromtimestamp(time.time() - time.monotonic() + repair["confirmed_at"])
-    return {
-        "at": when.astimezone().isoformat(timespec="seconds"),
-        "took_ms": round(1000 * (repair["confirmed_at"] - repair["heard_at"]), 1),
-        "rules_sent": repair["rules_sent"],
-    }
+    def _tell(self, fate: str) -> None:
+        last_words = LOG.read_text(errors="replace").strip().rpartition("\n")[2]
+        if fate.startswith("exited") and last_words:
+            fate += f": {last_words}"
+        self._errors.add(f"the controller {fate}")

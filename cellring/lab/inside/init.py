@@ -1,38 +1,46 @@
-"""Process 1 of a lab. When it ends, the kernel ends the rest and frees every namespace."""
+"""Process 1 of a lab. When it ends, the kernel ends the rest and frees every namespace.
+
+It has one thread, so that once it is seen to have ended, all of the lab has.
+"""
 
 import os
 import signal
 import socket
 import sys
-import threading
+from contextlib import suppress
 from typing import NoReturn
 
 
 def main() -> NoReturn:
-    listener, tether = (socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:3])
-    for inherited in (listener, tether):
+    listener, tether, news = (socket.socket(fileno=int(each)) for each in sys.argv[1:])
+    for inherited in (listener, tether, news):
         inherited.set_inheritable(False)
-    listener.listen()  # here, because clients take the listening process for the lab's handle
+    listener.listen(socket.SOMAXCONN)  # here, because clients end a lab by ending its listener
     signal.signal(signal.SIGINT, lambda *_: None)  # a Ctrl-C is the owner's to act on
 
     keeper = os.fork()
     if keeper == 0:
-        from cellring.lab.inside.keeper import keep
+        from cellring.lab.inside.server import keep
 
-        keep(listener, tether, sys.argv[3])
+        keep(listener, news)
 
+    news.close()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    threading.Thread(target=_end_with_owner, args=[tether], daemon=True).start()
-    while os.wait()[0] != keeper:
-        pass  # reaping orphans
+    signal.signal(signal.SIGCHLD, lambda *_: _reap(keeper))
+    _reap(keeper)
+    # The owner either says that it is leaving the lab to run, or takes the lab with it.
+    with suppress(ConnectionError):
+        if tether.recv(64):
+            while True:
+                signal.pause()
     os._exit(0)
 
 
-def _end_with_owner(tether: socket.socket) -> None:
-    """The owner either says that it is leaving the lab to run, or takes the lab with it."""
-    try:
-        detached = bool(tether.recv(64))
-    except ConnectionError:
-        detached = False
-    if not detached:
-        os._exit(0)
+def _reap(keeper: int) -> None:
+    while ended := os.waitpid(-1, os.WNOHANG)[0]:
+        if ended == keeper:
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,185 +1,112 @@
-"""Builds the lab, then answers its clients."""
+"""Builds the lab, and answers each kind of request. Several may be under way at once."""
 
-import atexit
-import json
 import os
-import shutil
-import signal
 import socket
 import threading
 import time
-from contextlib import suppress
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any
 
+from cellring import parcel
+from cellring.controller.report import Phase
+from cellring.controller.updates.drain import USUAL_COUNTER_LAG, counter_lag
 from cellring.errors import InputError
-from cellring.lab import channel
-from cellring.lab.channel import Message
-from cellring.lab.inside import namespaces
+from cellring.lab import requests, shaping
+from cellring.lab.inside import namespaces, processes
 from cellring.lab.inside.control import ControllerProcess
+from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.faults import Component, Faults
-from cellring.lab.inside.network import LabNetwork
-from cellring.lab.inside.nodes import LabBridge, LabHost
-from cellring.lab.inside.vswitch import shaping
-from cellring.lab.options import CONTROLLER, LabOptions
-from cellring.topologies import Network, parse_spec
-from cellring.topologies.spec import names_a_file
-from cellring.topologies.topo import mend_iperf
+from cellring.lab.inside.mending import mend_bridges
+from cellring.lab.inside.monitor import Monitor
+from cellring.lab.inside.network import LabNetwork, Progress
+from cellring.lab.inside.own_rules import OwnRules
+from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
+from cellring.topologies import Fabric
 
 HURRY_EVERY = 0.25  # seconds
 
 
-def keep(listener: socket.socket, tether: socket.socket, options_json: str) -> NoReturn:
-    try:
-        keeper = Keeper(LabOptions(**json.loads(options_json)), tether)
-    except Exception as error:
-        channel.send(tether, _failure(error))
-        os._exit(1)
-    channel.send(tether, {"ready": True})
-    threading.Thread(target=keeper.serve, args=[listener], daemon=True).start()
-    threading.Thread(target=keeper.hurry_bridges, daemon=True).start()
-    try:
-        keeper.prompt_when_asked()
-    finally:
-        atexit._run_exitfuncs()  # Mininet saves the prompt's history in one
-        os._exit(0)
-
-
-def _failure(error: Exception) -> Message:
-    return {"error": str(error), "bad_input": isinstance(error, InputError)}
-
-
 class Keeper:
-    """Each `on_` method answers the request of that name."""
+    def __init__(self, description: Description, progress: Progress) -> None:
+        os.chdir(description.folder)
+        self._description = description
+        self._options = options = description.options
+        self._fabric: Fabric = parcel.unpack(description.packed_fabric)
+        self.prompt_wanted = threading.Event()
+        errors = ErrorLog()
 
-    def __init__(self, options: LabOptions, tether: socket.socket) -> None:
-        def progress(step: str) -> None:
-            channel.send(tether, {"progress": step})
-
-        self._fabric = parse_spec(options.spec)
-        self._one_at_a_time = threading.Lock()
-        self._prompt_wanted = threading.Event()
         namespaces.furnish_lab()
-        if names_a_file(options.spec):  # a restarted controller must find the same graph
-            options = replace(options, spec=str(shutil.copy(options.spec, namespaces.RUN)))
-        self._options = options
-        self._controller = ControllerProcess(options)
+        processes.adopt_daemons()
+        self._controller = ControllerProcess(description, errors)
         self._controller.start()  # it compiles while the network is built
-        self._network = LabNetwork(self._fabric, options)
-        self._network.assemble(progress)
+        self.network = LabNetwork(self._fabric, options, errors)
+        self.network.assemble(progress)
+        self._own_rules = None
         if options.rules:
-            self._network.load_rules(Path(options.rules), progress)
-        self._faults = Faults(self._fabric, self._network.namespace_of, shaping(options))
+            self._own_rules = OwnRules(self.network, Path(options.rules), progress)
+        self._faults = Faults(self._fabric, self.network.interface, shaping.queue(options))
+        self._monitor = Monitor(
+            self.network, self._controller, self._faults, self._own_rules, errors
+        )
+        if options.has_controller and counter_lag(self._fabric) > USUAL_COUNTER_LAG:
+            threading.Thread(target=self._hurry_bridges, daemon=True).start()
 
-    def prompt_when_asked(self) -> None:
-        self._prompt_wanted.wait()
-        from mininet.cli import CLI
-        from mininet.log import setLogLevel
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        setLogLevel("output")
-        mend_iperf()
-        CLI(self._network)
-
-    def hurry_bridges(self) -> None:
-        """Keep the bridges that the controller is waiting for from dozing."""
-        while self._options.has_controller:
-            with self._one_at_a_time:
+    def answer(self, request: Request[Any]) -> object:
+        match request:
+            case requests.Describe():
+                return self._description
+            case requests.GetBusyReport():
                 report = self._controller.report()
-            if report["controller"] == "running":
-                self._network.wake(report["unreachable"])
-            time.sleep(HURRY_EVERY)
+                is_busy = self._controller.state() == "running" and report.phase is not Phase.IDLE
+                return report if is_busy else None
+            case requests.TakeSnapshot(read_bridges):
+                return self._monitor.snapshot(read_bridges)
+            case requests.DumpBridges(nodes):
+                return self.network.dumps(nodes)
+            case requests.GetCableLoad():
+                return self.network.cable_load()
+            case requests.Fail(names, silent):
+                return self._fail(names, silent)
+            case requests.Restore(names):
+                return self._restore(names)
+            case requests.GetCommandPrefix(node, folder):
+                return self.network.node_called(node).entry(folder)
+            case requests.OpenSocket(node, family, kind):
+                with namespaces.entered(self.network.node_called(node).namespace):
+                    return socket.socket(family, kind)
+            case requests.FinishStart():
+                self.network.apply_backoff()
+            case requests.ShowPrompt():
+                self.prompt_wanted.set()
+        return None
 
-    def serve(self, listener: socket.socket) -> None:
-        while True:
-            connection, _ = listener.accept()
-            threading.Thread(target=self._converse, args=[connection], daemon=True).start()
-
-    def _converse(self, connection: socket.socket) -> None:
-        with connection, suppress(ConnectionError):
-            if channel.peer(connection).uid != os.geteuid():
-                return
-            while request := channel.receive(connection):
-                reply = self._answer(request)
-                if opened := reply.pop("socket", None):
-                    with opened:
-                        channel.send(connection, reply, [opened.fileno()])
-                else:
-                    channel.send(connection, reply)
-
-    def _answer(self, request: Message) -> Message:
-        try:
-            with self._one_at_a_time:
-                reply: Message = getattr(self, f"on_{request.pop('request')}")(**request)
-                return reply
-        except Exception as error:
-            return _failure(error)
-
-    def on_options(self) -> Message:
-        return asdict(self._options)
-
-    def on_connected(self) -> Message:
-        self._network.apply_backoff()
-        return {}
-
-    def on_prompt(self) -> Message:
-        self._prompt_wanted.set()
-        return {}
-
-    def on_enter(self, node: str, folder: str) -> Message:
-        return {"prefix": self._node(node).entry(folder)}
-
-    def on_socket(self, node: str, family: int, kind: int) -> Message:
-        with namespaces.entered(self._node(node).namespace):
-            return {"socket": socket.socket(family, kind)}
-
-    def on_dump(self, nodes: list[int]) -> Message:
-        return {"dumps": self._network.dumps(nodes)}
-
-    def on_load(self) -> Message:
-        fabric, sent = self._fabric, self._network.sent()
-        cables = []
-        for a, b in fabric.cables:
-            ends = (sent.get(fabric.interface(*end), (0, 0)) for end in ((a, b), (b, a)))
-            cables.append([fabric.cable_name((a, b)), *map(sum, zip(*ends, strict=True))])
-        return {"cables": cables}
-
-    def on_fail(self, names: list[str], silent: bool) -> Message:
+    def _fail(self, names: list[str], silent: bool) -> float:
         components = self._components(names)
         at = time.monotonic()
         if CONTROLLER in names:
             self._controller.kill()
         self._faults.fail(components, silent)
-        return {"at": at}
+        return at
 
-    def on_restore(self, names: list[str]) -> Message:
+    def _restore(self, names: list[str]) -> float:
+        if EVERYTHING in names and self._fabric.labelled(EVERYTHING) is None:
+            self._components([name for name in names if name != EVERYTHING])
+            return self._restore_everything()
         components = self._components(names)
         at = time.monotonic()
         self._faults.restore(components)
         if CONTROLLER in names:
             self._controller.start()
-        return {"at": at}
+        return at
 
-    def on_controller(self) -> Message:
-        """The part of the status that is cheap enough to poll."""
-        return self._controller.report()
-
-    def on_status(self) -> Message:
-        dark, silenced = self._faults.dark(), self._faults.silenced()
-        report = self._controller.report()
-        # The controller may be content only because it has yet to hear of the latest fault.
-        noticeable = dark | silenced if self._options.bfd else dark
-        heard = {tuple(cable) for cable in report.pop("cut")}
-        return {
-            "spec": self._fabric.spec,
-            **report,
-            "converged": report["converged"] and (heard == noticeable or not self._options.is_ours),
-            "cut": sorted(dark | silenced),
-            "unnoticed": sorted(silenced - noticeable),
-            "faults": Network(self._fabric, dark | silenced).faults(),
-            "framework": self._options.framework,
-        }
+    def _restore_everything(self) -> float:
+        if self._controller.report().exception:
+            self._controller.kill()
+        mend_bridges(self.network, self._controller, self._own_rules, self._monitor)
+        at = time.monotonic()
+        self._faults.restore([*self._fabric.nodes, *self._fabric.cables])
+        self._controller.start()
+        return at
 
     def _components(self, names: list[str]) -> list[Component]:
         """All names are checked before any is acted on."""
@@ -189,11 +116,9 @@ class Keeper:
             each for name in names if name != CONTROLLER for each in self._fabric.components(name)
         ]
 
-    def _node(self, name: str) -> LabHost | LabBridge:
-        """`s3` is the bridge; any other name for that server is its host."""
-        number = self._fabric.node(name)
-        bridge = self._fabric.bridge(number)
-        node: LabHost | LabBridge = self._network[
-            bridge if name.strip().lower() == bridge else self._fabric.name(number)
-        ]
-        return node
+    def _hurry_bridges(self) -> None:
+        """A large lab's daemons doze for long: wake those that the controller is waiting for."""
+        while True:
+            if self._controller.state() == "running":
+                self.network.wake(self._controller.report().unreachable)
+            time.sleep(HURRY_EVERY)

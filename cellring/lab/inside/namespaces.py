@@ -3,14 +3,17 @@
 import ctypes
 import os
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cellring.lab.options import LabError
+from cellring.errors import LabError
 
 RUN = Path("/run/cellring")
 """The lab's own files. Its /run is private, and goes when the lab does."""
+
+TIME_LIMIT = 20.0  # seconds for a program that does one small thing
+BULK_TIME_LIMIT = 300.0  # for one that builds or loads a whole part of a lab
 
 _CLONE_NEWNET = 0x40000000
 _libc = ctypes.CDLL(None, use_errno=True)  # os.setns arrives in Python 3.12
@@ -47,9 +50,20 @@ def _join(descriptor: int) -> None:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
-def run(*command: str, feed: str | None = None, environment: dict[str, str] | None = None) -> str:
-    whole = environment and {**os.environ, **environment}
-    done = subprocess.run(command, input=feed or "", capture_output=True, text=True, env=whole)
+def run(
+    *command: str,
+    feed: str = "",
+    environment: Mapping[str, str] | None = None,
+    time_limit: float = TIME_LIMIT,
+) -> str:
+    """Run a program to its end, and return its output. `environment` adds to our own."""
+    variables = {**os.environ, **environment} if environment else None
+    try:
+        done = subprocess.run(
+            command, input=feed, capture_output=True, text=True, env=variables, timeout=time_limit
+        )
+    except subprocess.TimeoutExpired:
+        raise LabError(f"{command[0]} did not finish in {time_limit:g} s") from None
     if done.returncode:
         said = " ".join(done.stderr.split()[-60:])
         raise LabError(f"{command[0]} exited with {done.returncode}: {said}")
@@ -57,4 +71,5 @@ def run(*command: str, feed: str | None = None, environment: dict[str, str] | No
 
 
 def ip_batch(commands: Iterable[str]) -> None:
-    run("ip", "-batch", "-", feed="".join(f"{command}\n" for command in commands))
+    lines = "".join(f"{command}\n" for command in commands)
+    run("ip", "-batch", "-", feed=lines, time_limit=BULK_TIME_LIMIT)

@@ -4,108 +4,111 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from mininet.net import Mininet
 
-from cellring.errors import InputError
+from cellring.errors import LabError
 from cellring.lab.inside import namespaces
+from cellring.lab.inside.errors import ErrorLog
+from cellring.lab.inside.interface import Interface
 from cellring.lab.inside.nodes import LabBridge, LabHost, LabInterface, LabLink
 from cellring.lab.inside.vswitch import VSwitch
 from cellring.lab.machine import bridges_per_daemon
-from cellring.lab.options import LabError, LabOptions
-from cellring.rules.folder import read_rule_files
-from cellring.rules.ofctl.lines import cleaned_lines
+from cellring.lab.options import LabOptions
+from cellring.lab.requests import BridgeDump, Load
 from cellring.topologies import Fabric
 from cellring.topologies.topo import WiringTopo
-
-_OFCTL = ("ovs-ofctl", "-O", "OpenFlow13")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str], None]
 
+_REWIRING = ("addHost", "addSwitch", "addLink", "addController", "addNAT", "delNode", "delLink")
+_BYTES_SENT, _FRAMES_SENT = 8, 9  # columns of /proc/net/dev
+
 
 class LabNetwork(Mininet):
-    def __init__(self, fabric: Fabric, options: LabOptions) -> None:
+    def __init__(self, fabric: Fabric, options: LabOptions, errors: ErrorLog) -> None:
         Mininet.inited = True  # its first use would otherwise raise machine-wide sysctls for good
         kinds = {"host": LabHost, "switch": LabBridge, "link": LabLink, "intf": LabInterface}
         super().__init__(WiringTopo(fabric), controller=None, build=False, **kinds)
         self.buildFromTopo(self.topo)
-        self._fabric = fabric
-        self._bridges: dict[VSwitch, list[LabBridge]] = {}
+        for method in _REWIRING:
+            setattr(self, method, _refuse_rewiring)
+        self.fabric, self.options = fabric, options
+        self.bridges: list[LabBridge] = [self[fabric.bridge(node)] for node in fabric.nodes]
+        self.nodes_on: dict[VSwitch, list[int]] = {}
+
+        def nearest_server(node: int) -> int:
+            return node if fabric.is_server(node) else fabric.cabling[node][0]
+
         # A switch goes beside its first server, so that many hops stay within one daemon.
-        nodes = sorted(
-            fabric.nodes, key=lambda n: n if fabric.is_server(n) else fabric.cabling[n][0]
-        )
-        size = bridges_per_daemon(fabric)
+        nodes, size = sorted(fabric.nodes, key=nearest_server), bridges_per_daemon(fabric)
         for first in range(0, len(nodes), size):
-            vswitch = VSwitch(f"ovs{len(self._bridges)}", options, len(nodes))
-            self._bridges[vswitch] = [self[fabric.bridge(n)] for n in nodes[first : first + size]]
-            for bridge in self._bridges[vswitch]:
-                bridge.place(vswitch)
+            vswitch = VSwitch(f"ovs{len(self.nodes_on)}", fabric, options, errors)
+            self.nodes_on[vswitch] = nodes[first : first + size]
+            for node in self.nodes_on[vswitch]:
+                self.bridges[node].place(vswitch)
 
     def assemble(self, progress: Progress) -> None:
         progress(f"laying {len(self.links):,} links")
-        namespaces.create([each.namespace for each in (*self.hosts, *self._bridges)])
+        namespaces.create([each.namespace for each in (*self.hosts, *self.nodes_on)])
         namespaces.ip_batch(link.creation(number) for number, link in enumerate(self.links))
-        _in_parallel(LabHost.configDefault, self.hosts, "configuring hosts", progress)
-        _in_parallel(self._start, list(self._bridges), "starting Open vSwitch daemons", progress)
+        in_parallel(LabHost.configDefault, self.hosts, "configuring hosts", progress)
+        in_parallel(self._start, list(self.nodes_on), "starting Open vSwitch daemons", progress)
         self.built = True
 
-    def load_rules(self, folder: Path, progress: Progress) -> None:
-        def load(node: int) -> None:
-            bridge = self[self._fabric.bridge(node)]
-            flows, groups = files[node]
-            for kind, text in (("groups", groups), ("flows", flows)):
-                lines = "\n".join(cleaned_lines(text))
-                try:
-                    bridge.vswitch.run(*_OFCTL, f"add-{kind}", bridge.name, "-", feed=lines)
-                except LabError as error:
-                    said = str(error).rpartition("ovs-ofctl: ")[2].removeprefix("-")
-                    raise InputError(
-                        f"{folder / bridge.name}.{kind}{':' * (said[0] != ':')}{said}"
-                    ) from None
+    def node_called(self, name: str) -> LabHost | LabBridge:
+        """`s3` is the bridge; any other name for that server is its host."""
+        node = self.fabric.node(name)
+        if not self.fabric.is_server(node) or name.strip().lower() == self.fabric.bridge(node):
+            return self.bridges[node]
+        host: LabHost = self[self.fabric.name(node)]
+        return host
 
-        files = read_rule_files(self._fabric, folder)
-        _in_parallel(load, self._fabric.nodes, "loading rules", progress)
+    def interface(self, node: int, port: int) -> Interface:
+        bridge = self.bridges[node]
+        return Interface(bridge.intfs[port].name, bridge.namespace)
 
-    def dumps(self, nodes: list[int]) -> list[list[str]]:
-        def dump(node: int) -> list[str]:
-            bridge = self[self._fabric.bridge(node)]
-            commands = (("--no-stats", "--no-names", "dump-flows"), ("dump-groups",))
-            return [bridge.vswitch.run(*_OFCTL, *command, bridge.name) for command in commands]
+    def dumps(self, nodes: list[int]) -> list[BridgeDump]:
+        return in_parallel(LabBridge.dump, [self.bridges[node] for node in nodes])
 
-        return _in_parallel(dump, nodes, "", lambda _: None)
-
-    def sent(self) -> dict[str, tuple[int, int]]:
-        """The frames and bytes that each bridge interface has sent."""
-        counts = {}
-        for vswitch in self._bridges:
+    def cable_load(self) -> dict[str, Load]:
+        sent = {}
+        for vswitch in self.nodes_on:
             with namespaces.entered(vswitch.namespace):
-                for line in Path("/proc/thread-self/net/dev").read_text().splitlines()[2:]:
-                    name, *figures = line.replace(":", " ").split()
-                    counts[name] = int(figures[9]), int(figures[8])
-        return counts
+                table = Path("/proc/thread-self/net/dev").read_text()
+            for line in table.splitlines()[2:]:
+                name, *figures = line.replace(":", " ").split()
+                sent[name] = Load(int(figures[_FRAMES_SENT]), int(figures[_BYTES_SENT]))
 
-    def wake(self, bridges: Iterable[str]) -> None:
-        for vswitch in {self[bridge].vswitch for bridge in bridges}:
+        fabric, loads = self.fabric, {}
+        for a, b in fabric.cables:
+            out = sent.get(fabric.interface(a, b), Load(0, 0))
+            back = sent.get(fabric.interface(b, a), Load(0, 0))
+            loads[fabric.cable_name((a, b))] = Load(
+                out.frames + back.frames, out.bytes + back.bytes
+            )
+        return loads
+
+    def wake(self, nodes: Iterable[int]) -> None:
+        for vswitch in {self.bridges[node].vswitch for node in nodes}:
             vswitch.wake()
 
     def apply_backoff(self) -> None:
-        for vswitch in self._bridges:
+        for vswitch in self.nodes_on:
             vswitch.apply_backoff()
 
-    def namespace_of(self, node: int) -> str:
-        """Where the node's bridge has its interfaces."""
-        return str(self[self._fabric.bridge(node)].namespace)
-
     def _start(self, vswitch: VSwitch) -> None:
-        vswitch.start([bridge.configuration() for bridge in self._bridges[vswitch]])
+        vswitch.start([self.bridges[node].configuration() for node in self.nodes_on[vswitch]])
 
 
-def _in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], step: str, progress: Progress
+def in_parallel(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    step: str = "",
+    progress: Progress = lambda _: None,
 ) -> list[Result]:
     results = []
     # The work is mostly waiting for the kernel, so more threads than cores help.
@@ -114,3 +117,9 @@ def _in_parallel(
             results.append(result)
             progress(f"{step} ({len(results):,} of {len(items):,})")
     return results
+
+
+def _refuse_rewiring(*_: Any, **__: Any) -> NoReturn:
+    raise LabError(
+        "a lab's cabling is fixed: take a link down with `link`, or start a lab on another graph"
+    )

@@ -9,8 +9,13 @@ from typing import Any
 from mininet.link import Intf, Link
 from mininet.node import Host, Node, Switch
 
-from cellring.lab.inside.namespaces import entered, ip_batch, run
-from cellring.lab.inside.vswitch import BridgeConfig, VSwitch
+from cellring.errors import LabError
+from cellring.lab.inside import management
+from cellring.lab.inside.interface import Interface
+from cellring.lab.inside.namespaces import TIME_LIMIT, entered, ip_batch, run
+from cellring.lab.inside.vswitch import DAEMON, BridgeConfig, VSwitch
+from cellring.lab.requests import BridgeDump
+from cellring.rules import wire
 
 
 class _ShellOnDemand(Node):
@@ -87,6 +92,34 @@ class LabBridge(_ShellOnDemand, Switch):
         ports = {port: interface.name for port, interface in self.intfs.items()}
         return BridgeConfig(self.name, self.dpid, ports, cabled)
 
+    def read(self) -> wire.Dump:
+        """Raises `OSError` if the bridge is not there, or is silent."""
+        return management.read(self.vswitch.management_socket(self.name))
+
+    def dump(self) -> BridgeDump:
+        flows = self.ofctl("dump-flows", "--no-stats", "--no-names").splitlines(keepends=True)
+        probe = f"cookie={wire.PROBE_COOKIE:#x},"
+        rules = "".join(line for line in flows if not line.lstrip().startswith(probe))
+        groups = self.ofctl("dump-groups")
+        try:
+            port_config = management.port_config(self.vswitch.management_socket(self.name))
+        except OSError as error:
+            raise LabError(f"{self.name}: cannot read its ports: {error}") from None
+        return BridgeDump(rules, groups, port_config)
+
+    def ofctl(
+        self, command: str, *arguments: str, feed: str = "", time_limit: float = TIME_LIMIT
+    ) -> str:
+        if state := self.vswitch.ailments().get(DAEMON):
+            raise LabError(f"{self.name}: {DAEMON} is {state}: try `restore all`")
+        line = ("ovs-ofctl", "-O", "OpenFlow13", command, self.name, *arguments)
+        try:
+            return self.vswitch.run(*line, feed=feed, time_limit=time_limit)
+        except LabError as error:
+            raise LabError(f"{self.name}: {error}") from None
+
+    # What Mininet calls
+
     def start(self, controllers: object) -> None:
         self.vswitch.add(self.configuration())
 
@@ -98,8 +131,24 @@ class LabBridge(_ShellOnDemand, Switch):
 
 
 class LabInterface(Intf):
-    def config(self, **_: Any) -> None:
-        pass
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._is_made = False  # Mininet configures it at once, before `LabNetwork` has made it
+        super().__init__(*args, **kwargs)
+        self._is_made = True
+
+    def config(self, **settings: Any) -> Any:
+        if not self._is_made:
+            return {}
+        if ignored := settings.keys() - {"mac", "ip", "ifconfig", "up"}:
+            raise LabError(
+                f"cannot set {', '.join(sorted(ignored))} on one interface of a lab: "
+                "start it with --bandwidth or --delay"
+            )
+        return super().config(**settings)
+
+    def status(self) -> str:
+        """For `links` at the prompt. Mininet's own says OK of any interface that exists."""
+        return "OK" if Interface(self.name, self.node.namespace).has_carrier() else "DOWN"
 
 
 class LabLink(Link):

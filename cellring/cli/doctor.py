@@ -1,0 +1,35 @@
+"""The command that checks the machine."""
+
+from typer import Exit, Typer
+
+from cellring.cli.arguments import Json
+from cellring.cli.output import print_facts, print_json
+from cellring.lab import needs
+
+commands = Typer()
+
+
+@commands.command()
+def doctor(as_json: Json = False) -> None:
+    """Check that this machine can run labs, and say how to mend each lack. Exits 2 if it cannot.
+
+    \b
+    Example:
+      cellring doctor
+    """
+    required = {"programs": needs.programs(needs.PACKAGES), "privilege": needs.privilege()}
+    optional = {
+        "ping": needs.programs({"ping": "iputils-ping"}),
+        "TCP in drills": needs.programs({"iperf3": "iperf3"}),
+        "--framework ryu": needs.ryu(),
+        "--datapath kernel": needs.kernel_datapath(),
+        "--delay": needs.netem(),
+        "pingall in large labs": needs.neighbour_table(),
+    }
+    ready = not any(required.values())
+    if as_json:
+        print_json({"ok": ready, "required": required, "optional": optional})
+    else:
+        print_facts({name: lack or "ok" for name, lack in (required | optional).items()})
+        print("\nLabs can run here." if ready else "\nLabs cannot run here yet.")
+    raise Exit(0 if ready else 2)

@@ -1,0 +1,74 @@
+"""Commands for a network that stock Mininet starts, rather than a lab."""
+
+import socket
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from cellring import units
+from cellring.cli.arguments import Options, Spec, load, takes_options
+from cellring.cli.output import note
+from cellring.controller.planning.policy import Policy
+from cellring.errors import InputError, LabError
+from cellring.lab import machine, needs
+from cellring.lab.options import LabOptions
+from cellring.options import declared
+
+commands = Typer()
+
+
+@commands.command()
+@takes_options([*declared(Policy), "framework"])
+def controller(
+    spec: Spec,
+    listen: Annotated[
+        str, Option(metavar="ADDR:PORT", help="Where bridges connect.")
+    ] = "127.0.0.1:6653",
+    hop_time: Annotated[
+        str, Option(metavar="TIME", help="On shaped links, the most that one hop can take.")
+    ] = "0",
+    *,
+    options: Options,
+) -> None:
+    """Run the controller alone, for a network that `mn` or your own script starts.
+
+    \b
+    Example:
+      cellring controller dcell,4,1
+    """
+    from cellring.controller.openflow.launch import CELLRING_APP, launch
+
+    chosen = LabOptions(**options)
+    chosen.require_fit(load(spec))
+    settings = {"topology": spec, "hop_time": units.seconds(hop_time), **asdict(chosen.policy)}
+    if chosen.framework == "ryu" and (lack := needs.ryu()):
+        raise LabError(lack)
+    address = _free_address(listen)
+    machine.raise_open_file_limit()
+    note(f"waiting for the bridges of {spec} on {address[0]}:{address[1]}")
+    launch([CELLRING_APP], settings, framework=chosen.framework, listen=address)
+
+
+def _free_address(text: str) -> tuple[str, int]:
+    """Checked here, because Ryu would silently share a port with another controller."""
+    host, _, port = text.rpartition(":")
+    if not (port.isdecimal() and 0 < int(port) < 65_536):
+        raise InputError(f"cannot listen on {text!r}: write it like 127.0.0.1:6653")
+    try:
+        with socket.create_server((host or "127.0.0.1", int(port))) as trial:
+            return trial.getsockname()[0], int(port)
+    except OSError as error:
+        raise InputError(f"cannot listen on {text}: {error.strerror}; choose another") from None
+
+
+@commands.command("mn-custom")
+def mn_custom() -> None:
+    """Print the path of the file for `mn --custom`.
+
+    \b
+    Example:
+      sudo mn --custom "$(cellring mn-custom)" --topo dcell,4,1 --controller remote
+    """
+    print(Path(__file__).parents[1] / "mn_custom.py")

@@ -1,0 +1,53 @@
+"""A network interface in one of the lab's namespaces."""
+
+import fcntl
+import socket
+import struct
+from functools import cache
+
+from cellring.lab.inside.namespaces import entered, run
+
+_GET_FLAGS, _SET_FLAGS = 0x8913, 0x8914
+_UP, _RUNNING = 0x1, 0x40
+_REQUEST = struct.Struct("16sH22x")
+
+
+class Interface:
+    """Switched by ioctl: starting `ip` would blur the moment of a fault by milliseconds."""
+
+    def __init__(self, name: str, namespace: str) -> None:
+        self._name, self._namespace = name, namespace
+
+    def is_up(self) -> bool:
+        return self._has_flag(_UP)
+
+    def has_carrier(self) -> bool:
+        return self._has_flag(_RUNNING)
+
+    def set_up(self, up: bool) -> None:
+        flags = self._ask(_GET_FLAGS)
+        self._ask(_SET_FLAGS, flags | _UP if up else flags & ~_UP)
+
+    def set_queue(self, discipline: str | None) -> None:
+        with entered(self._namespace):
+            if discipline:
+                run("tc", "qdisc", "replace", "dev", self._name, "root", *discipline.split())
+            else:
+                run("tc", "qdisc", "delete", "dev", self._name, "root")
+
+    def _has_flag(self, flag: int) -> bool:
+        try:
+            return bool(self._ask(_GET_FLAGS) & flag)
+        except OSError:  # someone has deleted it
+            return False
+
+    def _ask(self, request: int, flags: int = 0) -> int:
+        question = _REQUEST.pack(self._name.encode(), flags)
+        return int(_REQUEST.unpack(fcntl.ioctl(_handle(self._namespace), request, question))[1])
+
+
+@cache
+def _handle(namespace: str) -> socket.socket:
+    """An ioctl acts in the namespace where its socket was made."""
+    with entered(namespace):
+        return socket.socket(socket.AF_INET, socket.SOCK_DGRAM)

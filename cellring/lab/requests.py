@@ -1,0 +1,108 @@
+"""Everything that a client and a lab's keeper say to each other."""
+
+import socket
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple, TypeVar
+
+from cellring.controller.report import ControllerReport
+from cellring.lab.options import LabOptions
+from cellring.lab.status import Snapshot
+
+Reply = TypeVar("Reply")
+
+CONTROLLER = "controller"
+"""Its name among the things that can fail."""
+EVERYTHING = "all"
+"""For `Restore`: every fault, and every change made by hand."""
+
+
+class Description(NamedTuple):
+    """What a lab is."""
+
+    packed_fabric: bytes
+    """For `parcel.unpack`."""
+    options: LabOptions
+    folder: str
+    """Where it was started, and so where its rules and app are looked for."""
+
+
+class BridgeDump(NamedTuple):
+    """A bridge's flows and groups as `ovs-ofctl` prints them, and each port's OFPPC bits."""
+
+    flows: str
+    groups: str
+    port_config: dict[int, int]
+
+
+class Load(NamedTuple):
+    frames: int
+    bytes: int
+
+
+class Request(Generic[Reply]):
+    time_limit: ClassVar[float] = 30.0
+    """Seconds that a client waits for the reply. Those that touch every bridge allow more."""
+
+
+class Describe(Request[Description]):
+    pass
+
+
+class GetBusyReport(Request[ControllerReport | None]):
+    """The controller's report while it is at work, and otherwise None. Cheap enough to poll."""
+
+
+@dataclass(frozen=True)
+class TakeSnapshot(Request[Snapshot]):
+    read_bridges: bool
+    time_limit = 120.0
+
+
+@dataclass(frozen=True)
+class DumpBridges(Request[list[BridgeDump]]):
+    nodes: list[int]
+    time_limit = 600.0
+
+
+class GetCableLoad(Request[dict[str, Load]]):
+    pass
+
+
+@dataclass(frozen=True)
+class Fail(Request[float]):
+    """The reply is the `time.monotonic()` of it."""
+
+    names: list[str]
+    silent: bool
+    time_limit = 120.0
+
+
+@dataclass(frozen=True)
+class Restore(Request[float]):
+    """The reply is the `time.monotonic()` of it."""
+
+    names: list[str]
+    time_limit = 600.0
+
+
+@dataclass(frozen=True)
+class GetCommandPrefix(Request[list[str]]):
+    """What to put before a command, within the lab, to run it on a node."""
+
+    node: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class OpenSocket(Request[socket.socket]):
+    node: str
+    family: int
+    kind: int
+
+
+class FinishStart(Request[None]):
+    """The bridges have connected to their controller."""
+
+
+class ShowPrompt(Request[None]):
+    pass

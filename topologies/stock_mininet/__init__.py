@@ -1,0 +1,1 @@
+"""What a fabric needs changed in stock Mininet. The topologies themselves are in `topo`."""
