@@ -1,13 +1,18 @@
+import io
 import json
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import networkx as nx
+import pytest
 from hypothesis import strategies as st
 
+from cellring.cli import main
 from cellring.topologies import Network, parse_spec
 
 ROOT = Path(__file__).parents[1]
@@ -27,11 +32,26 @@ SMALL = [
 
 
 def cellring(*arguments, status=0, **options):
-    """Run the installed command, as a user would."""
+    """Run a command. One that starts a lab or a program, or needs `options`, gets a process."""
     command = [CELLRING, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, **options)
+    if options or arguments[0] in ("up", "exec", "drill", "controller"):
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+    else:
+        done = run_in_this_process(command)
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def run_in_this_process(command):
+    with (
+        mock.patch("sys.argv", command),
+        redirect_stdout(io.StringIO()) as stdout,
+        redirect_stderr(io.StringIO()) as stderr,
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    code = ending.value.code or 0
+    return subprocess.CompletedProcess(command, code, stdout.getvalue(), stderr.getvalue())
 
 
 def cellring_json(*arguments, status=0):
@@ -78,3 +98,15 @@ def assert_hamiltonian_path(path, graph, first, last):
     assert (path[0], path[-1]) == (first, last)
     assert sorted(path) == sorted(graph)
     assert all(graph.has_edge(*step) for step in pairwise(path))
+
+
+def children_of(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+
+
+def has_ended(pid):
+    try:
+        return not Path(f"/proc/{pid}/cmdline").read_bytes()  # a zombie has none
+    except OSError:
+        return True

@@ -147,7 +147,8 @@ class Lab:
         Returns:
             The `time.monotonic()` of the fault.
         """
-        return self._keeper.ask(requests.Fail(listed(names), silent))
+        request = requests.Fail(listed(names), silent)
+        return self._keeper.ask(request)
 
     def restore(self, *names: str) -> float:
         """Undo `fail`, and return the `time.monotonic()` of it.

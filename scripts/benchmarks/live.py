@@ -29,7 +29,7 @@ def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
     """In a process of its own; for stock Mininet, also in namespaces of its own."""
     time.sleep(FREEING)
     private = machine.unshare_command() if subject == "stock" else []
-    command = [*private, *machine.python_module(__name__), subject, spec, *measurements]
+    command = [*private, sys.executable, "-m", __name__, subject, spec, *measurements]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     samples: Samples = json.loads(done.stdout)
     return samples
@@ -156,3 +156,7 @@ def main() -> None:
     if not measurements:
         samples["up_and_down"] = [samples["up"][0] + timed(subject.down)]
     print(json.dumps(samples))
+
+
+if __name__ == "__main__":
+    main()

@@ -68,6 +68,6 @@ class Recompute(App):
     def confirmed(self, _: Any) -> None:
         self.unconfirmed -= 1
         if not self.unconfirmed:
-            status = Path(cfg.CONF.cellring.status_file)
+            status = Path(cfg.CONF.cellring.report_file)
             status.with_suffix(".new").write_text(json.dumps(time.monotonic()))
             status.with_suffix(".new").replace(status)

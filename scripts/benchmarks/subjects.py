@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import time
 from abc import ABC, abstractmethod
 from functools import partial
@@ -17,7 +18,7 @@ from cellring.controller.planning.single_route import route
 from cellring.lab import machine
 from cellring.lab.api import Lab
 from cellring.lab.inside import namespaces
-from cellring.lab.inside.faults import Interface
+from cellring.lab.inside.interface import Interface
 from cellring.topologies import Cable, Network, parse_spec
 from cellring.topologies.algorithms.traversal import distances_from
 from cellring.topologies.model.fabric import cable_between
@@ -60,7 +61,7 @@ class Subject(ABC):
 
 class Cellring(Subject):
     def up(self) -> None:
-        self.lab = Lab(self.fabric.spec)
+        self.lab = Lab(self.fabric)
         self.lab.up()
 
     def down(self) -> None:
@@ -126,8 +127,8 @@ class Stock(Subject):
             self.net.staticArp()
         else:
             self._arp_between_ends()
-        launcher = machine.python_module("cellring.controller.openflow.launch")
-        settings = (f"topology={self.fabric.spec}", f"status_file={self.STATUS}")
+        launcher = [sys.executable, "-m", "cellring.controller.openflow.launch"]
+        settings = (f"topology={self.fabric.spec}", f"report_file={self.STATUS}")
         subprocess.Popen([*launcher, f"--app={__package__}.recompute_app", *settings])
         self.repaired_after(0)
 
@@ -151,9 +152,9 @@ class Stock(Subject):
         return [cable_between(*ends) for ends in pairwise(nodes)]
 
     def set_cable(self, cable: Cable, up: bool) -> float:
-        with socket.socket() as handle:
-            moment = time.monotonic()
-            Interface(self.fabric.interface(*cable), "", handle).set_up(up)
+        interface = Interface(self.fabric.interface(*cable), "/proc/self/ns/net")
+        moment = time.monotonic()
+        interface.set_up(up)
         return moment
 
     def repaired_after(self, moment: float) -> float:

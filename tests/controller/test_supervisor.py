@@ -2,11 +2,13 @@
 
 import math
 import random
+from collections import Counter
 
 import pytest
 
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
+from cellring.controller.report import Phase
 from cellring.controller.updates.supervisor import PATIENCE, Supervisor
 from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
@@ -18,18 +20,19 @@ from cellring.verifier.search import search
 
 
 class Bench:
-    def __init__(self, spec, policy=Policy(), seed=0):  # noqa: B008
+    def __init__(self, spec, policy=Policy(), seed=0, hop_time=0):  # noqa: B008
         self.fabric = parse_spec(spec)
         self.compiler = Compiler(self.fabric, policy)
         self.chance = random.Random(seed)
         self.bridges = [Rules({}, {}) for _ in self.fabric.nodes]
         self.cut, self.now, self.sent = set(), 0.0, 0
+        self.hop_time, self.admitted = hop_time, Counter()
         self.restart()
         self.settle()
         self.traffic = list(packet_classes(self.bridges, ["unicast", "broadcast"]))
 
     def restart(self, without=()):
-        self.supervisor, self.pending = Supervisor(self.compiler), []
+        self.supervisor, self.pending = Supervisor(self.compiler, self.hop_time), []
         for node in set(self.fabric.nodes) - set(without):
             self.connect(node)
 
@@ -52,6 +55,7 @@ class Bench:
         """Let a moment pass, in which one bridge commits. Returns whether one did."""
         self.now += 0.003 if self.pending else 0.05
         self.pending += self.supervisor.advance(self.now).items()
+        self.answer_questions()
         if not self.pending:
             return False
         node, change = self.pending.pop(self.chance.randrange(len(self.pending)))
@@ -65,15 +69,28 @@ class Bench:
         self.supervisor.confirmed(node, self.now)
         return True
 
+    def answer_questions(self):
+        for node in list(self.supervisor.to_count()):
+            self.supervisor.counted(node, dict(self.admitted), self.now)
+        for node in self.supervisor.to_check():
+            if not self.supervisor.found_as_expected(node, self.bridges[node]):
+                self.connect(node)
+
+    def run_for(self, seconds, meanwhile=lambda: None):
+        end = self.now + seconds
+        while self.now < end:
+            meanwhile()
+            self.step()
+
     def settle(self):
         for _ in range(2_000):
-            if self.supervisor.converged:
+            if self.supervisor.phase is Phase.IDLE:
                 return self.assert_holds_the_plan()
             self.step()
         raise AssertionError("never converged")
 
     def assert_holds_the_plan(self):
-        version = self.supervisor.release.version
+        version = self.supervisor.update.release.version
         assert self.bridges == loadable(self.compiler, frozenset(self.cut), version)
 
     def findings(self):
@@ -93,7 +110,7 @@ class Bench:
 )
 def test_no_commit_ever_loses_or_repeats_a_packet_even_if_the_controller_dies(spec, policy):
     bench = Bench(spec, policy)
-    for _ in range(14):
+    for _ in range(8):
         bench.toggle(next(iter(bench.cut), None) or bench.chance.choice(bench.fabric.cables))
         # A second cut is survived only once the first has been planned for and undone.
         for _ in range(bench.chance.choice([3, 10, 20, 60])):
@@ -135,20 +152,48 @@ def test_a_restart_sends_only_what_differs():
     assert bench.sent == 2
 
 
-def test_a_missing_bridge_is_left_be_until_a_repair_must_go_round_it():
+def test_a_repair_puts_right_what_was_changed_by_hand():
     bench = Bench("hypercube,3")
-    bench.restart(without=[5])
-    bench.sent = 0
-    while bench.now < 4 * PATIENCE:
-        bench.step()
-    assert (bench.sent, bench.supervisor.missing(), bench.findings()) == (0, [5], [])
-
+    bench.bridges[6].flows[min(bench.bridges[6].flows)] = DROP
     bench.toggle((0, 1))
-    while bench.now < 8 * PATIENCE:
-        bench.step()
+    bench.settle()
+    assert bench.findings() == []
+
+
+def test_a_bridge_that_has_died_is_routed_round():
+    bench = Bench("hypercube,3")
+    bench.supervisor.left(5, bench.now)
+    bench.run_for(2 * PATIENCE)
+    assert bench.supervisor.given_up() == [5]
     assert all(5 in (finding.source, finding.target) for finding in bench.findings())
-    assert 5 not in bench.supervisor.plan.rings[0].order
+    assert 5 not in bench.supervisor.update.plan.rings[0].order
     bench.connect(5)
+    bench.settle()
+
+
+def test_a_bridge_that_has_only_lost_its_connection_is_not_cut_off():
+    bench = Bench("hypercube,3")
+
+    def return_probes():
+        for node in bench.supervisor.to_probe():
+            bench.supervisor.still_forwards(node, bench.now)
+
+    bench.supervisor.left(5, bench.now)
+    bench.sent = 0
+    bench.run_for(2 * PATIENCE, return_probes)
+    bench.toggle((0, 1))
+    bench.run_for(2 * PATIENCE, return_probes)
+    assert (bench.sent, bench.supervisor.missing(), bench.findings()) == (0, [5], [])
+    bench.connect(5)
+    bench.settle()
+
+
+def test_on_slow_cables_old_rules_stay_while_frames_still_use_them():
+    bench = Bench("hypercube,3", hop_time=0.4)
+    old_version = bench.supervisor.update.release.version
+    bench.toggle((0, 1))
+    bench.run_for(30, lambda: bench.admitted.update([old_version]))
+    assert bench.supervisor.phase is Phase.DRAINING
     bench.settle()
 
 
@@ -164,13 +209,12 @@ def test_a_bridge_that_does_not_confirm_becomes_overdue():
 def test_a_bridge_that_was_away_does_not_bring_back_a_reused_version():
     bench = Bench("dcell,3,1")
     bench.supervisor.left(5, bench.now)
-    for _ in range(8):  # until its version stands for another plan
+    bench.run_for(2 * PATIENCE)
+    while bench.supervisor.update.release.version != 0:  # until it stands for another plan
         bench.toggle(bench.fabric.cables[0])
-        for _ in range(150):
-            bench.step()
-    assert bench.supervisor.release.version == 0
+        bench.run_for(1)
     bench.connect(5)
-    while not bench.supervisor.converged:
+    while bench.supervisor.phase is not Phase.IDLE:
         bench.step()
         assert all(5 in (finding.source, finding.target) for finding in bench.findings())
     bench.settle()

@@ -36,7 +36,7 @@ def test_a_networkx_graph_is_a_spec():
         (lambda: cellring.ring(DCELL, fail=[("h3", "h16")]), "is not a name"),
         (lambda: cellring.verify(DCELL, protection="false"), "True or False"),
         (lambda: cellring.info(4), "4 is not a fabric"),
-        (lambda: Lab(nx.petersen_graph()), "GraphML"),
+        (lambda: Lab(DCELL, bandwith="1Gbit"), "did you mean bandwidth"),
         (lambda: Lab(DCELL).fail(["h0-h4"]), "is not a name"),
         (lambda: Lab(DCELL).run("h0", ["ping", "h1"]), "word by word"),
         (lambda: Lab(DCELL).run("h0"), "word by word"),
@@ -60,5 +60,5 @@ def test_beside_a_users_own_controller_py(tmp_path):
     (tmp_path / "controller.py").write_text("MINE = True")
     (tmp_path / "test_mine.py").write_text("from controller import MINE\ndef test(): assert MINE")
     assert "1 passed" in python("-m", "pytest").stdout
-    assert python("-c", "import cellring; assert cellring.verify('hypercube,2')").returncode == 0
-    assert "rename it" in python("-c", "import controller, cellring").stderr
+    script = "import controller, cellring; assert cellring.verify('hypercube,2')['ok']"
+    assert python("-c", script).returncode == 0

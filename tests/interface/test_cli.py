@@ -1,5 +1,6 @@
 import csv
 import os
+import signal
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from typer.main import get_command
 
 from cellring.cli import app
-from tests.helpers import cellring, cellring_json
+from tests.helpers import CELLRING, cellring, cellring_json, children_of, has_ended, wait_until
 
 
 @pytest.mark.parametrize("command", get_command(app).commands)
@@ -141,6 +142,22 @@ def test_small_commands_load_no_heavy_library():
     script = f"import sys; from cellring.cli import app; {route}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "networkx", "matplotlib", "mininet", "os_ken"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("command", "how"),
+    [
+        ("verify hypercube,6 --failures 3", signal.SIGTERM),
+        ("study routing dcell,3,2 --trials 9000", signal.SIGKILL),
+        ("study routing dcell,3,2 --trials 9000", signal.SIGINT),
+    ],
+)
+def test_workers_end_with_their_command(command, how):
+    with subprocess.Popen([CELLRING, *command.split()], stderr=subprocess.PIPE) as process:
+        workers = wait_until(lambda: children_of(process.pid))
+        process.send_signal(how)
+        wait_until(lambda: all(map(has_ended, workers)), timeout=20)
+        assert b"Traceback" not in process.stderr.read()
 
 
 def study(*arguments):

@@ -60,3 +60,12 @@ def processes_in(namespace):
 
 def pid_namespace(pid):
     return Path(f"/proc/{pid}/ns/pid").readlink()
+
+
+def signal_program(lab, bridge, program, signal_name):
+    """Signal the ovs-vswitchd or ovsdb-server that serves this bridge."""
+    lab.run(bridge, "sh", "-c", f'kill -{signal_name} "$(cat $OVS_RUNDIR/{program}.pid)"')
+
+
+def signal_controller(lab, signal_name):
+    lab.run("s0", "sh", "-c", f"kill -{signal_name} {lab.status()['controller_pid']}")

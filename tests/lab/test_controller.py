@@ -8,7 +8,7 @@ import pytest
 
 from cellring import Lab
 from tests.helpers import wait_until
-from tests.lab.support import assert_delivers, ofctl, rules_of
+from tests.lab.support import assert_delivers, ofctl, rules_of, signal_program
 
 
 @pytest.fixture(scope="module", params=["os-ken", "ryu"])
@@ -84,8 +84,7 @@ def test_an_error_is_shown_and_the_bridge_brought_back_in_line(lab):
 
 
 def test_a_bridge_that_stops_reading_does_not_hold_up_the_rest(lab):
-    signal_daemon = 'kill -{} "$(cat $OVS_RUNDIR/ovs-vswitchd.pid)"'
-    lab.run("s11", "sh", "-c", signal_daemon.format("STOP"))
+    signal_program(lab, "s11", "ovs-vswitchd", "STOP")
     try:
         lab.fail("h1")
         wait_until(lambda: re.search(r"going on without .*\bs11\b", str(lab.status()["errors"])))
@@ -100,7 +99,7 @@ def test_a_bridge_that_stops_reading_does_not_hold_up_the_rest(lab):
         )
         assert_delivers(lab, ["h1", *frozen], origins=[0])
     finally:
-        lab.run("s11", "sh", "-c", signal_daemon.format("CONT"))
+        signal_program(lab, "s11", "ovs-vswitchd", "CONT")
     lab.restore("h1")
     assert_in_line(lab)
 

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from cellring import InputError, LabError, fabric
+from cellring import InputError, Lab, LabError, fabric
 from cellring.lab import needs
 from cellring.lab.options import LabOptions
 from tests.helpers import CELLRING, cellring, cellring_json, wait_until
@@ -45,7 +45,8 @@ def name():
 def assert_gone(namespace, name):
     wait_until(lambda: not processes_in(namespace))
     cellring("status", "--lab", name, status=2)
-    assert cellring_json("up", "hypercube,1", "--lab", name)["converged"]
+    with Lab("hypercube,1", name=name, controller=False):
+        pass  # the name is free again
 
 
 def test_the_commands_from_up_to_down(name):
@@ -86,9 +87,9 @@ def test_kill_9_of_the_main_process(name):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_start(name, how):
     with subprocess.Popen(
-        [CELLRING, "up", "hypercube,6", "--lab", name], stderr=subprocess.PIPE, text=True
+        [CELLRING, "up", "hypercube,4", "--lab", name], stderr=subprocess.PIPE, text=True
     ) as up:
-        assert any("daemons" in line for line in up.stderr)
+        assert any("hosts" in line for line in up.stderr)
         (unshare,) = Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split()
         namespace = Path(f"/proc/{unshare}/ns/pid_for_children").readlink()
         up.send_signal(how)
@@ -121,7 +122,8 @@ def test_two_labs_at_once(cellring_lab):
 def test_the_mininet_prompt(name, tmp_path):
     master, terminal = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-    command = ["setsid", "--ctty", "--wait", CELLRING, "up", "hypercube,2", "--cli", "--lab", name]
+    start = [CELLRING, "up", "hypercube,2", "--bandwidth", "50Mbit", "--cli", "--lab", name]
+    command = ["setsid", "--ctty", "--wait", *start]
     with subprocess.Popen(
         command, **streams, env={**os.environ, "HOME": str(tmp_path), "TERM": "dumb"}
     ) as up:
@@ -136,10 +138,25 @@ def test_the_mininet_prompt(name, tmp_path):
             os.write(master, f"{line}\n".encode())
             return until("mininet> ")
 
+        def status():
+            return cellring_json("status", "--lab", name)
+
         until("mininet> ")
         assert "0% dropped (12/12" in typed("pingall")
         typed("link s0 s1 down")
         assert cellring_json("status", "--wait", "--lab", name)["faults"] == ["h0-h1"]
+        links = typed("links")
+        assert (links.count("(DOWN DOWN)"), links.count("(OK OK)")) == (1, 7)
+        assert "cabling is fixed" in typed("py net.addLink(s0, s3)")
+        assert "--bandwidth" in typed("py s0.intfs[2].config(bw=1)")
+
+        typed("switch s3 stop")
+        wait_until(lambda: "h3" not in status()["ring"]["order"])
+        assert "s3: the bridge has been stopped or removed" in status()["problems"]
+        typed("switch s3 start")
+        wait_until(lambda: status()["converged"])
+        assert typed("s3 tc qdisc show dev s3-eth2").count("rate 50Mbit") == 1
+
         os.write(master, b"h0 ping h1\n")
         until("64 bytes from 10.0.1.1")
         os.write(master, b"\x03")
@@ -157,7 +174,7 @@ def test_a_lab_too_large_for_the_machine_is_refused_with_its_figure(monkeypatch)
     assert (refused.returncode, "needs 940 open files" in refused.stderr) == (2, True)
     monkeypatch.setattr(needs, "megabytes_free", lambda: 500)
     with pytest.raises(LabError, match=r"needs about [\d,]+ MB"):
-        needs.require(fabric("dcell,4,2"), LabOptions("dcell,4,2"))
+        needs.require(fabric("dcell,4,2"), LabOptions())
 
 
 def test_check_names_the_pairs_that_fail(cellring_lab):

@@ -66,9 +66,8 @@ class Faults:
         ends = []
         for component in components:
             if isinstance(component, int):
-                ends += [
-                    self._ends[cable][component] for cable in self._fabric.cables_of(component)
-                ]
+                for cable in self._fabric.cables_of(component):
+                    ends.append(self._ends[cable][component])
                 if self._fabric.is_server(component):
                     ends.append(self._to_host[component])
             else:

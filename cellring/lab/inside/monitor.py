@@ -10,7 +10,7 @@ from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.faults import Faults
 from cellring.lab.inside.network import LabNetwork, in_parallel
 from cellring.lab.inside.own_rules import OwnRules
-from cellring.lab.inside.vswitch import DAEMON, VSwitch
+from cellring.lab.inside.vswitch import VSwitch
 from cellring.lab.status import NO_RULES, Snapshot, about_bridges
 from cellring.rules import wire
 
@@ -65,7 +65,8 @@ class Monitor:
 
     def _read_bridges(self, report: ControllerReport) -> Findings:
         findings: Findings = defaultdict(list)
-        vswitches = [each for each in self._network.nodes_on if DAEMON not in each.ailments()]
+        # A daemon without its database is as silent as a dead one.
+        vswitches = [each for each in self._network.nodes_on if not each.ailments()]
         for found in in_parallel(lambda each: list(self._read_daemon(each, report)), vswitches):
             for node, finding in found:
                 findings[finding].append(node)
@@ -74,7 +75,7 @@ class Monitor:
     def _read_daemon(self, vswitch: VSwitch, report: ControllerReport) -> Iterator[tuple[int, str]]:
         for node in self._network.nodes_on[vswitch]:
             try:
-                dump = self._network.bridges[node].read()
+                dump = self._network.bridges[node].read_tables()
             except FileNotFoundError:
                 yield node, GONE
             except OSError:

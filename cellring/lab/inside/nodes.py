@@ -13,7 +13,7 @@ from cellring.errors import LabError
 from cellring.lab.inside import management
 from cellring.lab.inside.interface import Interface
 from cellring.lab.inside.namespaces import TIME_LIMIT, entered, ip_batch, run
-from cellring.lab.inside.vswitch import DAEMON, BridgeConfig, VSwitch
+from cellring.lab.inside.vswitch import BridgeConfig, VSwitch
 from cellring.lab.requests import BridgeDump
 from cellring.rules import wire
 
@@ -92,7 +92,7 @@ class LabBridge(_ShellOnDemand, Switch):
         ports = {port: interface.name for port, interface in self.intfs.items()}
         return BridgeConfig(self.name, self.dpid, ports, cabled)
 
-    def read(self) -> wire.Dump:
+    def read_tables(self) -> wire.Dump:
         """Raises `OSError` if the bridge is not there, or is silent."""
         return management.read(self.vswitch.management_socket(self.name))
 
@@ -110,8 +110,9 @@ class LabBridge(_ShellOnDemand, Switch):
     def ofctl(
         self, command: str, *arguments: str, feed: str = "", time_limit: float = TIME_LIMIT
     ) -> str:
-        if state := self.vswitch.ailments().get(DAEMON):
-            raise LabError(f"{self.name}: {DAEMON} is {state}: try `restore all`")
+        if ailments := self.vswitch.ailments():
+            program, state = ailments.popitem()
+            raise LabError(f"{self.name}: {program} is {state}: try `restore all`")
         line = ("ovs-ofctl", "-O", "OpenFlow13", command, self.name, *arguments)
         try:
             return self.vswitch.run(*line, feed=feed, time_limit=time_limit)

@@ -29,7 +29,7 @@ class OwnRules:
                 said = str(error).rpartition("ovs-ofctl: ")[2].removeprefix("-")
                 separator = "" if said.startswith(":") else ": "
                 raise InputError(f"{self._folder / bridge.name}.{kind}{separator}{said}") from None
-        self._loaded[node] = _lasting_rules(bridge.read())
+        self._loaded[node] = _lasting_rules(bridge.read_tables())
 
     def are_held(self, node: int, dump: wire.Dump) -> bool:
         flows, _ = self._files[node]
