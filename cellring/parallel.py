@@ -5,10 +5,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from cellring.errors import CellringError
@@ -19,20 +19,28 @@ Result = TypeVar("Result")
 _work: Callable[[int], Any]
 
 
-def on_all_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def on_all_cores(
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    progress: Callable[[int], None] = lambda _: None,
+) -> list[Result]:
     """Like `map`. Workers are forked, so only the results need to be picklable.
 
-    The workers end when this generator or this process does, however that comes about.
+    `progress` is told how many jobs are done. The workers end when this call or this process
+    does, however that comes about.
     """
     workers = max(1, min(len(jobs), len(os.sched_getaffinity(0))))
     workers_end, our_end = os.pipe()
     setup = (lambda index: work(jobs[index]), workers_end, our_end)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _prepare, setup)
     try:
-        futures = deque(pool.submit(_do, index) for index in range(len(jobs)))
-        while futures:
-            yield futures.popleft().result()
-        pool.shutdown()
+        with _interrupts_held():  # Python would drop one during a fork. Workers keep them held.
+            futures = [pool.submit(_do, index) for index in range(len(jobs))]
+        results = []
+        for future in futures:
+            results.append(future.result())
+            progress(len(results))
+        return results
     except BrokenProcessPool:
         raise CellringError("a worker process was killed, perhaps for lack of memory") from None
     finally:
@@ -41,12 +49,20 @@ def on_all_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator
         pool.shutdown()
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _prepare(work: Callable[[int], Any], workers_end: int, parents_end: int) -> None:
     global _work
     _work = work
     os.close(parents_end)
     threading.Thread(target=_end_with_parent, args=[workers_end], daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # end quietly; the parent reports a Ctrl-C
     # The jobs make millions of small objects with next to no cycles among them.
     gc.freeze()
     gc.set_threshold(1_000_000)

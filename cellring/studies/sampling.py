@@ -73,8 +73,10 @@ def run(
         return [measure(design.trial(job[0], number)) for number in job[1]]
 
     samples = defaultdict(list)
-    for done, (job, results) in enumerate(zip(jobs, on_all_cores(batch, jobs), strict=True), 1):
-        progress(f"running trials ({100 * done // len(jobs)}%)")
+    batches = on_all_cores(
+        batch, jobs, lambda done: progress(f"running trials ({100 * done // len(jobs)}%)")
+    )
+    for job, results in zip(jobs, batches, strict=True):
         for measurements in results:
             for key, value in measurements.items():
                 samples[(job[0], *key)].append(value)

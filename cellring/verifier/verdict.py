@@ -59,7 +59,7 @@ def _search_all(model: Model, failures: int, groups: Collection[str]) -> list[Re
     jobs = list(
         product(traffic, (servers[first : first + at_once] for first in servers[::at_once]))
     )
-    return list(on_all_cores(lambda job: search(model, *job, failures), jobs))
+    return on_all_cores(lambda job: search(model, *job, failures), jobs)
 
 
 def _stretch(hops: Counter[tuple[int, int]]) -> Stretch | None:
