@@ -1,10 +1,14 @@
 """Checks by real packets that several lab tests share."""
 
-import re
+import json
+import socket
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from cellring.lab.inside import management
 from cellring.topologies import Network
+from cellring.topologies.model.fabric import cable_between
 from cellring.traffic.checks import check_broadcasts, check_pairs, pairs_within
 from tests.helpers import wait_until
 
@@ -19,20 +23,24 @@ def assert_delivers(lab, failed=(), origins=None, most_pairs=None):
     assert (broadcasts.missing, broadcasts.repeated) == ([], []), failed
 
 
-def on_every_daemon(lab, script):
-    """Run a shell script with the ovs- tools pointed at each daemon in turn."""
-    loop = f"for OVS_RUNDIR in /run/cellring/ovs*; do export OVS_RUNDIR; {script} & done; wait"
-    return lab.run("s0", "sh", "-ec", loop).stdout
-
-
 def await_failover(lab, failed):
     """With no controller to ask, wait until the bridges themselves have acted on the faults."""
-    dark = Network.without(lab.fabric, failed).cut
-    ends = {lab.fabric.interface(*end) for a, b in dark for end in ((a, b), (b, a))}
-    query = "ovs-vsctl --bare --columns=name find Interface link_state=down"
-    cabled = re.compile(r"w\d+-eth\d+|s\d+-eth(?!1\b)\d+")
-    wait_until(lambda: set(cabled.findall(on_every_daemon(lab, query))) == ends)
-    on_every_daemon(lab, "ovs-appctl revalidator/wait")
+    fabric, cut = lab.fabric, Network.without(lab.fabric, failed).cut
+    run = Path(f"/proc/{lab.status()['pid']}/root/run/cellring")
+    sockets = {fabric.node(path.stem): path for path in run.glob("ovs*/[sw]*.mgmt")}
+
+    def has_noticed(node):
+        live = {port.number for port in management.read(sockets[node]).ports() if port.is_live}
+        ports = fabric.ports(node).items()
+        return all((port in live) != (cable_between(node, far) in cut) for port, far in ports)
+
+    for node in fabric.nodes:
+        wait_until(partial(has_noticed, node))
+    for control in run.glob("ovs*/ovs-vswitchd.*.ctl"):
+        with socket.socket(socket.AF_UNIX) as daemon:  # quicker than ovs-appctl for each
+            daemon.connect(str(control))
+            daemon.sendall(b'{"id": 0, "method": "revalidator/purge", "params": []}')
+            assert json.loads(daemon.recv(4096))["error"] is None
 
 
 def frames_on_cables(lab):

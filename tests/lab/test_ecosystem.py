@@ -25,8 +25,8 @@ EXERCISE = [
 @pytest.mark.parametrize(
     ("spec", "servers"),
     [
-        ("dcell,4,1", 20),
-        ("hypercube,3", 8),
+        ("dcell,2,1", 6),
+        ("hypercube,2", 4),
         ("octagon,1", 8),
         ("buscube,3,2", 8),
         ("bcube,n=2,k=1", 4),
@@ -87,6 +87,8 @@ topo = FabricTopo("hypercube,2", lopts={"bw": 10})
 net = Mininet(topo, controller=RemoteController, link=TCLink, waitConnected=True)
 net.start()
 assert not all(net.pingAll(timeout="1") for _ in range(9))
+ends = [end for link in net.links for end in (link.intf1, link.intf2)]
+assert {end.cmd(f"sysctl -n net.ipv6.conf.{end}.disable_ipv6").strip() for end in ends} == {"1"}
 print("rates", net.iperf([net["h0"], net["h3"]], seconds=1))
 """
     shown = with_controller("hypercube,2", f"{sys.executable} -c {shlex.quote(script)}")

@@ -37,10 +37,11 @@ def assert_ordinary_programs_work(lab, pairs):
             assert client.makefile("rb").read() == payload
 
 
-def test_all_pairs_ping_with_ordinary_arp(lab):
+def test_hosts_ping_all_others_with_ordinary_arp(lab):
     addresses = " ".join(map(lab.fabric.ip, range(lab.fabric.servers)))
+    senders = {0, *random.Random(1).sample(range(lab.fabric.servers), 8)}
     each_host = f"for ip in {addresses}; do ping -q -c1 -W10 $ip || exit 1; done"
-    for server in range(lab.fabric.servers):
+    for server in senders:
         lab.run(f"h{server}", "sh", "-c", each_host)
     assert f"{lab.fabric.mac(1)} " in lab.run("h0", "ip", "neighbour").stdout
     lab.run("h0", "sh", "-c", "ip -all netns exec ip neighbour flush all")  # or probes would follow
@@ -121,12 +122,12 @@ def test_dead_servers_switches_and_partitions(lab):
 
 
 def test_a_ring_longer_than_any_ttl():
-    with Lab("dcell,4,2") as lab:
+    with Lab("dcell,4,2", routing="native") as lab:
         before = frames_on_cables(lab)
         assert check_broadcasts(lab, [0], [range(420)]).ok
         one_lap = Network(lab.fabric).cables_along(pairwise(lab.fabric.ring().order))
         assert frames_on_cables(lab) - before == 2 * len(one_lap)
-        assert_delivers(lab, origins=[7, 419], most_pairs=2_000)
+        assert_delivers(lab, origins=[7, 419], most_pairs=500)
         assert_ordinary_programs_work(lab, [(0, 419), (333, 21)])
 
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,17 @@ import pytest
 from tests.helpers import ROOT, cellring
 from tests.lab.stock import mn, with_controller
 
-PIP = [sys.executable, "-m", "pip", "--quiet"]
+UV = [sys.executable, "-m", "uv", "--quiet", "--no-config"]
+
+OWN_SCRIPT = """
+import controller, testbed, topologies
+import cellring
+from cellring.topologies.dcell import DCell
+
+assert controller.MINE and testbed.MINE and topologies.MINE
+with cellring.Lab(DCell(2, 1)) as lab:
+    assert lab.check()["ok"]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -31,15 +42,22 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wheel(source):
-    subprocess.run([*PIP, "wheel", "--no-deps", "-w", source.parent, source], check=True)
+    """Built from the sdist, which proves that too."""
+    build = ["build", "--python", sys.executable, "--out-dir", source.parent, source]
+    subprocess.run([*UV, *build], check=True)
     return next(source.parent.glob("*.whl"))
 
 
-def install(requirement, python, folder):
+def install(wheel, python, folder):
+    """With uv, because pip takes several times as long over the dependencies."""
     subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
-    into = ["--python", folder / "bin/python"]
-    subprocess.run([*PIP, *into, "install", "--no-compile", requirement], check=True)
+    subprocess.run([*UV, "pip", "install", "--python", folder / "bin/python", wheel], check=True)
     return folder / "bin/cellring"
+
+
+def test_the_wheel_has_one_package(wheel):
+    tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {top for top in tops if "dist-info" not in top} == {"cellring", "pytest_cellring.py"}
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +77,17 @@ def find_python(version):
 
 
 @pytest.mark.parametrize(("version", "route"), [("3.10", "git"), ("3.13", "wheel")])
-def test_an_install_runs_an_example_and_reports_it(version, route, source, wheel, tmp_path):
-    requirement = wheel if route == "wheel" else f"git+file://{source}"
-    program = install(requirement, find_python(version), tmp_path / "venv")
+def test_an_install_works_beside_the_users_own_modules(version, route, source, wheel, tmp_path):
+    program = install(wheel, find_python(version), tmp_path / "venv")
+    python = program.with_name("python")
+    if route == "git":
+        pip = [sys.executable, "-m", "pip", "--quiet", "--python", python, "install"]
+        subprocess.run([*pip, "--force-reinstall", "--no-deps", f"git+file://{source}"], check=True)
+    for module in ("controller", "testbed", "topologies"):
+        (tmp_path / f"{module}.py").write_text("MINE = True")
+    (tmp_path / "experiment.py").write_text(OWN_SCRIPT)
+    subprocess.run([python, "experiment.py"], cwd=tmp_path, check=True)
+
     subprocess.run([program, "examples", tmp_path], check=True)
     subprocess.run([program, "drill", "own-graph.yaml", "-o", "out"], cwd=tmp_path)
     result = json.loads((tmp_path / "out/result.json").read_text())

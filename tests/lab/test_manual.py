@@ -19,6 +19,13 @@ def blocks(page, language):
     return re.findall(f"(?ms)^```{language}\n(.*?)^```", page.read_text())
 
 
+def checked(command):
+    """A drill may miss its limits on a busy machine, but it must reach a verdict."""
+    if " drill " not in command:
+        return command
+    return f"{command} >verdict || {{ [ $? = 1 ] && grep -q ': FAILED$' verdict; }} || exit 1"
+
+
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "(?:console|python)")], ids=lambda p: p.stem
 )
@@ -28,7 +35,7 @@ def test_the_page_works_as_written(page, tmp_path):
     commands = re.findall(r"(?m)^\$ (cellring .*)", "".join(blocks(page, "console")))
     # A network of its own gives the page a lab called `default` of its own, gone when it ends.
     private = ["unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
-    script = "\n".join(f"{line} || [ $? = 1 ]" if " drill " in line else line for line in commands)
+    script = "\n".join(map(checked, commands))
     subprocess.run([*private, "sh", "-ec", script], cwd=tmp_path, env=environment, check=True)
     for number, code in enumerate(blocks(page, "python")):
         (file := tmp_path / f"test_{number}.py").write_text(code)
