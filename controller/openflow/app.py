@@ -1,7 +1,6 @@
 """The Ryu app. All its state changes on the one thread that runs its handlers."""
 
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -35,7 +34,7 @@ from cellring.rules import wire
 from cellring.rules.values import Rules
 from cellring.topologies import Network
 
-TICKS_BETWEEN_CHORES = 25
+BETWEEN_CHORES = 0.25  # seconds
 READS_AT_ONCE = 16  # parsing every dump at once would finish them all late, with no progress seen
 
 
@@ -64,7 +63,7 @@ class Cellring(ReportingApp):
         """The bridges that have yet to join, each to be read not before a given time."""
         self._was_idle = False
         self._given_up: list[int] = []
-        self._ticks = 0
+        self._chores_due = 0.0
         parsers.register_msg_parser(ofp.OFP_VERSION)(self._parse)
 
     def _parse(self, datapath: Any, version: int, kind: int, size: int, xid: int, data: Any) -> Any:
@@ -193,11 +192,11 @@ class Cellring(ReportingApp):
     @handler.set_ev_cls(Tick)
     def _ticked(self, _: Tick) -> None:
         self._act()
-        self._ticks += 1
-        if self._ticks % TICKS_BETWEEN_CHORES == 0 and self.events.empty():
+        if time.monotonic() > self._chores_due and self.events.empty():
             self._drop_the_silent()
             self._probe_the_missing()
             self._report()
+            self._chores_due = time.monotonic() + BETWEEN_CHORES
 
     # Acting
 
@@ -238,13 +237,18 @@ class Cellring(ReportingApp):
 
     def _probe_the_missing(self) -> None:
         """Have their neighbours send them a frame, which a bridge that forwards sends back."""
-        ports = defaultdict(list)
-        for node in self._supervisor.to_probe():
-            for neighbour in self.fabric.attached(node):
-                ports[neighbour].append(self.fabric.port(neighbour, node))
-        for neighbour in ports.keys() & self._connections.keys():
-            if self._connections[neighbour].question is None:
-                self._connections[neighbour].probe(ports[neighbour], time.monotonic())
+        missing = set(self._supervisor.to_probe())
+        neighbours = {far for node in missing for far in self.fabric.attached(node)}
+        probed = set()
+        for neighbour in neighbours & self._connections.keys():
+            connection = self._connections[neighbour]
+            if connection.question is None:  # it has answered for its last probes
+                cables = self.fabric.ports(neighbour)
+                ports = [port for port, far in cables.items() if far in missing]
+                connection.probe(ports, time.monotonic())
+                probed.update(cables[port] for port in ports)
+        for node in probed:
+            self._supervisor.probed(node)
 
     def _drop_the_silent(self) -> None:
         now = time.monotonic()

@@ -35,5 +35,11 @@ class Bridge:
     """When the wait for it began. Reconnecting does not end that wait; confirming a change does."""
     changes_dropped: int = 0
     """How many times in a row it has left with a change unconfirmed."""
+    unanswered_probes: int = 0
     is_given_up: bool = False
     """It is missing, no longer waited for, and routed round."""
+
+    @property
+    def keeps_failing(self) -> bool:
+        """One that drops change after change has lost more than its connection."""
+        return self.changes_dropped > 1

@@ -25,6 +25,9 @@ Changes = dict[int, Change]
 PATIENCE = 3.0
 """Seconds to wait for a bridge that gives no sign of life. One reconnects within a second."""
 
+PROBES = 6
+"""How many must go unanswered too. Time alone would condemn sound bridges on a busy machine."""
+
 START_PER_BRIDGE = 0.02
 """More seconds to wait while no bridge has rules: a large network may still be being built."""
 
@@ -82,7 +85,7 @@ class Supervisor:
             if port not in live_ports
         }
         bridge.connected = Connected(installed, down_cables, strays)
-        bridge.is_given_up = False
+        bridge.is_given_up, bridge.unanswered_probes = False, 0
         for version in installed.versions:
             self._drain.used(version, now)
         self._plan_again(AT_ONCE)
@@ -103,12 +106,17 @@ class Supervisor:
         bridge.connected = None
         self._plan_again(AT_ONCE)
 
+    def probed(self, node: int) -> None:
+        """The neighbours of a missing bridge have been told to probe it."""
+        self._bridges[node].unanswered_probes += 1
+        if self._bridges[node].unanswered_probes == PROBES:
+            self._wake_at = AT_ONCE
+
     def still_forwards(self, node: int, now: float) -> None:
         """A missing bridge has returned a probe, so an update without it would cut it off."""
         bridge = self._bridges[node]
-        # One that fails change after change has lost more than its connection.
-        if bridge.connected is None and bridge.changes_dropped <= 1:
-            bridge.awaited_since = now
+        if bridge.connected is None and not bridge.keeps_failing:
+            bridge.awaited_since, bridge.unanswered_probes = now, 0
 
     def port_changed(self, node: int, port: int, live: bool, now: float) -> None:
         far, bridge = self._fabric.ports(node).get(port), self._bridges[node].connected
@@ -195,9 +203,7 @@ class Supervisor:
 
     def to_probe(self) -> list[int]:
         """The missing bridges that may yet be forwarding, for `still_forwards`."""
-        if self.phase is not Phase.WAITING or self._is_new_network():
-            return []
-        return [node for node in self.missing() if not self._bridges[node].is_given_up]
+        return self._within_probing_reach() if self.phase is Phase.WAITING else []
 
     # What to do
 
@@ -342,15 +348,32 @@ class Supervisor:
         if self._is_new_network():
             patience += START_PER_BRIDGE * len(self._bridges)
         awaited = [self._bridges[node] for node in missing if not self._bridges[node].is_given_up]
+        if not awaited:
+            return False
         began = [
             self._progress_at if bridge.awaited_since is None else bridge.awaited_since
             for bridge in awaited
         ]
-        if began and self._must_sleep_until(max(began) + patience, now):
+        if self._must_sleep_until(max(began) + patience, now):
             return True
+        for node in self._within_probing_reach():
+            bridge = self._bridges[node]
+            if bridge.unanswered_probes < PROBES and not bridge.keeps_failing:
+                return self._must_sleep_until(NEVER, now)
         for bridge in awaited:
             bridge.is_given_up = True
         return False
+
+    def _within_probing_reach(self) -> list[int]:
+        if self._is_new_network():  # no bridge has the flow that returns a probe
+            return []
+        network = Network(self._fabric, self.down_cables)
+        return [
+            node
+            for node in self.missing()
+            if not self._bridges[node].is_given_up
+            and any(self._bridges[far].connected for far in network.attached(node))
+        ]
 
     def _excuse_the_bridges(self, now: float) -> None:
         """We were too busy to listen, which is no bridge's fault."""
@@ -371,7 +394,7 @@ class Supervisor:
         return any(each.connected and each.connected.pending is not None for each in self._bridges)
 
     def _is_new_network(self) -> bool:
-        return all(bridge.installed.stamp is None for bridge in self._connected().values())
+        return self.rule_count == 0
 
     def _connected(self) -> dict[int, Connected]:
         return {node: each.connected for node, each in enumerate(self._bridges) if each.connected}

@@ -20,6 +20,8 @@ from cellring.verifier.search import search
 
 
 class Bench:
+    sends_probes = True
+
     def __init__(self, spec, policy=Policy(), seed=0, hop_time=0):  # noqa: B008
         self.fabric = parse_spec(spec)
         self.compiler = Compiler(self.fabric, policy)
@@ -70,6 +72,8 @@ class Bench:
         return True
 
     def answer_questions(self):
+        for node in self.supervisor.to_probe() if self.sends_probes else ():
+            self.supervisor.probed(node)
         for node in list(self.supervisor.to_count()):
             self.supervisor.counted(node, dict(self.admitted), self.now)
         for node in self.supervisor.to_check():
@@ -186,6 +190,14 @@ def test_a_bridge_that_has_only_lost_its_connection_is_not_cut_off():
     assert (bench.sent, bench.supervisor.missing(), bench.findings()) == (0, [5], [])
     bench.connect(5)
     bench.settle()
+
+
+def test_a_controller_too_busy_to_probe_gives_no_bridge_up():
+    bench = Bench("hypercube,3")
+    bench.sends_probes = False
+    bench.restart(without=[5])
+    bench.run_for(5 * PATIENCE)
+    assert (bench.supervisor.given_up(), bench.findings()) == ([], [])
 
 
 def test_on_slow_cables_old_rules_stay_while_frames_still_use_them():

@@ -146,6 +146,7 @@ def test_restores_repairs_and_restarts_lose_and_repeat_nothing(framework):
             (lab.restore, "controller"),
         ]
         restart = tallies(lab, lambda: then_converge(*restarts))
+        assert lab.status()["errors"] == []
         assert {(each.lost, each.duplicates) for each in restart} == {(0, 0)}
         assert lab.trace("h3", "h16")["steps"][0]["rules"][-1].endswith("bucket 0")
 
