@@ -16,12 +16,12 @@ def _module(path: str) -> Any:
 
 app_manager = _module("base.app_manager")
 cfg = _module("cfg")
-connections = _module("cellring.controller.controller")
-event = _module("cellring.controller.event")
-handler = _module("cellring.controller.handler")
+connections = _module("controller.controller")
+event = _module("controller.event")
+handler = _module("controller.handler")
 hub = _module("lib.hub")
 ofp = _module("ofproto.ofproto_v1_3")
-ofp_event = _module("cellring.controller.ofp_event")
+ofp_event = _module("controller.ofp_event")
 parser = _module("ofproto.ofproto_v1_3_parser")
 
 if NAME == "ryu":
