@@ -6,13 +6,24 @@ from itertools import pairwise
 from cellring.errors import InputError
 from cellring.topologies.model.cells import MAX_PORTS
 from cellring.topologies.model.digits import DottedFabric
-from cellring.topologies.model.fabric import MAX_SERVERS
+from cellring.topologies.model.fabric import MAX_SERVERS, Point
 from cellring.topologies.model.ring import Ring
-from cellring.topologies.model.theory import Point
 
 
 class BCube(DottedFabric):
-    """n^(k+1) servers, each on one n-port switch at each of k+1 levels."""
+    """n^(k+1) servers, each on one n-port switch at each of k+1 levels.
+
+    Args:
+        n: Ports on a switch, from 2 to 1,024.
+        k: The highest level, from 0.
+
+    Raises:
+        InputError: A size is out of range, or there would be more than 2^62 servers.
+
+    >>> bcube = BCube(4, 1)
+    >>> bcube.servers, bcube.switches, bcube.label(14)
+    (16, 8, '3.2')
+    """
 
     example = "bcube,4,1"
     native_routing = "BCubeRouting"
@@ -27,47 +38,62 @@ class BCube(DottedFabric):
             )
         self.n, self.radices = n, [n] * (k + 1)
         self.servers = n ** (k + 1)
-        self._per_level = n**k
-        self.switches = (k + 1) * self._per_level
+        self._switches_per_level = n**k
+        self.switches = (k + 1) * self._switches_per_level
         self.cable_count = (k + 1) * self.servers
         self.connectivity = self.diameter = k + 1
-        self._weights: list[int] = [n**level for level in range(k + 1)]
+        self._place_values: list[int] = [n**level for level in range(k + 1)]
 
     def attached(self, node: int) -> Sequence[int]:
         if self.is_server(node):
-            return [
-                self.servers
-                + level * self._per_level
-                + node // weight // self.n * weight
-                + node % weight
-                for level, weight in enumerate(self._weights)
-            ]
-        level, others = divmod(node - self.servers, self._per_level)
-        weight = self._weights[level]
-        first = others // weight * weight * self.n + others % weight
-        return range(first, first + weight * self.n, weight)
+            return [self._switch_of(node, level) for level in range(len(self.radices))]
+        level, index = divmod(node - self.servers, self._switches_per_level)
+        place_value = self._place_values[level]
+        higher_digits, lower_digits = divmod(index, place_value)
+        first = higher_digits * place_value * self.n + lower_digits
+        return range(first, first + place_value * self.n, place_value)
+
+    def _switch_of(self, server: int, level: int) -> int:
+        """Within its level, a switch is numbered by the digits that its servers have in common."""
+        place_value = self._place_values[level]
+        higher_digits, lower_digits = server // (place_value * self.n), server % place_value
+        index = higher_digits * place_value + lower_digits
+        return self.servers + level * self._switches_per_level + index
 
     def ring(self) -> Ring:
-        """The modular Gray code, in which counting on by one changes a single digit."""
-        return Ring.closing([self._gray(count) for count in range(self.servers)])
+        """The modular Gray code, in which each word differs from the next in a single digit.
 
-    def _gray(self, count: int) -> int:
+        >>> BCube(3, 1).ring().order
+        [0, 1, 2, 5, 3, 4, 7, 8, 6]
+        """
+        return Ring.closing([self._gray_word(count) for count in range(self.servers)])
+
+    def _gray_word(self, count: int) -> int:
         digits = ((digit - above) % self.n for digit, above in pairwise([*self.digits(count), 0]))
-        return sum(digit * weight for digit, weight in zip(digits, self._weights, strict=True))
+        return sum(digit * value for digit, value in zip(digits, self._place_values, strict=True))
 
     def distance(self, source: int, target: int) -> int:
-        return sum(a != b for a, b in zip(self.digits(source), self.digits(target), strict=True))
+        """The number of digits that differ."""
+        pairs = zip(self.digits(source), self.digits(target), strict=True)
+        return sum(1 for ours, theirs in pairs if ours != theirs)
 
     def native_hop(self, server: int, target: int) -> int:
-        """Put the highest wrong digit right."""
-        for weight in reversed(self._weights):
-            if wrong := target // weight - server // weight:
-                return server + wrong * weight
+        """BCubeRouting: correct the highest digit in which `server` differs from `target`.
+
+        >>> bcube = BCube(4, 1)
+        >>> bcube.label(bcube.native_hop(bcube.server("0.0"), bcube.server("3.2")))
+        '3.0'
+        """
+        for place_value in reversed(self._place_values):
+            difference = target // place_value - server // place_value
+            if difference:
+                return server + difference * place_value
         return target
 
     def position(self, node: int) -> Point:
         """Servers in a row, under a row of switches for each level."""
         if self.is_server(node):
             return node, 0
-        level, index = divmod(node - self.servers, self._per_level)
-        return (index + 0.5) * self.n - 0.5, (level + 1) * self.servers / 2 / len(self.radices)
+        level, index = divmod(node - self.servers, self._switches_per_level)
+        row_height = self.servers / 2 / len(self.radices)
+        return (index + 0.5) * self.n - 0.5, (level + 1) * row_height

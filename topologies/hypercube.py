@@ -1,4 +1,8 @@
-"""The n-dimensional hypercube: servers are n-bit words, cabled when they differ in one bit."""
+"""The n-dimensional hypercube: servers are n-bit words, cabled when they differ in one bit.
+
+The sources are the textbook section "3.1 The Hypercube", for Gray codes, meshes and automorphisms,
+and the course notes "n-dimensional hypercube - definition, properties, routing", for routes.
+"""
 
 import cmath
 import math
@@ -8,10 +12,9 @@ from itertools import accumulate, product
 from operator import xor
 
 from cellring.errors import InputError
-from cellring.topologies.model.digits import BinaryFabric
-from cellring.topologies.model.fabric import MAX_SERVERS, MAX_WIRED, Cable, cable_between
+from cellring.topologies.model.digits import BinaryFabric, bits_for
+from cellring.topologies.model.fabric import MAX_SERVERS, MAX_WIRED, Cable, Point, cable_between
 from cellring.topologies.model.ring import Ring
-from cellring.topologies.model.theory import Point
 
 MAX_DIMENSION = MAX_SERVERS.bit_length() - 1
 
@@ -19,10 +22,13 @@ MAX_DIMENSION = MAX_SERVERS.bit_length() - 1
 def gray_code(bits: int) -> list[int]:
     """The reflected Gray code: each word is one bit from the next, and the last from the first.
 
+    Args:
+        bits: The length of a word. From 2, the code is a Hamiltonian cycle of that cube.
+
     >>> gray_code(3)
     [0, 1, 3, 2, 6, 7, 5, 4]
     """
-    return [count ^ count >> 1 for count in range(1 << bits)]
+    return [count ^ (count >> 1) for count in range(1 << bits)]
 
 
 def embed_grid(sides: Sequence[int]) -> tuple[int, dict[tuple[int, ...], int]]:
@@ -30,6 +36,12 @@ def embed_grid(sides: Sequence[int]) -> tuple[int, dict[tuple[int, ...], int]]:
 
     Neighbours in the mesh are neighbours in the cube. Along each even side so are the two ends,
     which makes it a torus; no cube has a cycle of odd length.
+
+    Args:
+        sides: The number of points along each axis of the mesh.
+
+    Raises:
+        InputError: A side is below 2, or there are more than 250,000 points.
 
     >>> dimension, servers = embed_grid([4, 4])
     >>> dimension, [servers[1, column] for column in range(4)]
@@ -39,40 +51,71 @@ def embed_grid(sides: Sequence[int]) -> tuple[int, dict[tuple[int, ...], int]]:
         raise InputError(f"a mesh needs sides of 2 or more and at most {MAX_WIRED:,} points")
     dimension, codes = 0, []
     for side in reversed(sides):
-        bits = (side - 1).bit_length()
+        bits = bits_for(side)
         code = gray_code(bits)
         # The code mirrors itself about its middle, so any even run centred there closes up.
         first = (len(code) - side) // 2
         codes.append([word << dimension for word in code[first : first + side]])
         dimension += bits
-    points = product(*map(range, sides))
-    return dimension, dict(zip(points, map(sum, product(*reversed(codes))), strict=True))
+    points = product(*(range(side) for side in sides))
+    servers = (sum(words) for words in product(*reversed(codes)))
+    return dimension, dict(zip(points, servers, strict=True))
 
 
 def automorphism(n: int, one: Sequence[int], other: Sequence[int]) -> Callable[[int], int]:
     """A relabelling of the n-cube that keeps its cables and takes `one` to `other`.
 
-    Each is a single server, or the two ends of a cable.
+    Args:
+        n: The cube's dimension.
+        one: A single server, or the two ends of a cable.
+        other: The server or cable that it is to become.
+
+    Returns:
+        A function from each server to the server that it becomes.
+
+    Raises:
+        InputError: The two are not both servers or both cables.
 
     >>> bin(automorphism(3, (0b000, 0b001), (0b110, 0b100))(0b011))
     '0b101'
     """
-    crossed = [ends[0] ^ ends[-1] for ends in (one, other)]
-    if len(one) != len(other) or any(bits.bit_count() != len(one) - 1 for bits in crossed):
+    both_servers = len(one) == len(other) == 1
+    both_cables = _is_cable(one) and _is_cable(other)
+    if not (both_servers or both_cables):
         raise InputError("an automorphism takes a server to a server, or a cable to a cable")
     order = list(range(n))
-    if len(one) == 2:
-        a, b = (bit.bit_length() - 1 for bit in crossed)
+    if both_cables:
+        a, b = _highest_differing_bit(*one), _highest_differing_bit(*other)
         order[a], order[b] = b, a
     return lambda server: _permuted(server ^ one[0], order) ^ other[0]
 
 
+def _is_cable(ends: Sequence[int]) -> bool:
+    return len(ends) == 2 and (ends[0] ^ ends[1]).bit_count() == 1
+
+
+def _highest_differing_bit(word: int, other: int) -> int:
+    return (word ^ other).bit_length() - 1
+
+
 def _permuted(word: int, order: Sequence[int]) -> int:
-    return sum((word >> source & 1) << bit for bit, source in enumerate(order))
+    """Bit i of the result is bit `order[i]` of the word."""
+    return sum(1 << bit for bit, source in enumerate(order) if word & (1 << source))
 
 
 class Hypercube(BinaryFabric):
-    """2^n servers, labelled by their bits, as in `0101`."""
+    """2^n servers, labelled by their bits, as in `0101`.
+
+    Args:
+        n: The dimension, from 1 to 62.
+
+    Raises:
+        InputError: The dimension is out of range.
+
+    >>> cube = Hypercube(3)
+    >>> [cube.label(server) for server in cube.attached(0b101)]
+    ['100', '111', '001']
+    """
 
     example = "hypercube,4"
     native_routing = "e-cube routing"
@@ -87,17 +130,32 @@ class Hypercube(BinaryFabric):
         self.cable_count = n * self.servers // 2
 
     def attached(self, node: int) -> list[int]:
-        return [node ^ 1 << bit for bit in range(self.n)]
+        return [node ^ (1 << bit) for bit in range(self.n)]
 
     def distance(self, source: int, target: int) -> int:
         return (source ^ target).bit_count()
 
     def native_hop(self, server: int, target: int) -> int:
-        """Put the highest wrong bit right. Backwards, these routes are the binomial tree."""
-        return server ^ (1 << (server ^ target).bit_length() >> 1)
+        """E-cube routing: correct the highest bit in which `server` differs from `target`.
+
+        Followed backwards, the routes to one target are its binomial broadcast tree.
+
+        >>> bin(Hypercube(4).native_hop(0b0000, 0b0101))
+        '0b100'
+        """
+        if server == target:
+            return target
+        return server ^ (1 << _highest_differing_bit(server, target))
 
     def disjoint_routes(self, source: int, target: int) -> list[list[int]]:
-        """Lemma 20: each rotation of the bits that differ, and a side step by each that agrees."""
+        """n routes between two different servers that share no relay, by Lemma 20 of the notes.
+
+        The shortest flip the differing bits in each cyclic order. Each other one first flips a
+        bit that agrees, and flips it back at the end.
+
+        >>> Hypercube(3).disjoint_routes(0b000, 0b011)
+        [[0, 1, 3], [0, 2, 3], [0, 4, 5, 7, 3]]
+        """
         bits = [1 << bit for bit in range(self.n)]
         differing = [bit for bit in bits if (source ^ target) & bit]
         flips = [differing[first:] + differing[:first] for first in range(len(differing))]
@@ -109,15 +167,25 @@ class Hypercube(BinaryFabric):
 
     def other_cycles(self) -> Iterator[list[int]]:
         """The Gray code under automorphisms."""
-        chance, code = random.Random(0), gray_code(self.n)
+        rng, code = random.Random(0), gray_code(self.n)
         while True:
-            order, shift = chance.sample(range(self.n), self.n), chance.randrange(self.servers)
+            order = rng.sample(range(self.n), self.n)
+            shift = rng.randrange(self.servers)
             yield [_permuted(word, order) ^ shift for word in code]
 
     def guaranteed_order(
         self, dead: Collection[int], lost_hops: Collection[Cable], ends: tuple[int, int] | None
     ) -> list[int] | None:
-        """A cycle under any n-2 cut cables."""
+        """A Hamiltonian cycle that avoids up to n-2 cut cables, by induction on the dimension.
+
+        Args:
+            dead: Failed servers. If there are any, the result is None.
+            lost_hops: The cut cables. If there are more than n-2, the result is None.
+            ends: None, which asks for a cycle. No path is guaranteed.
+
+        >>> Hypercube(3).guaranteed_order(dead=[], lost_hops=[(0, 1)], ends=None)
+        [6, 4, 0, 2, 3, 1, 5, 7]
+        """
         if dead or ends or len(lost_hops) > self.n - 2:
             return None
         return _cycle_avoiding([1 << bit for bit in range(self.n)], set(lost_hops))
@@ -125,17 +193,21 @@ class Hypercube(BinaryFabric):
     def position(self, node: int) -> Point:
         """A square, doubled obliquely into a cube; further bits set cubes out in a grid."""
         steps = [1, 1j, cmath.rect(0.55, 0.65)]
-        steps += [(2.1 + 0.6j) * 2 ** (bit // 2) * 1j ** (bit % 2) for bit in range(self.n)]
-        place = sum((step for bit, step in enumerate(steps) if node >> bit & 1), 0j)
+        across = 2.1 + 0.6j
+        while len(steps) < self.n:
+            steps += [across, across * 1j]
+            across *= 2
+        place = sum((step for bit, step in enumerate(steps) if node & (1 << bit)), 0j)
         return place.real, place.imag
 
 
 def _cycle_avoiding(bits: list[int], cut: set[Cable]) -> list[int]:
-    """Halve the cube across a cut cable, and use in both halves a cycle that suits both."""
+    """Split the cube across a cut cable. Find one cycle that works in both halves, and join them."""
     if not cut:
         code = gray_code(len(bits))
-        return [sum(bit for at, bit in enumerate(bits) if word >> at & 1) for word in code]
-    across = xor(*min(cut))
+        return [sum(bit for at, bit in enumerate(bits) if word & (1 << at)) for word in code]
+    one_end, other_end = min(cut)
+    across = one_end ^ other_end
     within = {(a & ~across, b & ~across) for a, b in cut if a ^ b != across}
     half = _cycle_avoiding([bit for bit in bits if bit != across], within)
     crossable = [cable_between(server, server | across) not in cut for server in half]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from cellring.errors import InputError, unknown
 from cellring.topologies.bcube import BCube
@@ -24,15 +24,21 @@ if TYPE_CHECKING:
 Spec: TypeAlias = "str | Path | Fabric | nx.Graph"
 """Every way to give a fabric: `"dcell,4,1"`, a graph file, the fabric itself, or a graph."""
 
-FAMILIES: dict[str, tuple[Callable[..., Fabric], str]] = {
-    "dcell": (dcell, DCell.example),
-    "hypercube": (Hypercube, Hypercube.example),
-    "octagon": (Octagon, Octagon.example),
-    "buscube": (BusCube, BusCube.example),
-    "bcube": (BCube, BCube.example),
-    "ficonn": (FiConn, FiConn.example),
+
+class Family(NamedTuple):
+    build: Callable[..., Fabric]
+    """Its parameters are the spec's arguments: whole numbers, unless their default is a string."""
+    example: str
+
+
+FAMILIES = {
+    "dcell": Family(dcell, DCell.example),
+    "hypercube": Family(Hypercube, Hypercube.example),
+    "octagon": Family(Octagon, Octagon.example),
+    "buscube": Family(BusCube, BusCube.example),
+    "bcube": Family(BCube, BCube.example),
+    "ficonn": Family(FiConn, FiConn.example),
 }
-"""For each family's name, what builds one and an example of its spec."""
 
 
 def as_fabric(spec: Spec) -> Fabric:
@@ -97,6 +103,7 @@ def _read_fabric(path: Path) -> Fabric:
 
 
 def parse_family(spec: str) -> Fabric:
+    """Like `parse_spec`, but it never reads a file."""
     name, *arguments = (part.strip() for part in spec.lower().split(","))
     if name not in FAMILIES:
         raise unknown("topology", name, FAMILIES)
@@ -112,6 +119,7 @@ class _BadArgumentsError(Exception):
 
 
 def _bind(signature: inspect.Signature, arguments: list[str]) -> dict[str, int | str]:
+    """Give each argument, such as `4` or `k=1`, to its parameter."""
     parameters = signature.parameters
     values: dict[str, int | str] = {}
     if len(arguments) > len(parameters):

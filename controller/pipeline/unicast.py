@@ -36,7 +36,7 @@ class UnicastCompiler:
     def compile(self, routes: Routes, hops: Hops) -> list[Flows]:
         self._bring_up_to_date(routes.next_hops, hops)
         tables = [flows.copy() for flows in self._tables]
-        for paths in routes.pinned.values():
+        for paths in routes.by_pair.values():
             self._pin(tables, paths, hops)
         return tables
 

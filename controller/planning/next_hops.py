@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cellring.controller.planning.single_route import DRAW_BITS, draw
+from cellring.controller.planning.single_route import TIE_BREAK_BITS, tie_break
 from cellring.topologies import Fabric, Network
 from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
 
@@ -18,12 +18,13 @@ NO_ROUTE = -1
 def shortest_hops(network: Network) -> Matrix:
     servers = np.arange(network.fabric.servers, dtype=np.int32)
     columns = neighbour_columns(network.adjacency)
-    distance = distance_matrix(columns, range(len(servers))) << DRAW_BITS
+    # A cost has the distance in its high bits, and the tie-break in its low ones.
+    distance = distance_matrix(columns, range(len(servers))) << TIE_BREAK_BITS
     best = distance.copy()  # only a closer neighbour can beat this
     table = np.full_like(distance, NO_ROUTE)
     for column in columns:
         neighbour = column[:, None]
-        cost = distance[column] | draw(servers[:, None], neighbour, servers)
+        cost = distance[column] | tie_break(servers[:, None], neighbour, servers)
         np.copyto(table, neighbour, where=cost < best)
         np.minimum(best, cost, out=best)
     return table
@@ -34,9 +35,12 @@ def family_hops(fabric: Fabric, hop: Callable[[int, int], int | None]) -> Matrix
     table = np.full((fabric.servers, fabric.servers), NO_ROUTE, dtype=np.int32)
     for server in range(fabric.servers):
         row = [NO_ROUTE] * fabric.servers
-        for run in fabric.treated_alike(server):
-            if server not in run and (onward := hop(server, run.start)) is not None:
-                row[run.start : run.stop] = [onward] * len(run)
+        for targets in fabric.treated_alike(server):
+            if server in targets:
+                continue
+            onward = hop(server, targets.start)
+            if onward is not None:
+                row[targets.start : targets.stop] = [onward] * len(targets)
         table[server] = row
     return table
 
@@ -48,11 +52,10 @@ def where_intact(network: Network, preferred: Matrix, shortest: Matrix) -> Matri
     mixture has no loops.
     """
     usable = preferred.copy()
-    for server, (before, now) in enumerate(
-        zip(network.fabric.adjacency, network.adjacency, strict=True)
-    ):
-        if before is not now:
-            usable[server, ~np.isin(usable[server], now)] = NO_ROUTE
+    for server, neighbours in enumerate(network.adjacency):
+        # A server that no fault touches shares its list of neighbours with the fabric.
+        if neighbours is not network.fabric.adjacency[server]:
+            usable[server, ~np.isin(usable[server], neighbours)] = NO_ROUTE
     return np.where(route_lengths(usable) > 0, preferred, shortest)
 
 
@@ -60,11 +63,13 @@ def route_lengths(table: Matrix) -> Matrix:
     """Hops along the table for each pair, or -1 where it does not lead there."""
     size = len(table)
     targets = np.arange(size, dtype=np.int32)
-    # Jumps double in length each round. A route that has ended jumps on the spot.
+    # Pointer jumping: each cell holds the flat index of a later cell on its route, and the jumps
+    # double in length each round. A route that has ended jumps on the spot.
     ended = table == NO_ROUTE
     jump = np.where(ended, targets[:, None], table) * size + targets
     hops = (~ended).astype(np.int32)
     while not np.array_equal(further := jump.take(jump), jump):
         hops += hops.take(jump)
         jump = further
-    return np.where(jump == targets * size + targets, hops, -1).astype(np.int32)
+    diagonal = targets * size + targets
+    return np.where(jump == diagonal, hops, -1).astype(np.int32)

@@ -21,7 +21,7 @@ def hops_of(fabric: Fabric) -> list[Hop]:
     return [(a, b) for a, near in enumerate(fabric.adjacency) for b in near if a < b]
 
 
-def protected(network: Network, hop: Hop, limit: int = MAX_PATHS) -> HopPaths:
+def paths_of(network: Network, hop: Hop, limit: int = MAX_PATHS) -> HopPaths:
     """The hop and as many detours as the network allows; nothing if the hop itself is gone.
 
     Any cut between the two servers crosses the hop exactly once, so setting it aside first
@@ -40,14 +40,14 @@ class Protection:
     def __init__(self, fabric: Fabric, limit: int = MAX_PATHS) -> None:
         network = Network(fabric)
         self._limit = limit
-        self.undamaged = {hop: protected(network, hop, limit) for hop in hops_of(fabric)}
-        self._users: dict[Cable, list[Hop]] = defaultdict(list)
+        self.undamaged = {hop: paths_of(network, hop, limit) for hop in hops_of(fabric)}
+        self._hops_using: dict[Cable, list[Hop]] = defaultdict(list)
         for hop, paths in self.undamaged.items():
             for path in paths:
                 for a, b in pairwise(path):
-                    self._users[cable_between(a, b)].append(hop)
+                    self._hops_using[cable_between(a, b)].append(hop)
 
     def changes(self, network: Network) -> dict[Hop, HopPaths]:
         """New paths for the hops that lost one. The rest cannot do better than they have."""
-        touched = {hop for cable in network.cut for hop in self._users.get(cable, ())}
-        return {hop: protected(network, hop, self._limit) for hop in touched}
+        touched = {hop for cable in network.cut for hop in self._hops_using.get(cable, ())}
+        return {hop: paths_of(network, hop, self._limit) for hop in touched}

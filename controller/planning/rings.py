@@ -13,12 +13,14 @@ from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.hamilton.rotations import gaps, mend
 from cellring.topologies.algorithms.hamilton.solve import Answer, shuffles_for, solve, solve_within
 from cellring.topologies.algorithms.hamilton.walks import short_walk
-from cellring.topologies.model.fabric import Adjacency, cable_between
+from cellring.topologies.algorithms.traversal import Adjacency
+from cellring.topologies.model.fabric import cable_between
 
 MAX_RING = 20_000_000  # servers: about 1 GB
-MAX_FROM_NOTHING = 10_000  # servers, where the family has no construction
+MAX_SEARCHED_RING = 10_000  # servers, where the family has no construction
 FIRST_RING_EFFORT = 10  # it is found only once, so it can take longer than a repair
-CANDIDATES = 32
+CANDIDATE_CYCLES = 32  # from which each further ring is chosen
+MOST_ROTATIONS = 400  # tried at each hop that a further ring shares with an earlier one
 
 
 def rings(network: Network, number: int = 0) -> list[Ring]:
@@ -46,26 +48,35 @@ def decide(
 
     `lost_hops` are faults in the papers' model, where two servers can lose just their own hop.
     """
-    fabric, undamaged = network.fabric, not (network.cut or lost_hops)
+    fabric = network.fabric
     if ends and ends[0] == ends[1]:
         raise InputError(f"a path needs two different ends, not {fabric.name(ends[0])} twice")
     fabric.require_at_most(MAX_RING, "a ring")
-    constructed = ends and fabric.hamiltonian_path(*ends)
-    if undamaged and (constructed or (fabric.no_cycle_because and not ends)):
-        return Answer(constructed, None if constructed else fabric.no_cycle_because)
-    part = next(part for part in network.parts if not ends or ends[0] in part)
-    if ends and ends[1] not in part:
-        return Answer(impossible="partition: the faults cut the two ends apart")
-    if promised := _promised(network, part, ends, lost_hops):
-        return Answer(promised)
+    constructed = fabric.hamiltonian_path(*ends) if ends else None
+    if not network.cut and not lost_hops:
+        if constructed:
+            return Answer(constructed)
+        if not ends and fabric.no_cycle_because:
+            return Answer(impossible=fabric.no_cycle_because)
+
+    part = network.parts[0]
+    if ends:
+        part = next(part for part in network.parts if ends[0] in part)
+        if ends[1] not in part:
+            return Answer(impossible="partition: the faults cut the two ends apart")
+    guaranteed = _by_theorem(network, part, ends, lost_hops)
+    if guaranteed:
+        return Answer(guaranteed)
     tour = _within(constructed or _undamaged_ring(fabric, 0).order, part)
 
-    def near(server: int) -> list[int]:
-        return [n for n in network.adjacency[server] if cable_between(server, n) not in lost_hops]
+    def neighbours(server: int) -> list[int]:
+        near = network.adjacency[server]
+        return [other for other in near if cable_between(server, other) not in lost_hops]
 
-    return solve_within(
-        seconds, lambda effort: solve(tour, near, ends=ends, effort=effort, name=fabric.name)
-    )
+    def attempt(effort: int) -> Answer:
+        return solve(tour, neighbours, ends=ends, effort=effort, name=fabric.name)
+
+    return solve_within(seconds, attempt)
 
 
 @lru_cache(maxsize=16)
@@ -73,9 +84,10 @@ def _undamaged_ring(fabric: Fabric, number: int) -> Ring:
     fabric.require_at_most(MAX_RING, "a ring")
     if number:
         return _another_cycle(fabric, [_undamaged_ring(fabric, each) for each in range(number)])
-    if ring := fabric.ring():
-        return ring
-    fabric.require_at_most(MAX_FROM_NOTHING, "a search for a ring")
+    constructed = fabric.ring()
+    if constructed:
+        return constructed
+    fabric.require_at_most(MAX_SEARCHED_RING, "a search for a ring")
     return _repaired(_depth_first(fabric.adjacency), Network(fabric), FIRST_RING_EFFORT)
 
 
@@ -88,9 +100,8 @@ def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
     mended = mend(tour, adjacency)
     if not gaps(mended, adjacency):
         return Ring.closing(mended)
-    if cycle := solve(mended, adjacency.__getitem__, effort=effort).order or _promised(
-        network, tour
-    ):
+    cycle = solve(mended, adjacency.__getitem__, effort=effort).order or _by_theorem(network, tour)
+    if cycle:
         return Ring("cycle", cycle)
     mended = mend(mended, adjacency, allowed_gaps=1, shuffles=shuffles_for(len(tour)))
     match gaps(mended, adjacency):
@@ -101,7 +112,7 @@ def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
     return Ring("walk", short_walk(tour, adjacency))
 
 
-def _promised(
+def _by_theorem(
     network: Network,
     part: Collection[int],
     ends: tuple[int, int] | None = None,
@@ -109,17 +120,14 @@ def _promised(
 ) -> list[int] | None:
     """What the family's theorem gives, with the faults put as lost servers and lost hops."""
     fabric, alive = network.fabric, set(part)
-    lost_hops = {
-        cable_between(server, other)
-        for server in alive
-        if network.adjacency[server] is not fabric.adjacency[server]
-        for other in alive.intersection(fabric.adjacency[server]).difference(
-            network.adjacency[server]
-        )
-    }
-    return fabric.guaranteed_order(
-        set(range(fabric.servers)) - alive, {*lost_hops, *also_lost}, ends
-    )
+    lost_hops = set(also_lost)
+    for server in alive:
+        before, now = fabric.adjacency[server], network.adjacency[server]
+        if now is not before:  # a server that no fault touches shares its list with the fabric
+            lost = alive.intersection(before).difference(now)
+            lost_hops.update(cable_between(server, other) for other in lost)
+    dead = set(range(fabric.servers)) - alive
+    return fabric.guaranteed_order(dead, lost_hops, ends)
 
 
 def _depth_first(adjacency: Adjacency) -> list[int]:
@@ -127,14 +135,15 @@ def _depth_first(adjacency: Adjacency) -> list[int]:
     order: dict[int, None] = {}
     stack = [0]
     while stack:
-        if (server := stack.pop()) not in order:
+        server = stack.pop()
+        if server not in order:
             order[server] = None
             stack += sorted(adjacency[server], key=lambda other: -len(adjacency[other]))
     return list(order)
 
 
 def _another_cycle(fabric: Fabric, earlier: list[Ring]) -> Ring:
-    """Take the family's least overlapping cycle, and rotate used hops out of it."""
+    """Take the family's cycle that shares fewest hops with the earlier rings, and share fewer."""
     adjacency = fabric.adjacency
     if earlier[0].kind != "cycle":
         raise InputError(f"rings=K needs a Hamiltonian cycle, and {fabric.spec} has none: use ring")
@@ -142,12 +151,19 @@ def _another_cycle(fabric: Fabric, earlier: list[Ring]) -> Ring:
     unused = [
         [b for b in near if cable_between(a, b) not in used] for a, near in enumerate(adjacency)
     ]
-    candidates = [earlier[-1].order, *islice(fabric.other_cycles(), CANDIDATES)]
+    candidates = [earlier[-1].order, *islice(fabric.other_cycles(), CANDIDATE_CYCLES)]
     start = min(candidates, key=lambda order: len(gaps(order, unused)))
 
     def cost(a: int, b: int) -> int:
         return 2 if b in adjacency[a] else 2 * fabric.servers  # never worth leaving a true gap
 
-    order = mend(start, unused, shuffles=4 * shuffles_for(len(start)), gap_cost=cost, reach=400)
+    order = mend(
+        start,
+        unused,
+        shuffles=4 * shuffles_for(len(start)),
+        gap_cost=cost,
+        most_rotations=MOST_ROTATIONS,
+    )
     # Even the same cycle is of use backwards, since a cable's two directions are separate.
-    return Ring("cycle", order[::-1] if len(earlier) % 2 else order)
+    is_reversed = len(earlier) % 2 == 1
+    return Ring("cycle", order[::-1] if is_reversed else order)

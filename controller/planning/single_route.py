@@ -1,9 +1,11 @@
 """Unicast routes, one pair at a time. `next_hops` finds the same for all pairs at once.
 
-Of its equally short next hops, a server takes the one that draws lowest for that destination.
-That spreads the load, and since a draw depends on nothing else, a fault moves only the routes
-that it must. Under native routing a server follows the family's own route if that is intact from
-there on, and otherwise takes one shortest hop and asks again.
+Of its equally short next hops, a server takes the one whose `tie_break` hash is lowest. That
+spreads the load, and since the hash depends only on the hop and the destination, a fault moves
+only the routes that it must.
+
+Under native routing a server follows the family's own route if that is intact from there on,
+and otherwise takes one shortest hop and asks again.
 """
 
 from collections.abc import Callable
@@ -12,12 +14,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cellring.topologies import Network
 from cellring.topologies.algorithms.disjoint import server_disjoint
-from cellring.topologies.algorithms.traversal import corridor
+from cellring.topologies.algorithms.traversal import distances_between
 
 if TYPE_CHECKING:
     from cellring.topologies.algorithms.distances import Matrix
 
-DRAW_BITS = 15
+TIE_BREAK_BITS = 15
+_HASH_MASK = (1 << TIE_BREAK_BITS) - 1
 
 Route = list[int]
 Numbers = TypeVar("Numbers", int, "Matrix")
@@ -28,12 +31,12 @@ def route(network: Network, source: int, target: int, routing: str = "shortest")
     if source == target:
         return [source]
     if routing == "multipath":
-        return next(iter(disjoint_routes(network, source, target)), None)
-    native = routing == "native"
-    if native and (
-        whole := native_detour(network, source, target) or _native(network, source, target)
-    ):
-        return whole
+        routes = disjoint_routes(network, source, target)
+        return routes[0] if routes else None
+    if routing == "native":
+        native = native_detour(network, source, target) or _native_route(network, source, target)
+        if native:
+            return native
 
     hops_left = _hops_to(network, source, target)
     length = hops_left(source)
@@ -42,9 +45,11 @@ def route(network: Network, source: int, target: int, routing: str = "shortest")
     path = [source]
     for left in reversed(range(length)):
         closer = [other for other in network.neighbours(path[-1]) if hops_left(other) == left]
-        path.append(min(closer, key=lambda other: draw(path[-1], other, target)))
-        if native and (rest := _native(network, path[-1], target)):
-            return path + rest[1:]
+        path.append(min(closer, key=lambda other: tie_break(path[-1], other, target)))
+        if routing == "native":
+            rest = _native_route(network, path[-1], target)
+            if rest:
+                return path + rest[1:]
     return path
 
 
@@ -70,10 +75,11 @@ def is_intact(network: Network, path: Route) -> bool:
     return not network.cut or all(b in network.neighbours(a) for a, b in pairwise(path))
 
 
-def _native(network: Network, source: int, target: int) -> Route | None:
+def _native_route(network: Network, source: int, target: int) -> Route | None:
     path = [source]
     while path[-1] != target:
-        if (onward := network.fabric.native_hop(path[-1], target)) is None:
+        onward = network.fabric.native_hop(path[-1], target)
+        if onward is None:
             return None
         path.append(onward)
     return path if is_intact(network, path) else None
@@ -83,18 +89,19 @@ def _hops_to(network: Network, source: int, target: int) -> Callable[[int], int 
     fabric = network.fabric
     if not network.cut and fabric.distance(source, target) is not None:
         return lambda server: fabric.distance(server, target)
-    return corridor(source, target, network.neighbours).get
+    return distances_between(source, target, network.neighbours).get
 
 
-def draw(server: Numbers, neighbour: Numbers, target: Numbers) -> Numbers:
+def tie_break(server: Numbers, neighbour: Numbers, target: Numbers) -> Numbers:
+    """A hash of a hop and a destination, for single numbers or whole arrays of them."""
     hop = _scrambled(_scrambled(server) + neighbour)
-    return (hop | 1) * (_scrambled(target) | 1) & (1 << DRAW_BITS) - 1
+    # Both factors are made odd, so that neither can clear the other's bits.
+    return ((hop | 1) * (_scrambled(target) | 1)) & _HASH_MASK
 
 
 def _scrambled(number: Numbers) -> Numbers:
     # Products stay below 2^31, so Python's integers and NumPy's agree.
-    mask = (1 << DRAW_BITS) - 1
     for multiplier in (25_173, 19_661):
-        number = ((number & mask) * multiplier + 13_849) & mask
-        number = number ^ number >> 7
+        number = ((number & _HASH_MASK) * multiplier + 13_849) & _HASH_MASK
+        number = number ^ (number >> 7)
     return number

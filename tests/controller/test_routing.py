@@ -69,7 +69,7 @@ def test_the_bridges_native_routes_are_the_ones_that_route_shows(network):
         path = [source]
         while path[-1] != target:
             path.append(int(routes.next_hops[path[-1], target]))
-        (path,) = routes.pinned.get((source, target), [path])
+        (path,) = routes.by_pair.get((source, target), [path])
         assert path == route(network, source, target, "native")
         assert nx.is_path(graph, path)
 

@@ -1,4 +1,4 @@
-"""Paths that share no cable, or no server either, by augmenting a unit flow."""
+"""Paths that share no cable, or no server either, by Ford and Fulkerson's augmenting paths."""
 
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
@@ -16,42 +16,63 @@ def cable_disjoint(
     None uses a cable of the path `avoiding`.
     """
     barred = {*pairwise(avoiding), *pairwise(avoiding[::-1])}
-    return _max_flow(attached, source, target, limit, barred.__contains__)
+    return _disjoint_paths(attached, source, target, limit, barred.__contains__)
 
 
 def server_disjoint(
     attached: Neighbours, servers: int, source: int, target: int
 ) -> list[list[int]]:
-    """As many server paths as there are that share no cable and no server between their ends."""
+    """As many server paths as there are that share no cable and no server between their ends.
 
-    # A server is split in two, and is entered as ~server and left as itself.
-    def split(node: int) -> list[int]:
+    Each server is split into an entrance and an exit, joined by one arc, so that only one path
+    can pass it. The exit keeps the server's number, and the entrance is `~server`, which is
+    negative. Switches are not split.
+    """
+
+    def split_neighbours(node: int) -> list[int]:
+        """The far ends of the node's arcs in both directions, since a search goes both ways."""
         if node < 0:
             return [~node, *attached(~node)]
         entrances = [~far if far < servers else far for far in attached(node)]
-        return [~node, *entrances] if node < servers else [*entrances, *attached(node)]
+        if node < servers:
+            return [~node, *entrances]
+        return [*entrances, *attached(node)]
 
-    def barred(arc: Arc) -> bool:
-        a, b = arc
-        return b != ~a if a < 0 else b == ~a or 0 <= b < servers
+    def is_barred(arc: Arc) -> bool:
+        """An entrance leads only to its own exit, and nothing else leads to an exit."""
+        tail, head = arc
+        if tail < 0:
+            return head != ~tail
+        return head == ~tail or 0 <= head < servers
 
-    paths = _max_flow(split, source, ~target, len(attached(source)), barred)
-    return sorted(([n for n in path if 0 <= n < servers] + [target] for path in paths), key=len)
+    routes = []
+    for path in _disjoint_paths(
+        split_neighbours, source, ~target, len(attached(source)), is_barred
+    ):
+        exits = [node for node in path if 0 <= node < servers]
+        routes.append([*exits, target])
+    return sorted(routes, key=len)
 
 
-def _max_flow(
-    neighbours: Neighbours, source: int, target: int, limit: int, barred: Callable[[Arc], bool]
+def _disjoint_paths(
+    neighbours: Neighbours, source: int, target: int, limit: int, is_barred: Callable[[Arc], bool]
 ) -> list[list[int]]:
-    flow: set[Arc] = set()
+    used: set[Arc] = set()
     found = 0
-    while found < limit and (path := _augmenting_path(neighbours, source, target, flow, barred)):
+    while found < limit:
+        path = _augmenting_path(neighbours, source, target, used, is_barred)
+        if path is None:
+            break
         found += 1
-        for a, b in pairwise(path):
-            flow ^= {(b, a) if (b, a) in flow else (a, b)}
+        for tail, head in pairwise(path):
+            if (head, tail) in used:
+                used.remove((head, tail))  # the two directions cancel
+            else:
+                used.add((tail, head))
 
     onward: dict[int, list[int]] = {}
-    for a, b in sorted(flow):
-        onward.setdefault(a, []).append(b)
+    for tail, head in sorted(used):
+        onward.setdefault(tail, []).append(head)
     return sorted((_take_path(onward, source, target) for _ in range(found)), key=len)
 
 
@@ -59,28 +80,35 @@ def _augmenting_path(
     neighbours: Neighbours,
     source: int,
     target: int,
-    flow: Collection[Arc],
-    barred: Callable[[Arc], bool],
+    used: Collection[Arc],
+    is_barred: Callable[[Arc], bool],
 ) -> list[int] | None:
-    """It grows from both ends and stops where they meet, so close nodes cost little."""
-    parents: tuple[dict[int, int], ...] = ({source: source}, {target: target})
-    fronts = [[source], [target]]
-    while all(fronts):
-        backward = len(fronts[1]) < len(fronts[0])
-        near, far = parents[backward], parents[not backward]
-        front, fronts[backward] = fronts[backward], []
-        check_size(len(near) + len(far))
-        for node in front:
+    """The search grows from both ends and stops where they meet, so close nodes cost little."""
+    towards_source, towards_target = {source: source}, {target: target}
+    source_frontier, target_frontier = [source], [target]
+    while source_frontier and target_frontier:
+        check_size(len(towards_source) + len(towards_target))
+        reached: list[int] = []
+        backward = len(target_frontier) < len(source_frontier)
+        if backward:
+            parents, other_search = towards_target, towards_source
+            frontier, target_frontier = target_frontier, reached
+        else:
+            parents, other_search = towards_source, towards_target
+            frontier, source_frontier = source_frontier, reached
+        for node in frontier:
             for other in neighbours(node):
-                if other in near:
+                if other in parents:
                     continue
                 arc = (other, node) if backward else (node, other)
-                if arc in flow or (barred(arc) and arc[::-1] not in flow):
+                # A barred arc may still be taken to cancel a use of its reverse.
+                if arc in used or (is_barred(arc) and arc[::-1] not in used):
                     continue
-                near[other] = node
-                if other in far:
-                    return _to_root(parents[0], other)[:0:-1] + _to_root(parents[1], other)
-                fronts[backward].append(other)
+                parents[other] = node
+                if other in other_search:
+                    first_half = _to_root(towards_source, other)[::-1]
+                    return first_half + _to_root(towards_target, other)[1:]
+                reached.append(other)
     return None
 
 
@@ -96,6 +124,6 @@ def _take_path(onward: dict[int, list[int]], source: int, target: int) -> list[i
     while path[-1] != target:
         node = onward[path[-1]].pop()
         if node in path:
-            del path[path.index(node) :]  # a flow may hold loops; a path must not
+            del path[path.index(node) :]  # the used arcs may form loops; a path must not
         path.append(node)
     return path

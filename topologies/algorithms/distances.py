@@ -13,7 +13,10 @@ Matrix = NDArray[np.int32]
 def neighbour_columns(adjacency: Adjacency) -> Matrix:
     """Row j holds every server's j-th neighbour, or the server itself if it has fewer."""
     width = max(1, *map(len, adjacency))
-    rows = [[*near, *[server] * (width - len(near))] for server, near in enumerate(adjacency)]
+    rows = []
+    for server, neighbours in enumerate(adjacency):
+        padding = [server] * (width - len(neighbours))
+        rows.append([*neighbours, *padding])
     return np.ascontiguousarray(np.array(rows, dtype=np.int32).T)
 
 
@@ -38,8 +41,8 @@ def distance_matrix(columns: Matrix, targets: Sequence[int]) -> Matrix:
         reached = grown
 
 
-def flattened(adjacency: Adjacency, landmarks: int = 64) -> list[tuple[float, float]]:
-    """Points in a plane that keep a connected graph's distances roughly, by pivot scaling."""
+def plane_layout(adjacency: Adjacency, landmarks: int = 64) -> list[tuple[float, float]]:
+    """Points in a plane that roughly keep a connected graph's distances, by pivot MDS."""
     chosen = range(0, len(adjacency), max(1, len(adjacency) // landmarks))
     squares = distance_matrix(neighbour_columns(adjacency), chosen).astype(float) ** 2
     squares -= squares.mean(axis=0)

@@ -31,29 +31,26 @@ def distances_from(source: int, adjacency: Adjacency) -> dict[int, int]:
     return distance
 
 
-def corridor(source: int, target: int, neighbours: Neighbours) -> dict[int, int]:
-    """Hops to `target` from at least every node on a shortest path from `source`.
+def distances_between(source: int, target: int, neighbours: Neighbours) -> dict[int, int]:
+    """Hops to `target` from every node on a shortest path from `source`, and from some others.
 
     Empty if there is no path. The search grows from both ends, so it touches little of a huge
     fabric.
     """
     from_source, to_target = {source: 0}, {target: 0}
-    fronts = [[source], [target]]
+    source_frontier, target_frontier = [source], [target]
     meeting = from_source.keys() & to_target.keys()
     while not meeting:
-        side = len(fronts[1]) < len(fronts[0])
-        near, far = (to_target, from_source) if side else (from_source, to_target)
-        front, fronts[side] = fronts[side], []
-        for node in front:
-            for neighbour in neighbours(node):
-                if neighbour not in near:
-                    near[neighbour] = near[node] + 1
-                    fronts[side].append(neighbour)
-            check_size(len(near) + len(far))
-        if not fronts[side]:
+        if len(target_frontier) < len(source_frontier):
+            target_frontier = _expand(target_frontier, to_target, neighbours, len(from_source))
+            meeting = {node for node in target_frontier if node in from_source}
+        else:
+            source_frontier = _expand(source_frontier, from_source, neighbours, len(to_target))
+            meeting = {node for node in source_frontier if node in to_target}
+        if not source_frontier or not target_frontier:
             return {}
-        meeting = {node for node in fronts[side] if node in far}
 
+    # Carry the distances back from where the searches met to the source.
     queue = list(meeting)
     for node in queue:
         for earlier in neighbours(node):
@@ -61,3 +58,17 @@ def corridor(source: int, target: int, neighbours: Neighbours) -> dict[int, int]
                 to_target[earlier] = to_target[node] + 1
                 queue.append(earlier)
     return to_target
+
+
+def _expand(
+    frontier: list[int], distance: dict[int, int], neighbours: Neighbours, searched_elsewhere: int
+) -> list[int]:
+    """Add the nodes one hop beyond the frontier to `distance`, and return them."""
+    reached = []
+    for node in frontier:
+        for neighbour in neighbours(node):
+            if neighbour not in distance:
+                distance[neighbour] = distance[node] + 1
+                reached.append(neighbour)
+        check_size(len(distance) + searched_elsewhere)
+    return reached

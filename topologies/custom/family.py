@@ -5,14 +5,13 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cellring.topologies.model.fabric import MAX_WIRED, Fabric
+from cellring.topologies.model.fabric import MAX_WIRED, Fabric, Point
 from cellring.topologies.model.plain_text import plain_text
-from cellring.topologies.model.theory import Point
 
 if TYPE_CHECKING:
     import networkx as nx
 
-MAX_BY_SPRINGS = 200  # nodes: about a second
+MAX_SPRING_LAYOUT = 200  # nodes: about a second
 
 
 class CustomFabric(Fabric):
@@ -23,6 +22,17 @@ class CustomFabric(Fabric):
 
     It keeps only lists, strings and numbers, so another process can unpickle and use it without
     NetworkX or the classes of the user's nodes.
+
+    Args:
+        given: Any NetworkX graph.
+        spec: What to call the fabric in messages.
+
+    Raises:
+        InputError: The graph is disconnected, or has fewer than 2 or more than 250,000 servers.
+
+    >>> import networkx as nx
+    >>> CustomFabric(nx.cycle_graph(["Oslo", "Bergen", "Bodø"])).server("Bergen")
+    1
     """
 
     def __init__(self, given: "nx.Graph", spec: str = "graph") -> None:
@@ -63,10 +73,10 @@ class CustomFabric(Fabric):
         on_map = [place for place in self._places if place is not None]
         if len(on_map) == len(self.nodes):
             return on_map
-        if len(self.nodes) > MAX_BY_SPRINGS:
-            from cellring.topologies.algorithms.distances import flattened  # it loads NumPy
+        if len(self.nodes) > MAX_SPRING_LAYOUT:
+            from cellring.topologies.algorithms.distances import plane_layout  # it loads NumPy
 
-            return flattened(self.cabling)
+            return plane_layout(self.cabling)
 
         import networkx as nx
 
@@ -76,9 +86,10 @@ class CustomFabric(Fabric):
         layout = nx.kamada_kawai_layout(graph, weight=None)
         return [(float(layout[node][0]), float(layout[node][1])) for node in self.nodes]
 
-    def _instead_of(self, unknown_name: str) -> str:
+    def _suggestion(self, unknown_name: str) -> str:
         repeated = [label for label in self._labels if label.startswith(f"{unknown_name} (h")]
         near = repeated or get_close_matches(unknown_name, self._labels, n=1, cutoff=0.7)
-        if near and not re.fullmatch(r"(?i)[hsw]?[0-9]+", unknown_name):
+        is_numbered = re.fullmatch(r"(?i)[hsw]?[0-9]+", unknown_name)
+        if near and not is_numbered:
             return f"did you mean {' or '.join(map(repr, near[:4]))}?"
-        return super()._instead_of(unknown_name)
+        return super()._suggestion(unknown_name)

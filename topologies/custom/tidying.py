@@ -8,8 +8,8 @@ from collections.abc import Hashable, Mapping
 import networkx as nx
 
 from cellring.errors import InputError
+from cellring.topologies.model.fabric import Point
 from cellring.topologies.model.plain_text import plain_text
-from cellring.topologies.model.theory import Point
 
 
 class TidyGraph:

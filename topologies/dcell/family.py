@@ -4,7 +4,12 @@ import random
 from collections.abc import Collection, Iterator
 
 from cellring.errors import unknown
-from cellring.topologies.dcell.levels import RULES, ConnectionRule, Levels, check_rule
+from cellring.topologies.dcell.levels import (
+    CONNECTION_RULES,
+    ConnectionRule,
+    Levels,
+    check_connection_rule,
+)
 from cellring.topologies.dcell.paths import dcell_hp
 from cellring.topologies.dcell.tolerance import tolerant_order
 from cellring.topologies.model.cells import CellFabric
@@ -15,23 +20,37 @@ from cellring.topologies.model.ring import Ring
 class DCell(CellFabric):
     """Level k, built from n-port switches. Labels give the copy at each level, as in `4.3`.
 
-    `rule` is `alpha`, `beta`, or a connection rule of your own, which is checked.
+    Args:
+        n: Servers on a switch, from 2 to 1,024.
+        k: The highest level, from 0.
+        rule: How copies are linked: `"alpha"`, `"beta"`, or a `ConnectionRule` of your own.
+
+    Raises:
+        InputError: A size is out of range, there would be more than 2^62 servers, or the
+            connection rule is unknown or does not join every two copies exactly once.
+
+    >>> dcell = DCell(4, 1)
+    >>> dcell.servers, dcell.label(dcell.native_hop(0, dcell.server("4.3")))
+    (20, '0.3')
     """
 
     example = "dcell,4,1"
     native_routing = "DCellRouting"
 
     def __init__(self, n: int, k: int, rule: str | ConnectionRule = "alpha") -> None:
-        if isinstance(rule, str) and rule not in RULES:
-            raise unknown("DCell connection rule", rule, RULES)
-        name = rule if isinstance(rule, str) else "custom"
-        self.spec = f"dcell,{n},{k}" + (f",rule={name}" if name != "alpha" else "")
+        if isinstance(rule, str) and rule not in CONNECTION_RULES:
+            raise unknown("DCell connection rule", rule, CONNECTION_RULES)
+        self.spec = f"dcell,{n},{k}"
+        if rule != "alpha":
+            self.spec += f",rule={rule}" if isinstance(rule, str) else ",rule=custom"
         super().__init__(n, k, copies=lambda _, size: size + 1)
-        self.levels = Levels(tuple(self.sizes), RULES[rule] if isinstance(rule, str) else rule)
-        if not isinstance(rule, str):
+        if isinstance(rule, str):
+            rule = CONNECTION_RULES[rule]
+        else:
             self.require_at_most(MAX_WIRED, "a connection rule of your own")
             for size in self.sizes[:-1]:
-                check_rule(rule, size)
+                check_connection_rule(rule, size)
+        self.levels = Levels(tuple(self.sizes), rule)
         self.cable_count = self.servers + self.servers * k // 2
         self.connectivity = k + 1
         self.has_hierarchy = k > 0
@@ -48,10 +67,18 @@ class DCell(CellFabric):
         return Ring.closing(order) if order else None
 
     def other_cycles(self) -> Iterator[list[int]]:
-        chance = random.Random(0)
-        while self.k:
-            first = chance.randrange(self.servers)
-            if not (order := self.hamiltonian_path(first, self.across(first, self.k))):
+        """Endless Hamiltonian cycles, each closed by a link of the top level chosen at random.
+
+        >>> len(next(DCell(4, 1).other_cycles()))
+        20
+        """
+        if self.k == 0:
+            return
+        rng = random.Random(0)
+        while True:
+            first = rng.randrange(self.servers)
+            order = self.hamiltonian_path(first, self.across(first, self.k))
+            if order is None:
                 return
             yield order
 
@@ -62,18 +89,24 @@ class DCell(CellFabric):
         self, dead: Collection[int], lost_hops: Collection[Cable], ends: tuple[int, int] | None
     ) -> list[int] | None:
         """Theorem 3: a cycle under any n+k-3 faults, and any path under n+k-4."""
-        if len(dead) + len(lost_hops) > self.n + self.k - (4 if ends else 3):
+        tolerated = self.n + self.k - 4 if ends else self.n + self.k - 3
+        if len(dead) + len(lost_hops) > tolerated:
             return None
         return tolerant_order(self.levels, dead, lost_hops, ends)
 
     def hears_from(self, server: int, origin: int) -> int:
-        """Section 6, at every level: cover the origin's copy, and branch from it into the others.
+        """The server that passes `server` a hierarchical broadcast from `origin`.
 
-        Within a cell, the server that was reached first sends to the rest.
+        This is the scheme of Section 6, used at every level: cover the origin's copy, and branch
+        from it into the others. Within a cell, the server reached first sends to the rest.
+
+        >>> dcell = DCell(4, 1)
+        >>> dcell.label(dcell.hears_from(dcell.server("4.3"), origin=0))
+        '4.0'
         """
         for level in range(self.k, 0, -1):
             if server // self.sizes[level - 1] != origin // self.sizes[level - 1]:
-                origin = self.way_out(server, origin, level)
+                origin = self.gateway_towards(server, origin, level)
                 if origin == server:
                     return self.across(server, level)
         return origin

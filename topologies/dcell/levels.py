@@ -17,6 +17,7 @@ def alpha(copy: int, uid: int, size: int) -> tuple[int, int]:
 
 
 def alpha_gateway(copy: int, other: int) -> int:
+    """The uid, within `copy`, of the server that `alpha` links to copy `other`."""
     return other - 1 if copy < other else other
 
 
@@ -25,26 +26,27 @@ def beta(copy: int, uid: int, size: int) -> tuple[int, int]:
     return (copy + uid + 1) % (size + 1), size - 1 - uid
 
 
-RULES: dict[str, ConnectionRule] = {"alpha": alpha, "beta": beta}
+CONNECTION_RULES: dict[str, ConnectionRule] = {"alpha": alpha, "beta": beta}
 
 
-def check_rule(rule: ConnectionRule, size: int) -> None:
+def check_connection_rule(rule: ConnectionRule, size: int) -> None:
     """A valid rule is its own inverse, and joins every two copies exactly once."""
-    joined = set()
-    for end in product(range(size + 1), range(size)):
-        far = rule(*end, size)
-        if far[0] not in range(size + 1) or far[1] not in range(size):
+    joined: set[tuple[int, int]] = set()
+    for copy, uid in product(range(size + 1), range(size)):
+        far_copy, far_uid = rule(copy, uid, size)
+        problem = None
+        if far_copy not in range(size + 1) or far_uid not in range(size):
             problem = "which does not exist"
-        elif tuple(rule(far[0], far[1], size)) != end:
+        elif tuple(rule(far_copy, far_uid, size)) != (copy, uid):
             problem = "but does not link that back"
-        elif far[0] == end[0] or (end[0], far[0]) in joined:
+        elif far_copy == copy or (copy, far_copy) in joined:
             problem = "but must reach each other copy exactly once"
-        else:
-            joined.add((end[0], far[0]))
-            continue
-        raise InputError(
-            f"for copies of {size}, the rule links (copy, uid) {end} to {far}, {problem}"
-        )
+        if problem:
+            raise InputError(
+                f"for copies of {size}, the rule links (copy, uid) {copy, uid} to "
+                f"{far_copy, far_uid}, {problem}"
+            )
+        joined.add((copy, far_copy))
 
 
 @dataclass(frozen=True)

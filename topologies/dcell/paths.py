@@ -9,11 +9,24 @@ from cellring.topologies.dcell.levels import Levels
 # (n, level) pairs below to a search.
 BASE_CASES = {(2, 1), (2, 2), (3, 1)}
 
+# Small copies recur with the same ends; large ones rarely do, and would fill memory.
+MAX_CACHED_SERVERS = 128
+
 
 def dcell_hp(levels: Levels, first: int, last: int) -> list[int] | None:
     """A path from `first` to `last` through every server, in time linear in their number.
 
-    None only where there is no such path, as between most servers of dcell,2,1.
+    Args:
+        levels: The `levels` of a `DCell`.
+        first: The server to start at.
+        last: Another server, to end at.
+
+    Returns:
+        The servers in order, or None if there is no such path, as for most pairs of dcell,2,1.
+
+    >>> from cellring.topologies.dcell import DCell
+    >>> dcell_hp(DCell(2, 1).levels, 0, 1)
+    [0, 2, 3, 5, 4, 1]
     """
     try:
         return _path(levels, len(levels.sizes) - 1, first, last)
@@ -53,7 +66,8 @@ def _through_copies(
     between = [copy for copy in range(size + 1) if copy not in (start, end, skip)]
     # A copy must be entered and left by different servers, so the end copies cannot use the
     # links of `first` and `last` themselves.
-    not_second, not_penultimate = (levels.across(server, level) // size for server in (first, last))
+    not_second = levels.across(first, level) // size
+    not_penultimate = levels.across(last, level) // size
     while between[0] == not_second or between[-1] == not_penultimate:
         between.append(between.pop(0))
 
@@ -70,9 +84,8 @@ def _through_copies(
 
 def _within_copy(levels: Levels, level: int, first: int, last: int) -> list[int]:
     offset = first - first % levels.sizes[level - 1]
-    # Small copies recur with the same ends; large ones rarely do, and would fill memory.
-    find = _remembered_path if levels.sizes[level - 1] <= 128 else _path
+    find = _cached_path if levels.sizes[level - 1] <= MAX_CACHED_SERVERS else _path
     return [offset + uid for uid in find(levels, level - 1, first - offset, last - offset)]
 
 
-_remembered_path = lru_cache(maxsize=16_384)(_path)
+_cached_path = lru_cache(maxsize=16_384)(_path)

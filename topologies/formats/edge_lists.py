@@ -21,7 +21,8 @@ def parse_edge_list(text: str, path: Path) -> nx.Graph:
     columns = (0, 1)
     if rows:
         first = min(rows)
-        if named := _named_columns(rows[first]):
+        named = _named_columns(rows[first])
+        if named:
             columns = named
             del rows[first]
 

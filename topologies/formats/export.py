@@ -8,21 +8,16 @@ from cellring.topologies.model.plain_text import plain_text
 
 def to_networkx(fabric: Fabric) -> nx.Graph:
     """The cabling: nodes are named `h3` or `w0`, with `kind`, `label`, `dpid` and addresses."""
-    cables = fabric.cables
+    cables = fabric.cables  # first, since it refuses a fabric that is too large
     graph = nx.Graph(name=plain_text(fabric.spec))
     for node in fabric.nodes:
         name = fabric.name(node)
-        graph.add_node(
-            name, kind="switch", label=name, dpid=fabric.dpid(node), **fabric.coordinates(node)
-        )
+        graph.add_node(name, kind="switch", label=name, dpid=fabric.dpid(node))
+        attributes = graph.nodes[name]
+        attributes.update(fabric.coordinates(node))
         if fabric.is_server(node):
-            graph.add_node(
-                name,
-                kind="server",
-                label=plain_text(fabric.label(node)),
-                ip=fabric.ip(node),
-                mac=fabric.mac(node),
-            )
+            attributes.update(kind="server", label=plain_text(fabric.label(node)))
+            attributes.update(ip=fabric.ip(node), mac=fabric.mac(node))
     for a, b in cables:
         interfaces = f"{fabric.interface(a, b)} {fabric.interface(b, a)}"
         graph.add_edge(fabric.name(a), fabric.name(b), interfaces=interfaces)

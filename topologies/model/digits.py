@@ -3,7 +3,20 @@
 import re
 from abc import ABC
 
-from cellring.topologies.model.fabric import Fabric, dotted
+from cellring.topologies.model.fabric import Fabric
+
+
+def dotted_numbers(label: str, count: int) -> list[int] | None:
+    """The numbers in a label such as `4.3`, if it has exactly `count` of them."""
+    parts = label.split(".")
+    if len(parts) == count and all(re.fullmatch("[0-9]{1,20}", part) for part in parts):
+        return [int(part) for part in parts]
+    return None
+
+
+def bits_for(count: int) -> int:
+    """The width of a field that holds the numbers from 0 to `count` - 1."""
+    return (count - 1).bit_length()
 
 
 class BinaryFabric(Fabric, ABC):
@@ -35,7 +48,7 @@ class DottedFabric(Fabric, ABC):
         return ".".join(map(str, reversed(self.digits(server))))
 
     def labelled(self, label: str) -> int | None:
-        digits = dotted(label, len(self.radices))
+        digits = dotted_numbers(label, len(self.radices))
         if digits is None:
             return None
         server = 0
@@ -50,5 +63,5 @@ class DottedFabric(Fabric, ABC):
         address = shift = 0
         for digit, radix in zip(self.digits(server), self.radices, strict=True):
             address |= digit << shift
-            shift += (radix - 1).bit_length()
+            shift += bits_for(radix)
         return address

@@ -1,4 +1,4 @@
-"""What remains of a fabric when some of its cables are dark."""
+"""What remains of a fabric when some of its cables are cut."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from cellring.errors import listed
-from cellring.topologies.algorithms.traversal import distances_from
-from cellring.topologies.model.fabric import Adjacency, Cable, Fabric, cable_between
+from cellring.topologies.algorithms.traversal import Adjacency, distances_from
+from cellring.topologies.model.fabric import Cable, Fabric, cable_between
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,8 @@ class Network:
     @classmethod
     def without(cls, fabric: Fabric, names: Iterable[str]) -> "Network":
         """The fabric after the named cables, servers and switches have failed."""
-        return cls(
-            fabric,
-            fabric.cut_by(each for name in listed(names) for each in fabric.components(name)),
-        )
+        failed = [component for name in listed(names) for component in fabric.components(name)]
+        return cls(fabric, fabric.cut_by(failed))
 
     def attached(self, node: int) -> Sequence[int]:
         far_ends = self.fabric.attached(node)
@@ -36,7 +34,8 @@ class Network:
         return [far for far in far_ends if cable_between(node, far) not in self.cut]
 
     def neighbours(self, server: int) -> Sequence[int]:
-        """From the whole adjacency if that has been needed already, and locally if not."""
+        """The servers one hop away."""
+        # The whole adjacency is quicker once it is cached, but a huge fabric never builds it.
         if "adjacency" in vars(self):
             return self.adjacency[server]
         return self.fabric.one_hop_from(server, self.attached)
@@ -53,7 +52,8 @@ class Network:
         fabric = self.fabric
         adjacency = list(fabric.adjacency)
         for node in self._damaged:
-            for server in [node] if fabric.is_server(node) else fabric.cabling[node]:
+            affected = [node] if fabric.is_server(node) else fabric.cabling[node]
+            for server in affected:
                 adjacency[server] = fabric.one_hop_from(server, self.cabling.__getitem__)
         return adjacency
 
@@ -75,10 +75,11 @@ class Network:
 
     @cached_property
     def failed(self) -> list[int | Cable]:
-        """The damage in the fewest words: dead servers and switches, then the other cut cables."""
+        """The dead servers and switches, then the cut cables that belong to none of them."""
         return [*self.dead, *sorted(self.cut - self.fabric.cut_by(self.dead))]
 
     def faults(self) -> list[str]:
+        """The names of `failed`."""
         return [self.fabric.component_name(each) for each in self.failed]
 
     def links(self, server: int, neighbour: int) -> list[int]:
@@ -94,4 +95,5 @@ class Network:
 
     @cached_property
     def _damaged(self) -> set[int]:
+        """The nodes at the ends of cut cables."""
         return {node for cable in self.cut for node in cable}

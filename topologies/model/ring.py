@@ -22,9 +22,10 @@ class Ring:
 
     @property
     def hops(self) -> int:
-        return len(self.order) - (self.kind == "path")
+        return len(self.order) - 1 if self.kind == "path" else len(self.order)
 
     def steps(self) -> list[tuple[int, int]]:
         """Each hop, as (from, to)."""
-        closing = [] if self.kind == "path" else self.order[:1]
-        return list(pairwise(self.order + closing))
+        if self.kind == "path":
+            return list(pairwise(self.order))
+        return list(pairwise(self.order + self.order[:1]))

@@ -1,19 +1,15 @@
 """What a family's paper may add to its wiring. Everything here has a general fallback."""
 
+from abc import ABC
 from collections.abc import Collection, Iterable, Iterator
 
+from cellring.topologies.model.facts import FamilyFacts, FamilyServerFacts
 from cellring.topologies.model.ring import Ring
-
-Cable = tuple[int, int]
-"""The two nodes that a cable joins, lower first."""
-
-Point = tuple[float, float]
+from cellring.topologies.model.wiring import Cable, Wiring
 
 
-class Theory:
+class Theory(Wiring, ABC):
     """Each method returns None, or nothing, where the family has no answer of its own."""
-
-    servers: int
 
     diameter: int | None = None
     """In hops, where a formula gives it."""
@@ -22,10 +18,12 @@ class Theory:
     """The name of the family's own routing, if it has `native_hop`."""
 
     no_cycle_because: str | None = None
+    """Why the undamaged fabric has no Hamiltonian cycle, if that is known."""
 
     native_is_shortest = False
     has_native_detours = False
     has_hierarchy = False
+    """Whether it has `hears_from`."""
     draw_switches_as_bars = False
 
     # Routes
@@ -47,7 +45,10 @@ class Theory:
         return None
 
     def treated_alike(self, server: int) -> Iterable[range]:
-        """Runs of servers for which `native_hop` and `hears_from` give `server` one answer."""
+        """Ranges of other servers, within each of which `native_hop` and `hears_from` agree.
+
+        A table is then filled with one call for each range, not one for each server.
+        """
         return (range(other, other + 1) for other in range(self.servers))
 
     # Broadcast
@@ -67,18 +68,19 @@ class Theory:
     def guaranteed_order(
         self, dead: Collection[int], lost_hops: Collection[Cable], ends: tuple[int, int] | None
     ) -> list[int] | None:
-        """The cycle, or path between `ends`, that a theorem promises under so few faults."""
+        """The cycle, or path between `ends`, if the faults are few enough for a theorem."""
         return None
 
     def hears_from(self, server: int, origin: int) -> int | None:
-        """Who passes `server` a hierarchical broadcast that `origin` sent."""
+        """The parent of `server` in the tree of a hierarchical broadcast from `origin`."""
         return None
 
     # Description
 
-    def facts(self) -> dict[str, object]:
+    def facts(self) -> FamilyFacts:
         """For `cellring info`, beyond what every fabric has."""
         return {}
 
-    def facts_about(self, server: int) -> dict[str, object]:
+    def facts_about(self, server: int) -> FamilyServerFacts:
+        """For `cellring info --server`, beyond what every server has."""
         return {}

@@ -10,13 +10,24 @@ LOOKAHEAD = 3  # a node knows the state of the next three on the route
 
 
 def detour(grid: Grid, route: list[Place], fault: int) -> list[Place]:
-    """The way from one end of a horizontal route to the other, when `route[fault]` has failed."""
+    """A way from one end of a horizontal route to the other that avoids one failed server.
+
+    Args:
+        grid: The `grid` of an `Octagon`.
+        route: The route with no fault, from `Grid.along`.
+        fault: The position in `route` of the failed server, which must not be an end.
+
+    >>> grid = Grid(side=3)
+    >>> detour(grid, grid.along((2, 1), 2), fault=1)
+    [(2, 1), (3, 1), (4, 1), (4, 2), (3, 2), (2, 2)]
+    """
     if not is_long(route[0][0]):
         return _from_short_line(grid, route, fault)
     if route[0][1] < route[-1][1]:
         return _from_long_line(grid, route, fault, always_overshoot=False)
-    in_mirror = _from_long_line(grid, [*map(grid.mirrored, route)], fault, always_overshoot=True)
-    return [*map(grid.mirrored, in_mirror)]
+    mirrored_route = [grid.mirrored(place) for place in route]
+    mirrored_detour = _from_long_line(grid, mirrored_route, fault, always_overshoot=True)
+    return [grid.mirrored(place) for place in mirrored_detour]
 
 
 def _from_long_line(
@@ -27,6 +38,7 @@ def _from_long_line(
     away = grid.side_line(line) - line
 
     def crossing(index: int) -> list[Place]:
+        """Straight from `index` on our line to the same index on the next long line."""
         short = index // 2 + 1
         return [
             (line, index),
@@ -47,9 +59,9 @@ def _from_long_line(
     if goal % 2 == 0:
         back = crossing(goal)[::-1]
     elif always_overshoot or fault == len(route) - 2:
-        back = [*crossing(goal + 1)[::-1], route[-1]]
+        back = [*reversed(crossing(goal + 1)), route[-1]]
     else:
-        back = [*crossing(goal - 1)[:0:-1], route[-1]]
+        back = [*reversed(crossing(goal - 1)[1:]), route[-1]]
     return path[:-1] + grid.along(path[-1], back[0][1]) + back[1:]
 
 
@@ -58,7 +70,9 @@ def _from_short_line(grid: Grid, route: list[Place], fault: int) -> list[Place]:
     line, goal = route[-1]
     long = grid.side_line(line)
     opposite = (2 * long - line, route[fault][1])
-    if route[fault][0] == line and grid.holds(opposite):
+    if route[fault][0] == line and grid.contains(opposite):
         return [*route[:fault], opposite, *route[fault + 1 :]]
     turn = (fault - 1) // 3 * 3  # the last place on our own line before the fault
-    return [*route[: turn + 1], *grid.along((2 * line - long, route[turn][1]), goal), route[-1]]
+    next_short_line = 2 * line - long
+    alongside = grid.along((next_short_line, route[turn][1]), goal)
+    return [*route[: turn + 1], *alongside, route[-1]]

@@ -1,20 +1,32 @@
 """The octagon-cell as a fabric."""
 
+from bisect import bisect_right
 from itertools import pairwise
 
 from cellring.errors import InputError
-from cellring.topologies.model.fabric import Cable, Fabric, cable_between, dotted
+from cellring.topologies.model.digits import dotted_numbers
+from cellring.topologies.model.fabric import Cable, Fabric, Point, cable_between
 from cellring.topologies.model.ring import Ring
-from cellring.topologies.model.theory import Point
 from cellring.topologies.octagon.detours import detour
-from cellring.topologies.octagon.grid import Grid, Place, distance, progress
+from cellring.topologies.octagon.grid import Grid, Place, distance, hops_from_left
 from cellring.topologies.octagon.walk import closed_walk
 
 MAX_DEPTH = 1_000_000
 
 
 class Octagon(Fabric):
-    """Depth d has 2d-1 octagons a side. Labels are `line.index`, as in `1.3`."""
+    """Depth d has 2d-1 octagons a side. Labels are `line.index`, as in `1.3`.
+
+    Args:
+        d: The depth, from 1 to 1,000,000.
+
+    Raises:
+        InputError: The depth is out of range.
+
+    >>> octagon = Octagon(2)
+    >>> octagon.servers, octagon.place(6), octagon.at((2, 1))
+    (48, (2, 1), 6)
+    """
 
     example = "octagon,2"
     native_routing = "horizontal routing"
@@ -33,32 +45,34 @@ class Octagon(Fabric):
         self.diameter = 8 * d - 4
         if d > 1:
             self.no_cycle_because = "forced edges: the outer edge must close up without the rest"
+        # Servers are numbered line by line, in bands of one long line and two short ones.
         self._line_starts = (0, 2 * side, 3 * side + 1)
-        self._per_three_lines = 4 * side + 2
+        self._per_band = 4 * side + 2
 
     def place(self, server: int) -> Place:
-        band, offset = divmod(server, self._per_three_lines)
-        line = (offset >= self._line_starts[1]) + (offset >= self._line_starts[2])
+        band, offset = divmod(server, self._per_band)
+        line = bisect_right(self._line_starts, offset) - 1
         return 3 * band + line + 1, offset - self._line_starts[line] + 1
 
     def at(self, place: Place) -> int:
         band, line = divmod(place[0] - 1, 3)
-        return band * self._per_three_lines + self._line_starts[line] + place[1] - 1
+        return band * self._per_band + self._line_starts[line] + place[1] - 1
 
     def attached(self, node: int) -> list[int]:
-        return [*map(self.at, self.grid.beside(self.place(node)))]
+        return [self.at(place) for place in self.grid.neighbours(self.place(node))]
 
     def label(self, server: int) -> str:
-        return "{}.{}".format(*self.place(server))
+        line, index = self.place(server)
+        return f"{line}.{index}"
 
     def labelled(self, label: str) -> int | None:
-        match dotted(label, 2):
-            case [line, index] if self.grid.holds((line, index)):
+        match dotted_numbers(label, 2):
+            case [line, index] if self.grid.contains((line, index)):
                 return self.at((line, index))
         return None
 
     def ring(self) -> Ring:
-        walk = [*map(self.at, closed_walk(self.grid))]
+        walk = [self.at(place) for place in closed_walk(self.grid)]
         return Ring("walk" if len(walk) > self.servers else "cycle", walk)
 
     def distance(self, source: int, target: int) -> int:
@@ -76,15 +90,19 @@ class Octagon(Fabric):
         if start[0] != line:
             return None
         places = self.grid.along(start, goal)
-        route = [*map(self.at, places)]
-        cables = [cable_between(*hop) for hop in pairwise(route)]
-        if isinstance(fault, int):
-            at = route.index(fault) if fault in route else 0
-        else:
-            # A cable counts as the server before it, or after it if that would be the source.
-            at = max(cables.index(fault), 1) if fault in cables else 0
-        return [*map(self.at, detour(self.grid, places, at))] if 0 < at < len(cables) else None
+        failed_at = _position_of(fault, [self.at(place) for place in places])
+        if failed_at is None or failed_at in (0, len(places) - 1):
+            return None
+        return [self.at(place) for place in detour(self.grid, places, failed_at)]
 
     def position(self, node: int) -> Point:
         place = self.place(node)
-        return progress(place), -place[0]
+        return hops_from_left(place), -place[0]
+
+
+def _position_of(fault: int | Cable, route: list[int]) -> int | None:
+    """A cable counts as the server before it, or as the one after if that would be the source."""
+    if isinstance(fault, int):
+        return route.index(fault) if fault in route else None
+    cables = [cable_between(*hop) for hop in pairwise(route)]
+    return max(cables.index(fault), 1) if fault in cables else None

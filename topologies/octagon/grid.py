@@ -24,10 +24,10 @@ class Grid:
     def length(self, line: int) -> int:
         return 2 * self.side if is_long(line) else self.side + 1
 
-    def holds(self, place: Place) -> bool:
+    def contains(self, place: Place) -> bool:
         return 1 <= place[0] <= self.lines and 1 <= place[1] <= self.length(place[0])
 
-    def beside(self, place: Place) -> list[Place]:
+    def neighbours(self, place: Place) -> list[Place]:
         line, index = place
         if is_long(line):
             along = index + 1 if index % 2 else index - 1
@@ -35,7 +35,7 @@ class Grid:
         else:
             long = self.side_line(line)
             near = [(long, 2 * index - 2), (long, 2 * index - 1), (2 * line - long, index)]
-        return sorted(filter(self.holds, near))
+        return sorted(filter(self.contains, near))
 
     def mirrored(self, place: Place) -> Place:
         return place[0], self.length(place[0]) + 1 - place[1]
@@ -46,53 +46,79 @@ class Grid:
 
     def step_along(self, line: int, place: Place, index: int) -> Place:
         """The next place from one on `line`'s zigzag, on the way to that line's `index`."""
-        step = 1 if progress((line, index)) > progress(place) else -1
-        cell, phase = divmod(progress(place) + step, 3)
-        long, short = sorted((line, self.side_line(line)), key=is_long, reverse=True)
-        return (long, 2 * cell + phase) if phase else (short, cell + 1)
+        step = 1 if hops_from_left((line, index)) > hops_from_left(place) else -1
+        cell, phase = divmod(hops_from_left(place) + step, 3)
+        side_line = self.side_line(line)
+        long, short = (line, side_line) if is_long(line) else (side_line, line)
+        # The zigzag repeats: one place on the short line, then two on the long one.
+        if phase == 0:
+            return short, cell + 1
+        return long, 2 * cell + phase
 
     def along(self, start: Place, index: int) -> list[Place]:
-        """The paper's horizontal move, from `start` to `index` on the same line."""
+        """The paper's horizontal move, from `start` to `index` on the same line.
+
+        >>> Grid(side=3).along((1, 1), 4)
+        [(1, 1), (1, 2), (2, 2), (1, 3), (1, 4)]
+        """
         path = [start]
         while path[-1] != (start[0], index):
             path.append(self.step_along(start[0], path[-1], index))
         return path
 
 
-def progress(place: Place) -> int:
+def hops_from_left(place: Place) -> int:
     """Hops from the left edge, along any zigzag that passes the place."""
     line, index = place
     return index + (index - 1) // 2 if is_long(line) else 3 * (index - 1)
 
 
 def distance(one: Place, other: Place) -> int:
-    """Every place is a corner of a diamond, and the diamonds stand in a square grid.
+    """The fewest hops between two places, in closed form.
+
+    Every place is a corner of a diamond, and the diamonds stand in a square grid.
 
     A step to the next diamond takes one hop, going straight through it two, and turning in it
     one. So the best routes are staircases, and only their first and last steps need choosing.
+
+    >>> distance((1, 1), (10, 6))
+    12
     """
     (start, leaving), (end, arriving) = _diamond(one), _diamond(other)
-    way = end - start
-    if not way:
+    offset = end - start
+    if offset == 0:
         return _round_diamond(leaving, arriving)
-    across, down = int(abs(way.real)), int(abs(way.imag))
-    steps = {way.real / (across or 1): across, 1j * way.imag / (down or 1): down}
+    across, down = int(abs(offset.real)), int(abs(offset.imag))
+    steps: dict[complex, int] = {}  # how many there are in each direction
+    if across:
+        steps[offset.real / across] = across
+    if down:
+        steps[1j * offset.imag / down] = down
+    with_no_turns = 3 * (across + down) - 2
+
     lengths = []
-    for first, last in product(filter(None, steps), repeat=2):
+    for first, last in product(steps, repeat=2):
         sideways = across + down - steps[first]
-        turns = 2 * min(steps[first] - 1, sideways) if first == last else 2 * min(across, down) - 1
-        if turns or not sideways:
-            ends = _round_diamond(leaving, first) + _round_diamond(-last, arriving)
-            lengths.append(3 * (across + down) - 2 - turns + ends)
+        if first == last:
+            turns = 2 * min(steps[first] - 1, sideways)
+        else:
+            turns = 2 * min(across, down) - 1
+        if sideways and not turns:
+            continue  # no staircase both begins and ends with this step
+        at_the_ends = _round_diamond(leaving, first) + _round_diamond(-last, arriving)
+        lengths.append(with_no_turns - turns + at_the_ends)
     return min(lengths)
 
 
 def _diamond(place: Place) -> tuple[complex, complex]:
     """The place's diamond, and the direction in which it lies from that diamond's middle."""
-    across, down = progress(place), place[0] - 1
+    across, down = hops_from_left(place), place[0] - 1
     middle = complex(round(across / 3), round(down / 3))
     return middle, complex(across, down) - 3 * middle
 
 
 def _round_diamond(corner: complex, other: complex) -> int:
-    return 0 if corner == other else 2 if corner == -other else 1
+    """Hops between two corners of one diamond."""
+    if corner == other:
+        return 0
+    return 2 if corner == -other else 1

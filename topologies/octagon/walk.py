@@ -13,7 +13,11 @@ Outline = dict[Place, set[Place]]
 
 
 def closed_walk(grid: Grid) -> list[Place]:
-    """A single octagon is a cycle by itself."""
+    """The places of a shortest closed walk through them all. A single octagon is a cycle.
+
+    >>> len(closed_walk(Grid(side=1))), len(closed_walk(Grid(side=3)))
+    (8, 50)
+    """
     outline = _outline(grid.side)
     if grid.side == 1:
         return _follow(outline, (1, 1))
@@ -34,18 +38,20 @@ def _outline(side: int) -> Outline:
         for column in range(side):
             x, y = 3 * row + 1, column + 1
             depth = min(row, column, side - 1 - row, side - 1 - column)
-            dark = (row + column) % 2
-            if dark or depth == 0:
+            is_black_square = (row + column) % 2 == 1
+            if is_black_square or depth == 0:
                 right = (x, 2 * y), (x + 1, y + 1), (x + 2, y + 1), (x + 3, 2 * y)
                 left = (x + 3, 2 * y - 1), (x + 2, y), (x + 1, y), (x, 2 * y - 1)
                 shade(*right, *left)
-            if dark and depth > 1:
+            if is_black_square and depth > 1:
                 shade((x, 2 * y - 1), (x + 1, y), (x, 2 * y - 2), (x - 1, y))
     return outline
 
 
 def _follow(outline: Outline, start: Place) -> list[Place]:
-    cycle = [start, min(outline[start])]
-    while (onward := min(outline[cycle[-1]] - {cycle[-2]})) != start:
-        cycle.append(onward)
+    cycle = [start]
+    previous, place = start, min(outline[start])
+    while place != start:
+        cycle.append(place)
+        previous, place = place, min(outline[place] - {previous})
     return cycle

@@ -13,21 +13,23 @@ def obstacle(adjacency: Adjacency, name: Callable[[int], str]) -> str | None:
     for node, near in enumerate(adjacency):
         if len(near) < 2:
             return f"degree: {name(node)} has fewer than two neighbours"
-    if (sides := _sides(adjacency)) and sides[0] != sides[1]:
-        return "parity: hops alternate between sides of {} and {} servers".format(*sides)
-    if (node_between := _cut_vertex(adjacency)) is not None:
-        return f"cut vertex: {name(node_between)} is the only way between two groups of servers"
+    sides = _bipartite_sides(adjacency)
+    if sides and sides[0] != sides[1]:
+        return f"parity: hops alternate between sides of {sides[0]} and {sides[1]} servers"
+    cut_vertex = _cut_vertex(adjacency)
+    if cut_vertex is not None:
+        return f"cut vertex: {name(cut_vertex)} is the only way between two groups of servers"
     if len(adjacency) <= MAX_FORCED and _forced_edges_clash(adjacency):
         return "forced edges: the hops that servers with two neighbours must use cannot all fit"
     return None
 
 
-def _sides(adjacency: Adjacency) -> tuple[int, int] | None:
+def _bipartite_sides(adjacency: Adjacency) -> tuple[int, int] | None:
     """The sizes of the two sides, if every edge joins one side to the other."""
     depth = distances_from(0, adjacency)
     if any(depth[node] == depth[other] for node in depth for other in adjacency[node]):
         return None
-    odd = sum(hops % 2 for hops in depth.values())
+    odd = sum(1 for hops in depth.values() if hops % 2 == 1)
     return len(depth) - odd, odd
 
 
@@ -47,7 +49,7 @@ def _cut_vertex(adjacency: Adjacency) -> int | None:
         else:
             stack.pop()
             parent = stack[-1][0]
-            if parent == 0:
+            if parent == 0:  # the root is a cut vertex if its first child did not reach everything
                 return 0 if len(entered) < len(adjacency) else None
             if low[node] >= entered[parent]:
                 return parent

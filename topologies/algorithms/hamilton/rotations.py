@@ -10,7 +10,7 @@ of its neighbours and reverses what follows that neighbour, which gives the path
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from cellring.topologies.algorithms.traversal import Adjacency
@@ -34,39 +34,32 @@ def mend(
     allowed_gaps: int = 0,
     shuffles: int = 0,
     gap_cost: GapCost = lambda a, b: 2,
-    reach: int | None = None,
+    most_rotations: int | None = None,
 ) -> list[int]:
     """Lower the tour's cost until only `allowed_gaps` remain or no rotation helps.
 
     When stuck, it may move a gap elsewhere at no cost and try again, `shuffles` times in all.
-    `reach` limits the rotations tried at one go. The result depends on the arguments alone.
+    `most_rotations` limits those tried at one gap. The result depends on the arguments alone.
     """
     if len(tour) < 3:
         return tour
-    chance = random.Random(0)
-    stuck: set[frozenset[int]] = set()
+    rng = random.Random(0)
+    stuck: set[frozenset[int]] = set()  # the gaps, by their two servers, that no rotation helped
     while len(open_gaps := gaps(tour, adjacency)) > allowed_gaps:
         untried = [at for at in open_gaps if frozenset((tour[at - 1], tour[at])) not in stuck]
         if not untried and not shuffles:
             break
-        at = untried[0] if untried else chance.choice(open_gaps)
-        opened = tour[at:] + tour[:at]
-        # Either end of the path may be rotated; taking turns finds the shorter mend first.
-        from_both_ends = zip_longest(
-            *(_rotations(p, adjacency, gap_cost) for p in (opened, opened[::-1]))
-        )
-        level: list[_Move] = []
-        for move in filter(None, chain.from_iterable(islice(from_both_ends, reach))):
-            if move.saving > 0:
-                tour = move.made()
-                break
-            if move.saving == 0:
-                level.append(move)
-        else:
-            stuck.add(frozenset((opened[0], opened[-1])))
-            if not untried:
-                shuffles -= 1
-                tour = chance.choice(level).made() if level else tour
+        at = untried[0] if untried else rng.choice(open_gaps)
+        path = tour[at:] + tour[:at]
+        improvement, sideways = _try_rotations(path, adjacency, gap_cost, most_rotations)
+        if improvement:
+            tour = improvement.rotated_path()
+            continue
+        stuck.add(frozenset((path[0], path[-1])))
+        if not untried:
+            shuffles -= 1
+            if sideways:
+                tour = rng.choice(sideways).rotated_path()
     return tour
 
 
@@ -74,13 +67,33 @@ class _Move(NamedTuple):
     path: list[int]
     pivots: Pivots
     saving: int
-    """Once the path is closed into a tour again."""
+    """How much less the tour costs, once the rotated path is closed again."""
 
-    def made(self) -> list[int]:
+    def rotated_path(self) -> list[int]:
         path = self.path
         for pivot in self.pivots:
-            path = path[: pivot + 1] + path[:pivot:-1]
+            path = path[: pivot + 1] + path[pivot + 1 :][::-1]
         return path
+
+
+def _try_rotations(
+    path: list[int], adjacency: Adjacency, gap_cost: GapCost, most: int | None
+) -> tuple[_Move | None, list[_Move]]:
+    """The first move that lowers the cost, if any, and those before it that leave it the same."""
+    # Either end of the path may be rotated; taking turns finds the shorter mend first.
+    turns = zip_longest(
+        _rotations(path, adjacency, gap_cost), _rotations(path[::-1], adjacency, gap_cost)
+    )
+    sideways = []
+    for turn in islice(turns, most):
+        for move in turn:
+            if move is None:
+                continue
+            if move.saving > 0:
+                return move, sideways
+            if move.saving == 0:
+                sideways.append(move)
+    return None, sideways
 
 
 def _rotations(path: list[int], adjacency: Adjacency, gap_cost: GapCost) -> Iterator[_Move]:
@@ -90,11 +103,11 @@ def _rotations(path: list[int], adjacency: Adjacency, gap_cost: GapCost) -> Iter
     """
     start, size = path[0], len(path)
     position = dict(zip(path, range(size), strict=True))
-    closers = set(adjacency[start])
+    next_to_start = set(adjacency[start])
     seen: set[tuple[int, int]] = set()
     queue: deque[tuple[int, Pivots, int]] = deque([(path[-1], (), gap_cost(start, path[-1]))])
     while queue:
-        end, pivots, credit = queue.popleft()
+        end, pivots, saved = queue.popleft()
         for neighbour in adjacency[end]:
             at = position[neighbour]
             for pivot in pivots:
@@ -109,6 +122,6 @@ def _rotations(path: list[int], adjacency: Adjacency, gap_cost: GapCost) -> Iter
                 continue
             seen.add((neighbour, new_end))
             freed = 0 if new_end in adjacency[neighbour] else gap_cost(neighbour, new_end) - 1
-            closing = 1 if new_end in closers else gap_cost(start, new_end)
-            yield _Move(path, (*pivots, at), credit + freed - closing)
-            queue.append((new_end, (*pivots, at), credit + freed))
+            closing = 1 if new_end in next_to_start else gap_cost(start, new_end)
+            yield _Move(path, (*pivots, at), saved + freed - closing)
+            queue.append((new_end, (*pivots, at), saved + freed))

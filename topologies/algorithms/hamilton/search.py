@@ -13,16 +13,18 @@ class OutOfStepsError(Exception):
 def search_cycle(adjacency: Adjacency, steps: int | None = None) -> list[int] | None:
     """A Hamiltonian cycle, or None when there is none. Gives up after `steps` branchings."""
     stack = [_Choices.initial(adjacency)]
+    branchings = 0
     while stack:
         choices = stack.pop()
-        if not choices.settle():
+        if not choices.propagate():
             continue
-        if choices.count == len(adjacency):
+        if choices.edges_taken == len(adjacency):
             return choices.cycle()
         if not choices.connected():
             continue
-        if steps is not None and (steps := steps - 1) < 0:
+        if branchings == steps:
             raise OutOfStepsError
+        branchings += 1
         a, b = choices.tightest_edge()
         taking = choices.copy()
         choices.rule_out(a, b)
@@ -50,12 +52,14 @@ def with_shortcut(adjacency: Adjacency, first: int, last: int) -> Adjacency:
 
 
 def without_shortcut(cycle: list[int], first: int) -> list[int]:
+    """Remove the node that `with_shortcut` added, which leaves the path from `first`."""
     at = cycle.index(len(cycle) - 1)
     path = cycle[at + 1 :] + cycle[:at]
     return path if path[0] == first else path[::-1]
 
 
 def _members(bits: int) -> Iterator[int]:
+    """The positions of the set bits, lowest first."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1
@@ -70,8 +74,9 @@ class _Choices:
     taken: list[int]
     other_end: list[int]
     """For a node at one end of a run of taken edges, the node at its other end."""
-    unsettled: list[int]
-    count: int = 0
+    changed: list[int]
+    """Nodes whose edges have changed since `propagate` looked at them."""
+    edges_taken: int = 0
 
     @classmethod
     def initial(cls, adjacency: Adjacency) -> "_Choices":
@@ -80,40 +85,43 @@ class _Choices:
         return cls(allowed, [0] * len(nodes), list(nodes), list(nodes))
 
     def copy(self) -> "_Choices":
-        return _Choices(self.allowed[:], self.taken[:], self.other_end[:], [], self.count)
+        return _Choices(self.allowed[:], self.taken[:], self.other_end[:], [], self.edges_taken)
 
     def rule_out(self, a: int, b: int) -> None:
         self.allowed[a] &= ~(1 << b)
         self.allowed[b] &= ~(1 << a)
-        self.unsettled += (a, b)
+        self.changed += (a, b)
 
     def take(self, a: int, b: int) -> bool:
         """Put an edge on the cycle; false if it cannot be."""
-        usable = self.allowed[a] >> b & 1
+        usable = self.allowed[a] & (1 << b)
         if not usable or self.taken[a].bit_count() == 2 or self.taken[b].bit_count() == 2:
             return False
         self.taken[a] |= 1 << b
         self.taken[b] |= 1 << a
-        self.unsettled += (a, b)
-        self.count += 1
+        self.changed += (a, b)
+        self.edges_taken += 1
         one, other = self.other_end[a], self.other_end[b]
         self.other_end[one], self.other_end[other] = other, one
-        if self.count < len(self.taken) - 1 and not self.taken[one] >> other & 1:
+        ends_are_joined = self.taken[one] & (1 << other)
+        if self.edges_taken < len(self.taken) - 1 and not ends_are_joined:
             self.rule_out(one, other)  # it would close a cycle too soon
         return True
 
-    def settle(self) -> bool:
+    def propagate(self) -> bool:
         """Draw the consequences of every node needing exactly two edges; false on a clash."""
-        while self.unsettled:
-            node = self.unsettled.pop()
+        while self.changed:
+            node = self.changed.pop()
             allowed, taken = self.allowed[node], self.taken[node]
             if allowed.bit_count() < 2:
                 return False
             if taken.bit_count() == 2:
                 for other in _members(allowed ^ taken):
                     self.rule_out(node, other)
-            elif allowed.bit_count() == 2 and not self.take(node, next(_members(allowed ^ taken))):
-                return False
+            elif allowed.bit_count() == 2:
+                forced = next(_members(allowed ^ taken))
+                if not self.take(node, forced):
+                    return False
         return True
 
     def connected(self) -> bool:
@@ -138,5 +146,6 @@ class _Choices:
     def cycle(self) -> list[int]:
         order = [0, next(_members(self.taken[0]))]
         while len(order) < len(self.taken):
-            order.append((self.taken[order[-1]] ^ 1 << order[-2]).bit_length() - 1)
+            onward = self.taken[order[-1]] & ~(1 << order[-2])
+            order.append(next(_members(onward)))
         return order

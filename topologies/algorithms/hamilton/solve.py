@@ -1,7 +1,6 @@
 """Looks for a Hamiltonian cycle by ever slower means, and says what it learnt."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
@@ -27,8 +26,13 @@ class Answer(NamedTuple):
     order: list[int] | None = None
     impossible: str | None = None
 
+    @property
+    def is_decided(self) -> bool:
+        return self.order is not None or self.impossible is not None
+
 
 def shuffles_for(servers: int) -> int:
+    """How many times `mend` may move a gap when it is stuck: fewer where each costs more."""
     return min(60, 4 + SHUFFLE_BUDGET // servers)
 
 
@@ -41,24 +45,31 @@ def solve(
     name: Callable[[int], str] = str,
 ) -> Answer:
     """A cycle through the servers of `tour`, or a path between `ends`, staying close to it."""
-    number = {server: index for index, server in enumerate(tour)}
-    adjacency: Adjacency = [[number[n] for n in neighbours(s) if n in number] for s in tour]
+    index_of = {server: index for index, server in enumerate(tour)}
+    adjacency: Adjacency = [
+        [index_of[other] for other in neighbours(server) if other in index_of] for server in tour
+    ]
     if ends:
-        adjacency = with_shortcut(adjacency, number[ends[0]], number[ends[1]])
-    names = [*tour, *tour[:1]]
-    order, impossible = _cycle(adjacency, effort, lambda index: name(names[index]))
-    if order and ends:
-        order = without_shortcut(order, number[ends[0]])
+        adjacency = with_shortcut(adjacency, index_of[ends[0]], index_of[ends[1]])
+    servers = [*tour, *tour[:1]]  # the shortcut's extra node borrows a name
+    order, impossible = _cycle(adjacency, effort, lambda index: name(servers[index]))
+    if order:
+        if ends:
+            order = without_shortcut(order, index_of[ends[0]])
+        return Answer([tour[index] for index in order])
     if impossible and ends:
         impossible = f"with a hop added between the ends there is still no cycle ({impossible})"
-    return Answer(order and [tour[index] for index in order], impossible)
+    return Answer(impossible=impossible)
 
 
 def solve_within(seconds: float, attempt: Callable[[int], Answer]) -> Answer:
-    """Repeat `attempt` with more effort each time, while there is likely time for it."""
-    began, effort = monotonic(), 1
-    while (answer := attempt(effort)) == Answer() and monotonic() - began < seconds / 3:
+    """Repeat `attempt` with three times the effort each time, while there is likely time for it."""
+    last_start = monotonic() + seconds / 3
+    effort = 1
+    answer = attempt(effort)
+    while not answer.is_decided and monotonic() < last_start:
         effort *= 3
+        answer = attempt(effort)
     return answer
 
 
@@ -69,14 +80,22 @@ def _cycle(adjacency: Adjacency, effort: int, name: Callable[[int], str]) -> Ans
     if len(distances_from(0, adjacency)) < size:
         return Answer(impossible="partition: some servers cannot reach the others")
     tour = list(range(size))
-    if gaps(tour, adjacency) and (reason := obstacle(adjacency, name)):
+    if not gaps(tour, adjacency):
+        return Answer(tour)
+    reason = obstacle(adjacency, name)
+    if reason:
         return Answer(impossible=reason)
     tour = mend(tour, adjacency, shuffles=effort * shuffles_for(size))
     if not gaps(tour, adjacency):
         return Answer(tour)
+
     steps = effort * SEARCH_BUDGET // size
-    with suppress(OutOfStepsError):
-        if size < min(steps, MAX_FORCED):  # fewer steps could not even lay one cycle
-            found = search_cycle(adjacency, steps)
-            return Answer(found, None if found else "exact search: every choice of hops was tried")
-    return Answer()
+    if steps <= size or size >= MAX_FORCED:  # too few steps to lay even one cycle, or too large
+        return Answer()
+    try:
+        found = search_cycle(adjacency, steps)
+    except OutOfStepsError:
+        return Answer()
+    if found is None:
+        return Answer(impossible="exact search: every choice of hops was tried")
+    return Answer(found)

@@ -26,8 +26,12 @@ def _with_leaves_as_side_trips(tour: list[int], adjacency: Adjacency) -> list[in
     leaves = {server for server in tour if len(adjacency[server]) == 1}
     trimmed = [[other for other in near if other not in leaves] for near in adjacency]
     core = [server for server in tour if server not in leaves]
-    return [
-        visited
-        for server in mend(core, trimmed, shuffles=shuffles_for(len(tour)) if leaves else 0)
-        for visited in (server, *(other for other in adjacency[server] if other in leaves))
-    ]
+    if leaves:
+        core = mend(core, trimmed, shuffles=shuffles_for(len(tour)))
+    else:
+        core = mend(core, trimmed)
+    visits = []
+    for server in core:
+        visits.append(server)
+        visits += [other for other in adjacency[server] if other in leaves]
+    return visits
