@@ -1,4 +1,4 @@
-"""Puts the layers together."""
+"""Puts the layers together: the fixed flows, hops, unicast and broadcast."""
 
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -36,7 +36,7 @@ class Compiler:
         self.fabric, self._policy = fabric, policy
         self.tag = tag = Tag.of(fabric)
         self._router = Router(fabric, policy)
-        servers, switches = fabric.nodes[: fabric.servers], fabric.nodes[fabric.servers :]
+        servers, switches = range(fabric.servers), fabric.nodes[fabric.servers :]
         self._fixed = [ports.server_rules(fabric, tag, server) for server in servers]
         self._switches = [ports.switch_rules(fabric, tag, switch) for switch in switches]
         protection = Protection(fabric, MAX_PATHS if policy.protection else 1)
@@ -44,12 +44,16 @@ class Compiler:
         prefixes = Prefixes(fabric)
         self._unicast = UnicastCompiler(prefixes, tag)
         self._broadcast = BroadcastCompiler(prefixes, tag)
-        self.broad_flows = [
+        self.covering_matches = [
             *self._fixed[0].flows,
             *self._unicast.blocks,
-            *self._broadcast.broad_flows,
+            *self._broadcast.covering_matches,
         ]
-        """One of every shape of flow that can take over the frames of a narrower one."""
+        """An example of each table, priority and mask that can lie beneath a narrower flow.
+
+        Updates rely on this: the flows of lower priority than one that depends on the faults
+        either match all of its frames, or none of them.
+        """
         self._identity = blake2b(repr((fabric.cables, policy)).encode(), digest_size=8)
 
     def compile(self, cut: frozenset[Cable] = frozenset()) -> Plan:
@@ -60,13 +64,11 @@ class Compiler:
             broadcast = self._broadcast.along_rings(network, ring_sets, hops)
         else:
             broadcast = self._broadcast.down_trees(network, routes.hears_from, hops)
-        layers = zip(
-            self._fixed, hops.flows, self._unicast.compile(routes, hops), broadcast, strict=True
-        )
-        servers = [
-            Rules({**unicast, **fixed.flows, **paths, **relays}, fixed.groups)
-            for fixed, paths, unicast, relays in layers
-        ]
+        unicast = self._unicast.compile(routes, hops)
+        servers = []
+        for server, fixed in enumerate(self._fixed):
+            flows = {**unicast[server], **fixed.flows, **hops.flows[server], **broadcast[server]}
+            servers.append(Rules(flows, fixed.groups))
         first_rings = ring_sets[0] if ring_sets else []
         return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
 

@@ -6,12 +6,16 @@ next one. Only one copy ever exists, and ranks only rise, so nothing loops or ar
 
 from dataclasses import dataclass
 
-from cellring.controller.pipeline.layout import Table, Tag, match
+from cellring.controller.pipeline.layout import BASE_BAND, Table, Tag, match
 from cellring.controller.planning.protection import Hop, HopPaths, Protection
-from cellring.rules.values import Actions, Flows, Goto, Load, Match, ToGroup
+from cellring.rules.values import Actions, Flows, Goto, Load, Match, Term, ToGroup
 from cellring.topologies import Fabric, Network
 
 _ARRIVE: Actions = (Goto(Table.UNICAST),)
+
+
+PlacedFlow = tuple[int, Match, Actions]
+"""A server, and a flow that belongs on its bridge."""
 
 
 @dataclass(frozen=True)
@@ -43,52 +47,64 @@ class HopCompiler:
         for hop, paths in self._protection.changes(network).items():
             for server, written in self._written[hop]:
                 del hops.flows[server][written]
-            del hops.sends[hop[0]][hop[1]], hops.sends[hop[1]][hop[0]]
+            lower, higher = hop
+            del hops.sends[lower][higher]
+            del hops.sends[higher][lower]
             self._write(hops, hop, paths)
         return hops
 
     def _write(self, hops: Hops, hop: Hop, paths: HopPaths) -> list[tuple[int, Match]]:
-        """Add one hop's rules, and return where they went.
+        """Add one hop's flows, and return where they went.
 
         Going back along a path is going forward along it from the other end, so the servers on
-        the way need one rule for each direction, whether or not the frame is returning.
+        the way need one flow for each direction, whether or not the frame is returning.
         """
-        tag, number = self._tag, self._numbers[hop]
-        this_hop = tag.hop.equal(number)
-        rules: list[tuple[int, Match, Actions]] = []
+        tag = self._tag
+        this_hop = tag.hop.equal(self._numbers[hop])
+        flows: list[PlacedFlow] = []
         for rank, upward_path in enumerate(paths):
-            for downward, path in enumerate((upward_path, upward_path[::-1])):
+            this_rank = tag.rank.equal(rank)
+            for downward, path in ((0, upward_path), (1, upward_path[::-1])):
+                first, last = path[0], path[-1]
                 onward, back = tag.downward.equal(downward), tag.downward.equal(1 - downward)
-                start = self._start(
-                    path, onward.value | tag.rank.equal(rank).value | this_hop.value
-                )
+                start = self._start(path, this_hop.value | this_rank.value | onward.value)
                 if rank == 0:
-                    hops.sends[path[0]][path[-1]] = start
-                    arriving = match(Table.PATH, 1, this_hop, onward, tag.returning.equal(0))
-                    rules.append((path[-1], arriving, _ARRIVE))
+                    hops.sends[first][last] = start
+                    arriving = _match(this_hop, onward, tag.returning.equal(0))
+                    flows.append((last, arriving, _ARRIVE))
                 else:
-                    failed = this_hop, tag.rank.equal(rank - 1), back, tag.returning.equal(1)
-                    rules.append((path[0], match(Table.PATH, 1, *failed), start))
-                passing = match(Table.PATH, 1, this_hop, tag.rank.equal(rank), onward)
+                    previous_rank = tag.rank.equal(rank - 1)
+                    returned = _match(this_hop, previous_rank, back, tag.returning.equal(1))
+                    flows.append((first, returned, start))
+                passing = _match(this_hop, this_rank, onward)
                 for at in range(1, len(path) - 1):
                     if self._fabric.is_server(path[at]):
-                        rules.append((path[at], passing, self._pass_on(path[at : at + 3])))
-        for server, where, actions in rules:
+                        flows.append((path[at], passing, self._pass_on(path[at : at + 3])))
+        for server, where, actions in flows:
             hops.flows[server][where] = actions
-        return [(server, where) for server, where, _ in rules]
+        return [(server, where) for server, where, _ in flows]
 
-    def _start(self, path: list[int], label: int) -> Actions:
+    def _start(self, path: list[int], tag_value: int) -> Actions:
+        """Write all the hop layer's fields at once, and leave by the path's first cable."""
+        exit_ = self._switch_exit(path)
+        if exit_ is not None:
+            tag_value |= self._tag.exit.equal(exit_).value
         bits = self._tag.path
-        label |= self._tag.exit.equal(self._exit(path) or 0).value
-        return Load(bits, bits.read(label)), ToGroup(self._fabric.port(path[0], path[1]))
+        return Load(bits, bits.read(tag_value)), ToGroup(self._fabric.port(path[0], path[1]))
 
     def _pass_on(self, ahead: list[int]) -> Actions:
         leave = ToGroup(self._fabric.port(ahead[0], ahead[1]))
-        exit_ = self._exit(ahead)
-        return (leave,) if exit_ is None else (Load(self._tag.exit, exit_), leave)
+        exit_ = self._switch_exit(ahead)
+        if exit_ is None:
+            return (leave,)
+        return Load(self._tag.exit, exit_), leave
 
-    def _exit(self, ahead: list[int]) -> int | None:
-        """What to tell the next node, if it is a switch."""
+    def _switch_exit(self, ahead: list[int]) -> int | None:
+        """The tag's `exit` for the next node, or None if that is not a switch."""
         if self._fabric.is_server(ahead[1]):
             return None
         return self._fabric.port(ahead[1], ahead[2]) - 1
+
+
+def _match(*terms: Term) -> Match:
+    return match(Table.PATH, BASE_BAND, *terms)

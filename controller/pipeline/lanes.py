@@ -10,27 +10,30 @@ from cellring.errors import InputError
 from cellring.rules.values import Actions, Load
 
 
-class Stop(NamedTuple):
-    """One step: a server, and the lane by which that step is known there."""
+class Visit(NamedTuple):
+    """One step of a route or ring: a server, and the lane by which that step is known there."""
 
     server: int
     lane: int
 
 
-def lanes_of(servers: Iterable[int], visits: Counter[int], tag: Tag) -> list[Stop]:
-    """Give each step its server's next unused lane, counting in `visits`."""
-    stops, lanes = [], tag.lanes
+def assign_lanes(servers: Iterable[int], lanes_used: Counter[int], tag: Tag) -> list[Visit]:
+    """Give each step its server's next unused lane, counting in `lanes_used`."""
+    visits, lanes = [], tag.lanes
     for server in servers:
-        if visits[server] == lanes:
+        if lanes_used[server] == lanes:
             raise InputError(
                 f"frames would reach h{server} in more than the {lanes} ways that the tag can "
                 "tell apart: use --broadcast tree with shortest routing, or a smaller fabric"
             )
-        stops.append(Stop(server, visits[server]))
-        visits[server] += 1
-    return stops
+        visits.append(Visit(server, lanes_used[server]))
+        lanes_used[server] += 1
+    return visits
 
 
-def send(stop: Stop, onward: Stop, tag: Tag, hops: Hops) -> Actions:
-    hop = hops.sends[stop.server][onward.server]
-    return hop if stop.lane == onward.lane else (Load(tag.lane, onward.lane), *hop)
+def send(visit: Visit, onward: Visit, tag: Tag, hops: Hops) -> Actions:
+    """The actions that take a frame from one visit to the next."""
+    hop = hops.sends[visit.server][onward.server]
+    if visit.lane == onward.lane:
+        return hop
+    return (Load(tag.lane, onward.lane), *hop)

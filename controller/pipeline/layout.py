@@ -7,6 +7,8 @@ from cellring.controller.planning.protection import MAX_PATHS
 from cellring.errors import InputError
 from cellring.rules.values import Actions, Bits, Load, Match, Output, Term
 from cellring.topologies import Fabric
+from cellring.topologies.model.addressing import ROUTED_ADDRESS_BITS
+from cellring.topologies.model.digits import bits_for
 from cellring.topologies.model.fabric import HOST_PORT, MAC_BASE
 
 MAX_COMPILED = 4_096  # servers: shortest routes take a rule for most pairs
@@ -27,6 +29,8 @@ PROBE_REPLY = 0xFF_FF_FF_FF_FF_FE
 
 
 class Table(IntEnum):
+    """docs/pipeline.md lists the flows of each."""
+
     INGRESS = 0
     TURN = 1
     ADMIT = 2
@@ -52,10 +56,21 @@ class IngressBand(IntEnum):
 
 
 class FromHostBand(IntEnum):
-    ANY_FRAME = 1
-    MULTIPATH = 2  # matches unicast only, so it cannot overlap the next
+    """Flows for unicast frames cannot overlap those for multicast, so the two share numbers."""
+
+    ANY_UNICAST = 1
+    MULTIPATH = 2
+
+    ANY_MULTICAST = 1
     OTHER_ARP = 2
     ARP_FOR_A_SERVER = 3
+
+
+class MulticastBand(IntEnum):
+    """For multicast frames in the UNICAST table, where they overlap no destination prefix."""
+
+    TO_BROADCAST_TABLE = 1
+    FROM_ISOLATED_SERVER = 2
 
 
 class RingBand(IntEnum):
@@ -97,24 +112,32 @@ class Tag:
     downward: Bits
     """The frame is moving towards the hop's lower-numbered server."""
     rank: Bits
-    """Which of the hop's paths the frame is on."""
+    """Which path the frame is on: 0 for the hop's direct one, then its detours in order."""
     hop: Bits
+    """The number of the hop that the frame is making."""
 
     @classmethod
     def of(cls, fabric: Fabric) -> "Tag":
+        """The fabric's layout. Raises `InputError` if the fabric is too large for one."""
         fabric.require_at_most(MAX_COMPILED, "a set of rules")
+        addresses = fabric.address(fabric.servers - 1) + 1
+        if bits_for(addresses) > ROUTED_ADDRESS_BITS:
+            raise InputError(
+                f"{fabric.spec} has addresses that do not fit 10.x.y.1: make its `address` "
+                f"return numbers below {1 << ROUTED_ADDRESS_BITS:,}"
+            )
         cable_counts = [len(far_ends) for far_ends in fabric.cabling]
         counts = {
-            "origin": fabric.address(fabric.servers - 1) + 1,
+            "origin": addresses,
             "version": 1 << VERSION_BITS,
-            "lane": 1,
+            "lane": 1,  # it gets what the others leave
             "exit": max(cable_counts[fabric.servers :], default=1),
             "returning": 2,
             "downward": 2,
             "rank": min(MAX_PATHS, max(cable_counts[: fabric.servers])),
             "hop": sum(map(len, fabric.adjacency)) // 2,
         }
-        widths = {name: (count - 1).bit_length() for name, count in counts.items()}
+        widths = {name: bits_for(count) for name, count in counts.items()}
         widths["lane"] = min(MAX_LANE_BITS, SOURCE.width - sum(widths.values()))
         if widths["lane"] < MIN_LANE_BITS:
             raise InputError(

@@ -1,13 +1,16 @@
 """The rules that depend on a bridge's ports alone, and so never change."""
 
 from cellring.controller.pipeline.layout import (
+    BASE_BAND,
     DESTINATION,
     IN_PORT_NUMBER,
     MULTICAST,
     PROBE,
     PROBE_REPLY,
     SOURCE,
+    FromHostBand,
     IngressBand,
+    MulticastBand,
     Table,
     Tag,
     match,
@@ -30,6 +33,7 @@ from cellring.rules.values import (
     ToGroup,
 )
 from cellring.topologies import Fabric
+from cellring.topologies.model.addressing import ROUTED_ADDRESS_BITS
 from cellring.topologies.model.fabric import MAC_BASE
 
 DEAD_END_GROUP = 0
@@ -53,7 +57,8 @@ def switch_rules(fabric: Fabric, tag: Tag, switch: int) -> Rules:
 
 def server_rules(fabric: Fabric, tag: Tag, server: int) -> Rules:
     flows = _ingress(fabric, tag, server) | _probes() | _turn(tag) | _from_host()
-    flows[match(Table.UNICAST, 1, MULTICAST.equal(1))] = (Goto(Table.BROADCAST),)
+    multicast = match(Table.UNICAST, MulticastBand.TO_BROADCAST_TABLE, MULTICAST.equal(1))
+    flows[multicast] = (Goto(Table.BROADCAST),)
     return Rules(flows, _failover_groups(fabric.ports(server), Resubmit(Table.TURN)))
 
 
@@ -76,9 +81,8 @@ def _ingress(fabric: Fabric, tag: Tag, server: int) -> Flows:
             flows[match(Table.INGRESS, IngressBand.CABLE, from_port)] = arrived
         else:
             meant_for_us = tag.exit.equal(fabric.port(far, server) - 1)
-            flows[
-                match(Table.INGRESS, IngressBand.ADDRESSED_BY_SWITCH, from_port, meant_for_us)
-            ] = arrived
+            to_us = match(Table.INGRESS, IngressBand.ADDRESSED_BY_SWITCH, from_port, meant_for_us)
+            flows[to_us] = arrived
             flows[match(Table.INGRESS, IngressBand.CABLE, from_port)] = handed_back
     return flows
 
@@ -94,26 +98,31 @@ def _probes() -> Flows:
 
 def _turn(tag: Tag) -> Flows:
     """Reverse a frame that met a dead cable. One already returning matches nothing, and ends."""
-    return {
-        match(Table.TURN, 1, tag.returning.equal(0), tag.downward.equal(downward)): (
+    flows: Flows = {}
+    for downward in (0, 1):
+        outbound = match(
+            Table.TURN, BASE_BAND, tag.returning.equal(0), tag.downward.equal(downward)
+        )
+        flows[outbound] = (
             Load(tag.returning, 1),
             Load(tag.downward, 1 - downward),
             Goto(Table.ADMIT),
         )
-        for downward in (0, 1)
-    }
+    return flows
 
 
 def _from_host() -> Flows:
     """An ARP request goes only to the server that it asks for, whose MAC follows from its IP."""
-    address = Move(Bits("arp_tpa", 8, 16), Bits(DESTINATION.field, 0, 16))
-    to_everyone = MULTICAST.equal(1)
+    copy_address = Move(
+        Bits("arp_tpa", 8, ROUTED_ADDRESS_BITS), Bits(DESTINATION.field, 0, ROUTED_ADDRESS_BITS)
+    )
+    table, request = Table.FROM_HOST, (_ARP, MULTICAST.equal(1))
     return {
-        match(Table.FROM_HOST, 3, _ARP, to_everyone, _ASKS_FOR_A_SERVER): (
+        match(table, FromHostBand.ARP_FOR_A_SERVER, *request, _ASKS_FOR_A_SERVER): (
             Load(DESTINATION, MAC_BASE),
-            address,
+            copy_address,
             Goto(Table.UNICAST),
         ),
-        match(Table.FROM_HOST, 2, _ARP, to_everyone): DROP,
-        match(Table.FROM_HOST, 1, MULTICAST.equal(0)): (Goto(Table.UNICAST),),
+        match(table, FromHostBand.OTHER_ARP, *request): DROP,
+        match(table, FromHostBand.ANY_UNICAST, MULTICAST.equal(0)): (Goto(Table.UNICAST),),
     }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellring.controller.pipeline.layout import Table, match
+from cellring.controller.pipeline.layout import BASE_BAND, Table, match
 from cellring.rules.values import Bits, Match, Term
 from cellring.topologies import Fabric
 
@@ -14,29 +14,43 @@ class Prefixes:
     """Each server stands for the largest block of addresses that begins with its own.
 
     Blocks nest, so a server needs an entry only where it differs from the one that stands for
-    the enclosing block. An address that no server has shares the fate of one and the same server
-    on every bridge, which keeps frames to it from looping.
+    the enclosing block. Every bridge treats an unused address as it does the server whose block
+    holds it, so frames to such an address cannot loop.
+
+    A block's band is higher the longer its prefix is, which gives longest-prefix matching.
     """
 
     def __init__(self, fabric: Fabric) -> None:
         self.addresses = [fabric.address(server) for server in range(fabric.servers)]
         self._width = self.addresses[-1].bit_length()
-        self.above = self._width + 2
-        """The lowest precedence that beats every prefix."""
-        enclosing = [address & address - 1 for address in self.addresses]
-        self._enclosing = np.searchsorted(self.addresses, enclosing)
+        self.pair_band = BASE_BAND + self._width + 1
+        """Above every prefix, for a route that depends on its source too."""
+        self.delivery_band = self.pair_band + 1
+        """Above that, for a server's own address."""
+        without_lowest_bit = [address & (address - 1) for address in self.addresses]
+        self._enclosing = np.searchsorted(self.addresses, without_lowest_bit)
 
     def matches(self, table: Table, bits: Bits, base: int = 0) -> list[Match]:
         """For each server, its block as a match on `bits`, which hold an address plus `base`."""
-        found = []
+        blocks = []
         for address in self.addresses:
-            free = (address & -address).bit_length() - 1 if address else self._width
-            block = Term(bits.field, base | address, bits.mask >> free << free)
-            found.append(match(table, 1 + self._width - free, *[block] * bool(block.mask)))
-        return found
+            wildcarded = self._trailing_zeros(address)
+            band = BASE_BAND + self._width - wildcarded
+            mask = bits.mask & ~((1 << wildcarded) - 1)
+            if mask:
+                blocks.append(match(table, band, Term(bits.field, base | address, mask)))
+            else:
+                blocks.append(match(table, band))
+        return blocks
 
     def needed(self, table: NDArray[Any]) -> NDArray[np.bool_]:
-        """Which cells need an entry of their own."""
+        """Which cells need an entry of their own. The table has a column for each server."""
         differs: NDArray[np.bool_] = table != table[:, self._enclosing]
-        differs[:, 0] = True
+        differs[:, 0] = True  # nothing encloses the first server's block
         return differs
+
+    def _trailing_zeros(self, address: int) -> int:
+        if address == 0:
+            return self._width
+        lowest_set_bit = address & -address
+        return lowest_set_bit.bit_length() - 1

@@ -8,6 +8,8 @@ before the next begins:
 2. switch: stamp the new version, which is when traffic moves;
 3. settle: once older frames have drained, write the stand-ins in place and drop old versions.
 
+A stand-in is a flow one priority above the one that it replaces, which also matches the version.
+
 Each step is a function of what a bridge holds now, so it can start from any state at all.
 """
 
@@ -19,6 +21,7 @@ from typing import NamedTuple
 
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.pipeline.layout import (
+    BASE_BAND,
     IN_PORT_NUMBER,
     SOURCE,
     VERSION_BITS,
@@ -45,7 +48,7 @@ from cellring.topologies.model.fabric import HOST_PORT
 
 VERSIONS = range(1 << VERSION_BITS)
 
-_FROM_HOST = match(Table.INGRESS, IngressBand.HOST, IN_PORT_NUMBER.equal(HOST_PORT))
+_FROM_HOST_PORT = match(Table.INGRESS, IngressBand.HOST, IN_PORT_NUMBER.equal(HOST_PORT))
 _FINGERPRINT = Bits("metadata", 0, 64)
 _CACHED = 1 << 11  # matches; an update changes much the same ones on every bridge
 
@@ -66,56 +69,67 @@ class Installed:
     versions: Mapping[int, Flows] = field(default_factory=dict)
     """For each version, the flow that admits it and its stand-ins."""
     stamp: int | None = None
+    """The version that the bridge writes on its host's frames."""
 
     def __len__(self) -> int:
-        return len(self.base) + sum(map(len, self.versions.values())) + (self.stamp is not None)
+        count = len(self.base) + sum(len(flows) for flows in self.versions.values())
+        if self.stamp is not None:
+            count += 1
+        return count
 
 
 class Versioning:
+    """What a bridge should hold after each step, and the changes that get it there."""
+
     def __init__(self, compiler: Compiler) -> None:
-        self._fabric, self._tag = fabric, tag = compiler.fabric, compiler.tag
-        shapes = {where._replace(terms=_masks(where)) for where in compiler.broad_flows}
-        self._broad_shapes = sorted(shapes, reverse=True)
-        self._broader = lru_cache(_CACHED)(self._all_broader)
-        self._admitting = [match(Table.ADMIT, 1, tag.version.equal(each)) for each in VERSIONS]
+        fabric, tag = compiler.fabric, compiler.tag
+        self._fabric, self._tag = fabric, tag
+        shapes = {_shape(where) for where in compiler.covering_matches}
+        self._covering_shapes = sorted(shapes, reverse=True)
+        self._covering = lru_cache(_CACHED)(self._find_covering)
+        self._admitting = [
+            match(Table.ADMIT, BASE_BAND, tag.version.equal(each)) for each in VERSIONS
+        ]
         self._stamping = {
             (server, version): self._stamp(server, version)
             for server, version in product(range(fabric.servers), VERSIONS)
         }
 
-    def staged(self, node: int, holding: Installed, rules: Rules, release: Release) -> Installed:
-        if {*holding.versions, holding.stamp} <= {release.version, None}:
+    def staged(self, node: int, installed: Installed, rules: Rules, release: Release) -> Installed:
+        if {*installed.versions, installed.stamp} <= {release.version, None}:
             # No other version's frames can be here, so there is nothing to keep apart.
-            return replace(self.settled(node, rules, release), stamp=holding.stamp)
-        flows = holding.base.flows
+            return replace(self.settled(node, rules, release), stamp=installed.stamp)
+        flows = installed.base.flows
         stand_ins = self._admission(release)
         in_version = self._tag.version.equal(release.version)
         for where, actions in differing(flows, rules.flows).items():
-            if where.table < Table.PATH:  # the same in every plan, so this is damage
+            if where.table < Table.PATH:  # the same in every plan, so someone changed it by hand
                 flows = _with(flows, where, actions)
+            elif actions is None:
+                stand_ins[_stand_in(where, in_version)] = self._beneath(where, rules.flows)
             else:
-                stand_ins[_stand_in(where, in_version)] = (
-                    self._beneath(where, rules.flows) if actions is None else actions
-                )
-        versions = {**holding.versions, release.version: stand_ins}
-        return Installed(Rules(flows, rules.groups), versions, holding.stamp)
+                stand_ins[_stand_in(where, in_version)] = actions
+        versions = {**installed.versions, release.version: stand_ins}
+        return Installed(Rules(flows, rules.groups), versions, installed.stamp)
 
-    def switched(self, node: int, holding: Installed, release: Release) -> Installed:
+    def switched(self, node: int, installed: Installed, release: Release) -> Installed:
         if not self._fabric.is_server(node):
-            return holding
-        return Installed(holding.base, holding.versions, release.version)
+            return installed
+        return Installed(installed.base, installed.versions, release.version)
 
     def settled(self, node: int, rules: Rules, release: Release) -> Installed:
         if not self._fabric.is_server(node):
             return Installed(rules)
         return Installed(rules, {release.version: self._admission(release)}, release.version)
 
-    def serving(self, holding: Installed) -> Release | None:
+    def serving(self, installed: Installed) -> Release | None:
         """The release that this bridge's host sends under."""
-        if holding.stamp is not None:
-            match holding.versions.get(holding.stamp, {}).get(self._admitting[holding.stamp]):
-                case (Load(value=fingerprint), Goto()):
-                    return Release(holding.stamp, fingerprint)
+        version = installed.stamp
+        if version is None or version not in installed.versions:
+            return None
+        match installed.versions[version].get(self._admitting[version]):
+            case (Load(value=fingerprint), Goto()):
+                return Release(version, fingerprint)
         return None
 
     def change(self, node: int, old: Installed, new: Installed) -> Change:
@@ -123,17 +137,17 @@ class Versioning:
         for version in {*old.versions, *new.versions}:
             flows |= differing(old.versions.get(version, {}), new.versions.get(version, {}))
         if new.stamp is not None and new.stamp != old.stamp:
-            flows[_FROM_HOST] = self._stamping[node, new.stamp]
+            flows[_FROM_HOST_PORT] = self._stamping[node, new.stamp]
         return Change(flows, differing_groups(old.base.groups, new.base.groups))
 
-    def written(self, node: int, holding: Installed) -> Rules:
-        """The holding as a bridge stores it."""
-        flows = dict(holding.base.flows)
-        for of_version in holding.versions.values():
+    def written(self, node: int, installed: Installed) -> Rules:
+        """The same rules as a bridge stores them, all together."""
+        flows = dict(installed.base.flows)
+        for of_version in installed.versions.values():
             flows |= of_version
-        if holding.stamp is not None:
-            flows[_FROM_HOST] = self._stamping[node, holding.stamp]
-        return Rules(flows, holding.base.groups)
+        if installed.stamp is not None:
+            flows[_FROM_HOST_PORT] = self._stamping[node, installed.stamp]
+        return Rules(flows, installed.base.groups)
 
     def read(self, node: int, rules: Rules) -> Installed:
         """The inverse of `written`."""
@@ -143,36 +157,46 @@ class Versioning:
         versions: dict[int, Flows] = {}
         for where, actions in rules.flows.items():
             version = self._version_named(where)
-            (base if version is None else versions.setdefault(version, {}))[where] = actions
-        stamps = (each for each in VERSIONS if self._stamping[node, each] == base.get(_FROM_HOST))
-        if (stamp := next(stamps, None)) is not None:
-            del base[_FROM_HOST]
+            if version is None:
+                base[where] = actions
+            else:
+                versions.setdefault(version, {})[where] = actions
+        stamp = self._version_stamped(node, base.get(_FROM_HOST_PORT))
+        if stamp is not None:
+            del base[_FROM_HOST_PORT]
         return Installed(Rules(base, rules.groups), versions, stamp)
+
+    def _version_stamped(self, server: int, actions: Actions | None) -> int | None:
+        for version in VERSIONS:
+            if self._stamping[server, version] == actions:
+                return version
+        return None
 
     def _beneath(self, gone: Match, flows: Flows) -> Actions:
         """What will become of the frames that a flow matched, once it has been deleted.
 
         A stand-in cannot say "look further", so it repeats the broader flow that will take over.
         """
-        for broader in self._broader(gone):
-            if (actions := flows.get(broader)) is not None:
+        for broader in self._covering(gone):
+            actions = flows.get(broader)
+            if actions is not None:
                 return actions
         return DROP
 
-    def _all_broader(self, where: Match) -> list[Match]:
+    def _find_covering(self, where: Match) -> list[Match]:
         """The flows that a plan could have which cover this one, highest priority first."""
-        known = {term.field: term for term in where.terms}
-        return [
-            Match(
-                table,
-                priority,
-                tuple(t._replace(value=known[t.field].value & t.mask) for t in masks),
-            )
-            for table, priority, masks in self._broad_shapes
-            if table == where.table
-            and priority < where.priority
-            and all(name in known and not mask & ~known[name].mask for name, _, mask in masks)
-        ]
+        own = {term.field: term for term in where.terms}
+
+        def is_implied(term: Term) -> bool:
+            return term.field in own and term.mask & ~own[term.field].mask == 0
+
+        covering = []
+        for shape in self._covering_shapes:
+            is_beneath = shape.table == where.table and shape.priority < where.priority
+            if is_beneath and all(is_implied(term) for term in shape.terms):
+                terms = [Term(name, own[name].value & mask, mask) for name, _, mask in shape.terms]
+                covering.append(Match(shape.table, shape.priority, tuple(terms)))
+        return covering
 
     def _version_named(self, where: Match) -> int | None:
         if where.table < Table.ADMIT:  # a probe's address covers the version's bits too
@@ -197,13 +221,19 @@ def _stand_in(where: Match, in_version: Term) -> Match:
     return Match.of(where.table, where.priority + 1, *where.terms, in_version)
 
 
-def _masks(where: Match) -> tuple[Term, ...]:
-    return tuple(term._replace(value=0) for term in where.terms)
+def _shape(where: Match) -> Match:
+    """The match with its masks but none of its values."""
+    return where._replace(terms=tuple(term._replace(value=0) for term in where.terms))
 
 
 def _with(flows: Flows, where: Match, actions: Actions | None) -> Flows:
-    others = {other: its_actions for other, its_actions in flows.items() if other != where}
-    return others if actions is None else {**others, where: actions}
+    """A copy of the flows, with one written or, for None, deleted."""
+    changed = dict(flows)
+    if actions is None:
+        del changed[where]
+    else:
+        changed[where] = actions
+    return changed
 
 
 def loadable(compiler: Compiler, cut: frozenset[Cable], version: int = 0) -> list[Rules]:

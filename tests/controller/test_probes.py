@@ -6,7 +6,7 @@ import pytest
 
 from cellring import InputError, fabric
 from cellring.controller.pipeline.compiler import Compiler
-from cellring.controller.pipeline.lanes import lanes_of
+from cellring.controller.pipeline.lanes import assign_lanes
 from cellring.controller.pipeline.layout import (
     PROBE,
     PROBE_REPLY,
@@ -67,7 +67,7 @@ def test_probe_flows_are_read_back_as_belonging_to_no_version():
 @pytest.mark.parametrize("spec", ["hypercube,1", "bcube,16,2", nx.star_graph(40)])
 def test_no_frame_is_given_the_lane_of_a_probe(spec):
     tag = Tag.of(fabric(spec))
-    highest = lanes_of([0] * tag.lanes, Counter(), tag)[-1].lane
+    highest = assign_lanes([0] * tag.lanes, Counter(), tag)[-1].lane
     assert highest < tag.lane.read(PROBE) == tag.lane.read(PROBE_REPLY)
     with pytest.raises(InputError, match="tell apart"):
-        lanes_of([0] * (tag.lanes + 1), Counter(), tag)
+        assign_lanes([0] * (tag.lanes + 1), Counter(), tag)
