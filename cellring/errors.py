@@ -1,15 +1,40 @@
 """The errors that users see: each message names the cause and the remedy."""
 
+import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+# All control characters but tab and newline, and the surrogates of a file name that is not UTF-8.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def escape_controls(text: str) -> str:
+    r"""The text with its control characters spelt out, so that a terminal will not act on them.
+
+    >>> print(escape_controls("map\x1b[2J.edges"))
+    map\x1b[2J.edges
+    """
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
 
 class CellringError(Exception):
-    """Base of every error that is the user's or the machine's to put right."""
+    """Base of every error that is the user's or the machine's to put right.
+
+    Messages quote names and paths, so their control characters are spelt out.
+    """
+
+    def __str__(self) -> str:
+        return escape_controls(super().__str__())
 
 
 class InputError(CellringError, ValueError):
-    """A spec, name or option that cannot be used."""
+    """A spec, name or option that cannot be used.
+
+    >>> import cellring
+    >>> cellring.fabric("dcel,4,1")
+    Traceback (most recent call last):
+    cellring.errors.InputError: unknown topology 'dcel': did you mean dcell?
+    """
 
 
 def unknown(what: str, given: str, known: Collection[str]) -> InputError:

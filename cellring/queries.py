@@ -5,26 +5,91 @@ Heavy libraries are imported where they are used, so that small questions are an
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from cellring.controller.planning import rings, single_route
 from cellring.controller.planning.policy import Policy
-from cellring.controller.planning.ring_description import describe_ring, describe_rings
+from cellring.controller.planning.ring_description import (
+    RingDescription,
+    RingsDescription,
+    describe_ring,
+    describe_rings,
+)
 from cellring.errors import InputError, listed
 from cellring.topologies import Fabric, Network, Ring, metrics
+from cellring.topologies.algorithms.hamilton.solve import Answer
 from cellring.topologies.model.fabric import cable_between
+from cellring.topologies.model.facts import FamilyFacts, FamilyServerFacts
 from cellring.topologies.spec import Spec, as_fabric
+from cellring.verifier.results import Verdict
 
 if TYPE_CHECKING:
     import networkx as nx
 
-Data = dict[str, Any]
+
+class ServerInfo(FamilyServerFacts):
+    name: str
+    label: str
+    ip: str | None
+    """None in a fabric with more addresses than 10.0.0.0/8 can hold."""
+    cabled_to: list[str]
+
+
+class _InfoOnRequest(FamilyFacts, total=False):
+    switch_fault_diameter: int | None
+    """The worst diameter when switches fail, or None if that can cut the servers apart."""
+    fault_diameter: int | None
+    """The same when servers fail too."""
+    server: ServerInfo
+
+
+class Info(_InfoOnRequest):
+    """Lengths are in hops. They are None where the fabric is too large to search."""
+
+    spec: str
+    servers: int
+    switches: int
+    cables: int
+    connectivity: int
+    """The fewest cables whose loss separates two servers."""
+    diameter: int | None
+    diameter_is_exact: bool
+    """If not, `diameter` is the longest distance that was sampled."""
+    mean_distance: float | None
+    mean_route: float | None
+    sampled_pairs: int | None
+    """How many pairs the means are over, or None if they are over every pair."""
+
+
+class _RingsOnRequest(RingsDescription, total=False):
+    other_rings: list[RingDescription]
+
+
+class RingResult(_RingsOnRequest):
+    hamiltonian: Literal["found", "impossible", "undecided"]
+    """Whether there is a Hamiltonian cycle or, if ends were given, a path between them."""
+    reason: str | None
+    """Why it is impossible."""
+
 
 fabric = as_fabric
 
 
 def graph(spec: Spec) -> "nx.Graph":
-    """The cabling as a NetworkX graph."""
+    """The cabling as a NetworkX graph.
+
+    Nodes are named like `h3` and `w0`, and have a `kind`, `label` and `dpid`. Servers also have
+    an `ip` and a `mac`. Each edge has the names of its two `interfaces`.
+
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+
+    Raises:
+        InputError: The spec is not valid, or has more than 250,000 servers.
+
+    >>> graph("dcell,4,1").nodes["h19"]["ip"]
+    '10.0.19.1'
+    """
     from cellring.topologies.formats.export import to_networkx
 
     return to_networkx(fabric(spec))
@@ -32,8 +97,18 @@ def graph(spec: Spec) -> "nx.Graph":
 
 def info(
     spec: Spec, routing: str = "shortest", *, server: str | None = None, faults: int | None = None
-) -> Data:
-    """Counts and distances; also one `server`'s details, and diameters under so many `faults`.
+) -> Info:
+    """Count a fabric's parts and measure its distances.
+
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+        routing: What `mean_route` measures: `"shortest"`, `"native"` or `"multipath"`.
+        server: The name or label of a server to describe as well.
+        faults: Also find the worst diameter when up to this many switches or servers fail.
+
+    Raises:
+        InputError: The spec or server is not valid, the fabric has no such routing, or there are
+            too many sets of faults to try.
 
     >>> round(info("dcell,4,2", "native")["mean_route"], 2)
     5.16
@@ -41,18 +116,19 @@ def info(
     subject = fabric(spec)
     Policy(routing).require_fit(subject)
     shortest = metrics.shortest_lengths(subject)
-    as_short = routing == "shortest" or (routing == "native" and subject.native_is_shortest)
-    routed = shortest if as_short else _route_lengths(subject, routing)
-    result = {
+    if routing == "shortest" or (routing == "native" and subject.native_is_shortest):
+        routed = shortest
+    else:
+        routed = _route_lengths(subject, routing)
+    measured_every_pair = shortest.longest is not None and shortest.sampled_pairs is None
+    result: Info = {
         "spec": subject.spec,
         "servers": subject.servers,
         "switches": subject.switches,
         "cables": subject.cable_count,
         "connectivity": subject.connectivity,
         "diameter": subject.diameter or shortest.longest,
-        "diameter_is_exact": bool(
-            subject.diameter or (shortest.longest and not shortest.sampled_pairs)
-        ),
+        "diameter_is_exact": subject.diameter is not None or measured_every_pair,
         "mean_distance": shortest.mean,
         "mean_route": routed.mean,
         "sampled_pairs": shortest.sampled_pairs or routed.sampled_pairs,
@@ -64,15 +140,18 @@ def info(
         )
         result["fault_diameter"] = metrics.fault_diameter(subject, faults, servers_fail=True)
     if server is not None:
-        number = subject.server(server)
-        result["server"] = {
-            "name": subject.name(number),
-            "label": subject.label(number),
-            "ip": subject.ip(number),
-            "cabled_to": subject.names(subject.attached(number)),
-            **subject.facts_about(number),
-        }
+        result["server"] = _server_info(subject, subject.server(server))
     return result
+
+
+def _server_info(subject: Fabric, server: int) -> ServerInfo:
+    return {
+        "name": subject.name(server),
+        "label": subject.label(server),
+        "ip": subject.ip(server) if subject.has_ip(server) else None,
+        "cabled_to": subject.names(subject.attached(server)),
+        **subject.facts_about(server),
+    }
 
 
 def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
@@ -96,7 +175,21 @@ def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
 def route(
     spec: Spec, source: str, target: str, routing: str = "shortest", *, fail: Iterable[str] = ()
 ) -> list[str] | None:
-    """The servers that a packet passes, ends included, or None if the faults leave no way.
+    """The route that a packet takes once the controller has planned for the faults.
+
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+        source: The name or label of the server that sends.
+        target: That of the server that receives.
+        routing: `"shortest"`, the family's own `"native"`, or `"multipath"`, for which this gives
+            the first of `disjoint_routes`.
+        fail: The cables, servers, switches or patterns that have failed.
+
+    Returns:
+        The names of the servers on the way, ends included, or None if the faults leave no way.
+
+    Raises:
+        InputError: The spec or a name is not valid, or the fabric has no such routing.
 
     >>> route("dcell,4,1", "0.0", "4.3")
     ['h0', 'h3', 'h16', 'h19']
@@ -111,7 +204,23 @@ def route(
 def disjoint_routes(
     spec: Spec, source: str, target: str, *, fail: Iterable[str] = ()
 ) -> list[list[str]]:
-    """As many routes as there are that share no cable and no relay, shortest first."""
+    """As many routes as there are that share no cable and no relay, shortest first.
+
+    They come from the family's own construction if that is intact, and otherwise from Ford and
+    Fulkerson's augmenting paths.
+
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+        source: The name or label of one server.
+        target: That of another.
+        fail: The cables, servers, switches or patterns that have failed.
+
+    Raises:
+        InputError: The spec or a name is not valid, or the two ends are the same server.
+
+    >>> disjoint_routes("hypercube,2", "00", "11")
+    [['h0', 'h1', 'h3'], ['h0', 'h2', 'h3']]
+    """
     network = Network.without(fabric(spec), fail)
     subject = network.fabric
     ends = subject.server(source), subject.server(target)
@@ -128,31 +237,58 @@ def ring(
     fail_hops: Iterable[str] = (),
     count: int = 1,
     seconds: float = 5.0,
-) -> Data:
+) -> RingResult:
     """The broadcast ring, or with `ends` a Hamiltonian path between them.
 
-    `hamiltonian` is `found`, `impossible` (see `reason`) or `undecided` after about `seconds`.
-    With `ends` or `fail_hops`, `kind` is None unless one was found.
+    The ring is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a closed walk.
+    It starts from the family's own construction, which Pósa rotations then mend round the faults.
+
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+        ends: The names or labels of the path's first and last server.
+        fail: The cables, servers, switches or patterns that have failed.
+        fail_hops: Hops such as `"h0-h1"` that have failed by themselves, as edges do in the papers.
+        count: How many rings to give, from 1 to 8. Those after the first are `other_rings`.
+        seconds: About how long to search before `hamiltonian` is `"undecided"`.
+
+    Returns:
+        The ring's `kind`, `order` and `hops`. With `ends` or `fail_hops`, `kind` is None unless
+        the Hamiltonian path or cycle was found.
+
+    Raises:
+        InputError: The spec or a name is not valid, the fabric is too large, or several rings
+            are asked of a fabric that has no cycle.
 
     >>> [ring("hypercube,4", fail=["0101"])[key] for key in ("kind", "hamiltonian")]
     ['path', 'impossible']
     """
     network = Network.without(fabric(spec), fail)
     subject = network.fabric
-    Policy(broadcast=f"rings={count}")
+    policy = Policy(broadcast=f"rings={count}")
     lost_hops = {_hop(subject, name) for name in listed(fail_hops)}
-    numbers = ends and (subject.server(ends[0]), subject.server(ends[1]))
-    found = [] if numbers or lost_hops else rings.rings(network)
-    reason = None
-    if not (decided := bool(found) and found[0].kind == "cycle"):
-        order, reason = rings.decide(network, numbers, lost_hops, seconds)
-        if decided := bool(order):
-            found[:1] = [Ring("path" if ends else "cycle", order or [])]
-    verdict = "found" if decided else "impossible" if reason else "undecided"
-    result = {**describe_rings(network, found), "hamiltonian": verdict, "reason": reason}
-    if count > 1:
-        others = (each for number in range(1, count) for each in rings.rings(network, number)[:1])
-        result["other_rings"] = [describe_ring(subject, each) for each in others]
+    end_servers = (subject.server(ends[0]), subject.server(ends[1])) if ends else None
+
+    # The controller's rings know nothing of given ends or of hops that fail by themselves.
+    found = [] if ends or lost_hops else rings.rings(network)
+    if found and found[0].kind == "cycle":
+        answer = Answer(found[0].order)
+    else:
+        answer = rings.decide(network, end_servers, lost_hops, seconds)
+        if answer.order:
+            found = [Ring("path" if ends else "cycle", answer.order), *found[1:]]
+
+    result: RingResult = {
+        **describe_rings(network, found),
+        "hamiltonian": "undecided",
+        "reason": answer.impossible,
+    }
+    if answer.order:
+        result["hamiltonian"] = "found"
+    elif answer.impossible:
+        result["hamiltonian"] = "impossible"
+    if policy.rings > 1:
+        ring_sets = (rings.rings(network, number) for number in range(1, policy.rings))
+        result["other_rings"] = [describe_ring(subject, each[0]) for each in ring_sets if each]
     return result
 
 
@@ -173,7 +309,22 @@ def write_rules(
 ) -> int:
     """Write each bridge's rules for `ovs-ofctl`, and return how many there are.
 
-    Keywords are `routing`, `broadcast` and `protection`.
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+        folder: Where to write `<bridge>.flows` and `<bridge>.groups`.
+        fail: The cables, servers, switches or patterns that the rules are to avoid.
+        overwrite: Whether to replace rule files that are already there.
+        **policy: `routing`, `broadcast` and `protection`, as for a lab.
+
+    Raises:
+        InputError: The spec, a name or the policy is not valid, the fabric has more than 4,096
+            servers, or the folder already holds rules.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     count = write_rules("hypercube,1", folder)
+    ...     sorted(file.name for file in Path(folder).glob("s0.*"))
+    ['s0.flows', 's0.groups']
     """
     from cellring.controller.pipeline.compiler import Compiler
     from cellring.controller.updates.versions import loadable
@@ -193,8 +344,23 @@ def verify(
     fail: Iterable[str] = (),
     only: Collection[str] = (),
     **policy: Any,
-) -> Data:
-    """Check the rules in a folder, or cellring's own under the keywords of `write_rules`.
+) -> Verdict:
+    """Check that rules deliver every packet exactly once, without starting a lab.
+
+    Args:
+        spec: The fabric, in any form that `fabric` takes.
+        rules: A folder of `<bridge>.flows` and `<bridge>.groups` files, or None for cellring's own.
+        failures: Also try every set of up to this many more cuts, with no controller to help.
+        fail: The cables, servers, switches or patterns that have already failed.
+        only: Check only these of `"unicast"`, `"arp"` and `"broadcast"`.
+        **policy: `routing`, `broadcast` and `protection`, for cellring's own rules.
+
+    Returns:
+        The verdict. Unless it is `ok`, its `violations` show what goes wrong.
+
+    Raises:
+        InputError: An argument is not valid, a file cannot be read as rules, or the fabric has
+            more than 4,096 servers.
 
     >>> verify("dcell,4,1", failures=1)["ok"]
     True

@@ -8,6 +8,7 @@ MAX_BYTES = 100_000_000
 
 
 def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
+    """Raises `InputError` if the file is missing, too large or not UTF-8."""
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     if path.stat().st_size > most_bytes:

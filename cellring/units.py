@@ -13,7 +13,7 @@ _MEGABITS = {
 
 
 def seconds(text: str) -> float:
-    """A time such as `50ms` or `2.5s`."""
+    """A time such as `50ms` or `2.5s`, in seconds."""
     return _quantity(text, _SECONDS, "a time", "50ms, 2.5s or 1min")
 
 
@@ -27,6 +27,10 @@ def megabits(text: str) -> float:
 def _quantity(text: str, units: dict[str, float], what: str, examples: str) -> float:
     """A bare number is ambiguous, unless it is 0."""
     parts = re.fullmatch(r"([0-9]{0,12}\.?[0-9]{1,12})\s*([a-z/]*)", text.strip().lower())
-    if parts and (parts[2] in units or not (parts[2] or float(parts[1]))):
-        return float(parts[1]) * units.get(parts[2], 0)
+    if parts:
+        number, unit = float(parts[1]), parts[2]
+        if unit in units:
+            return number * units[unit]
+        if number == 0 and not unit:
+            return 0.0
     raise InputError(f"{text!r} is not {what}: write it with a unit, like {examples}")

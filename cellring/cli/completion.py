@@ -14,4 +14,4 @@ def among(choices: Iterable[str]) -> Callable[[], list[str]]:
 def specs(incomplete: str) -> list[str]:
     """An example of each family, and files. The shell keeps those that begin as typed."""
     files = glob(f"{escape(incomplete)}*")  # noqa: PTH207
-    return [*(example for _, example in FAMILIES.values()), *sorted(files)]
+    return [*(family.example for family in FAMILIES.values()), *sorted(files)]

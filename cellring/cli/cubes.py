@@ -33,8 +33,9 @@ def embed(
     points = {",".join(map(str, point)): cube.label(server) for point, server in servers.items()}
     if as_json:
         wraps = [side % 2 == 0 for side in sides]
-        return print_json({"spec": cube.spec, "wraps": wraps, "points": points})
-    return print_facts({"fabric": cube.spec, **points})
+        print_json({"spec": cube.spec, "wraps": wraps, "points": points})
+    else:
+        print_facts({"fabric": cube.spec, **points})
 
 
 @commands.command("automorphism")
@@ -51,7 +52,11 @@ def relabel(
     """
     cube = Hypercube(len(one.partition("-")[0]))
     cube.require_at_most(MAX_WIRED, "a listing of every server")
-    ends = ([cube.server(name) for name in each.split("-")] for each in (one, other))
-    image = automorphism(cube.n, *ends)
+    before = [cube.server(name) for name in one.split("-")]
+    after = [cube.server(name) for name in other.split("-")]
+    image = automorphism(cube.n, before, after)
     labels = {cube.label(server): cube.label(image(server)) for server in range(cube.servers)}
-    print_json({"map": labels}) if as_json else print_facts(labels)
+    if as_json:
+        print_json({"map": labels})
+    else:
+        print_facts(labels)

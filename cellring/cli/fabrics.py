@@ -2,18 +2,20 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from cellring import queries, units
 from cellring.cli.arguments import Failed, Json, Routing, Source, Spec, Target, given, load
 from cellring.cli.output import note, print_facts, print_json
-from cellring.errors import InputError
+from cellring.errors import InputError, escape_controls
 from cellring.topologies import Fabric, Network
 from cellring.topologies.spec import names_a_file
 
 commands = Typer()
+
+TOO_LARGE = "too large to search"
 
 
 @commands.command()
@@ -34,21 +36,42 @@ def info(
     """
     result = queries.info(load(spec), **given(routing=routing), server=server, faults=faults)
     if as_json:
-        return print_json(result)
-    pairs = result.pop("sampled_pairs")
-    sampled, beyond = f" (sampled: {pairs:,} pairs)" if pairs else "", "too large to search"
-    for name in ("mean_distance", "mean_route"):
-        result[name] = f"{result[name]:.2f}{sampled}" if result[name] else beyond
-    if not result.pop("diameter_is_exact"):
-        result["diameter"] = f"at least {result['diameter']}" if result["diameter"] else beyond
-    result |= result.pop("server", {})
-    return print_facts({name.replace("_", " "): _shown(value) for name, value in result.items()})
+        print_json(result)
+    else:
+        _print_info(result)
 
 
-def _shown(value: Any) -> str:
+def _print_info(result: queries.Info) -> None:
+    facts = {**result, **result.get("server", {})}
+    for not_shown in ("sampled_pairs", "diameter_is_exact", "server"):
+        facts.pop(not_shown, None)
+    facts["mean_distance"] = _mean_text(result["mean_distance"], result["sampled_pairs"])
+    facts["mean_route"] = _mean_text(result["mean_route"], result["sampled_pairs"])
+    if result["diameter"] is None:
+        facts["diameter"] = TOO_LARGE
+    elif not result["diameter_is_exact"]:
+        facts["diameter"] = f"at least {result['diameter']}"
+    if "server" in result and result["server"]["ip"] is None:
+        facts["ip"] = "none: 10.0.0.0/8 is too small for this fabric"
+    print_facts({name.replace("_", " "): _fact_text(value) for name, value in facts.items()})
+
+
+def _mean_text(mean: float | None, sampled_pairs: int | None) -> str:
+    if mean is None:
+        return TOO_LARGE
+    if sampled_pairs:
+        return f"{mean:.2f} (sampled: {sampled_pairs:,} pairs)"
+    return f"{mean:.2f}"
+
+
+def _fact_text(value: object) -> str:
+    if value is None:
+        return "disconnected"  # only a fault diameter can still be None
     if isinstance(value, list):
         return " ".join(value) or "none"
-    return "disconnected" if value is None else f"{value:,}" if isinstance(value, int) else value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return escape_controls(str(value))
 
 
 @commands.command()
@@ -71,7 +94,7 @@ def export(
     import networkx as nx
 
     nx.write_graphml(queries.graph(fabric), output, named_key_ids=True)
-    note(f"wrote {output}")
+    note(escape_controls(f"wrote {output}"))
 
 
 @commands.command()
@@ -115,7 +138,7 @@ def draw(
         servers = [fabric.server(name) for name in path]
         scene.paths = {" to ".join(ends): names_along(network, pairwise(servers))}
     draw_fabric(layout, scene).savefig(output, dpi=150, bbox_inches="tight")
-    note(f"wrote {output}")
+    note(escape_controls(f"wrote {output}"))
 
 
 @commands.command()
@@ -139,18 +162,23 @@ def route(
     fabric, fail = load(spec), failed or ()
     if disjoint:
         paths = queries.disjoint_routes(fabric, source, target, fail=fail)
-        result: dict[str, Any] = {"paths": paths}
     else:
         path = queries.route(fabric, source, target, **given(routing=routing), fail=fail)
-        paths, result = [path] if path else [], {"path": path, "hops": path and len(path) - 1}
-    if as_json:
-        print_json(result)
-    else:
+        paths = [path] if path else []
+
+    if not as_json:
         for each in paths:
-            print(f"{' '.join(each)}  ({len(each) - 1} hop{'s' * (len(each) != 2)})")
+            hops = len(each) - 1
+            print(f"{' '.join(each)}  ({hops} {'hop' if hops == 1 else 'hops'})")
             _print_labels(spec, fabric, each)
+    elif disjoint:
+        print_json({"paths": paths})
+    elif paths:
+        print_json({"path": paths[0], "hops": len(paths[0]) - 1})
+    else:
+        print_json({"path": None, "hops": None})
     if not paths:
-        note(f"no route: the faults cut {source} off from {target}")
+        note(escape_controls(f"no route: the faults cut {source} off from {target}"))
         raise Exit(1)
 
 
@@ -180,27 +208,40 @@ def ring(
     if (first is None) != (last is None):
         raise InputError("a path needs both ends: give --from and --to")
     ends = None if first is None or last is None else (first, last)
-    faults: dict[str, Any] = {"fail": failed or (), "fail_hops": failed_hops or ()}
     fabric = load(spec)
-    result = queries.ring(fabric, ends, **faults, count=count, seconds=units.seconds(limit))
+    result = queries.ring(
+        fabric,
+        ends,
+        fail=failed or (),
+        fail_hops=failed_hops or (),
+        count=count,
+        seconds=units.seconds(limit),
+    )
     if as_json:
         print_json(result)
     else:
-        for each in (result, *result["other_parts"], *result.get("other_rings", ())):
-            if each["kind"]:
-                print(f"{each['kind']} of {each['hops']:,} hops: {' '.join(each['order'])}")
-                _print_labels(spec, fabric, each["order"])
-        if result["isolated"]:
-            print(f"left out, with no cable: {' '.join(result['isolated'])}")
-        wanted = "such path" if ends else "cycle"
-        if result["hamiltonian"] == "impossible":
-            print(f"no {wanted} exists; {result['reason']}")
-        elif result["hamiltonian"] == "undecided":
-            print(f"no {wanted} found in the time allowed, but one may exist: try a longer --time")
-    raise Exit(0 if result["kind"] else 1)
+        _print_rings(spec, fabric, result, wanted="such path" if ends else "cycle")
+    if result["kind"] is None:
+        raise Exit(1)
+
+
+def _print_rings(spec: str, fabric: Fabric, result: queries.RingResult, wanted: str) -> None:
+    for each in (result, *result["other_parts"], *result.get("other_rings", [])):
+        if each["kind"]:
+            print(f"{each['kind']} of {each['hops']:,} hops: {' '.join(each['order'])}")
+            _print_labels(spec, fabric, each["order"])
+    if result["isolated"]:
+        print(f"left out, with no cable: {' '.join(result['isolated'])}")
+    if result["hamiltonian"] == "impossible":
+        print(f"no {wanted} exists; {result['reason']}")
+    elif result["hamiltonian"] == "undecided":
+        print(f"no {wanted} found in the time allowed, but one may exist: try a longer --time")
 
 
 def _print_labels(spec: str, fabric: Fabric, names: list[str]) -> None:
     """People know the nodes of their own graphs by the labels that they gave them."""
-    if names_a_file(spec) and (labels := [fabric.label(fabric.server(n)) for n in names]) != names:
+    if not names_a_file(spec):
+        return
+    labels = [fabric.label(fabric.server(name)) for name in names]
+    if labels != names:
         print(f"  {' > '.join(labels)}")

@@ -38,8 +38,10 @@ def names_along(network: Network, hops: Iterable[tuple[int, int]]) -> list[str]:
     """The servers and switches that consecutive hops pass."""
     fabric = network.fabric
     nodes: list[int] = []
-    for hop in hops:
+    for server, onward in hops:
         # A stopped controller's ring may use a hop that is gone; it is drawn where it was.
-        links = (network if hop[1] in network.adjacency[hop[0]] else Network(fabric)).links(*hop)
-        nodes[-1:] = links
+        cabled = network if onward in network.adjacency[server] else Network(fabric)
+        if not nodes:
+            nodes.append(server)
+        nodes += cabled.links(server, onward)[1:]
     return fabric.names(nodes)

@@ -1,29 +1,35 @@
 """One look for every picture. Series differ in dash as well as in colour."""
 
 import warnings
+from collections.abc import Iterable, Iterator
 from itertools import cycle
 
 from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
+from cellring.topologies.model.plain_text import plain_text
+
 # Okabe and Ito's palette, which stays distinct for colour-blind readers.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-)
-INK, GREY = "#222222", "#AAAAAA"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+PINK = "#CC79A7"
+SKY = "#56B4E9"
+RED = "#D55E00"
+
+INK = "#222222"
+GREY = "#AAAAAA"
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "os^Dv"
 
 
-def series_styles() -> "cycle[dict[str, str]]":
+def series_styles() -> Iterator[dict[str, str]]:
     colours = (BLUE, ORANGE, GREEN, PINK, INK, SKY)
-    return cycle({"color": c, "linestyle": d} for c, d in zip(colours, cycle(DASHES), strict=False))
+    pairs = zip(colours, cycle(DASHES), strict=False)
+    return cycle({"color": colour, "linestyle": dash} for colour, dash in pairs)
 
 
 def is_printable(text: str) -> bool:
@@ -39,3 +45,15 @@ def new_figure(width: float, height: float) -> Figure:
     warnings.filterwarnings("ignore", "Glyph .* missing")
     rcParams["svg.hashsalt"] = "cellring"
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def tidy_axes(axes: Axes, y_label: str) -> None:
+    axes.set_ylabel(plain_text(y_label), size=9)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def add_legend(
+    figure: Figure, handles: Iterable[Artist], labels: Iterable[str], columns: int = 3
+) -> None:
+    texts = [plain_text(label) for label in labels]
+    figure.legend(list(handles), texts, loc="outside lower center", ncols=columns, frameon=False)

@@ -4,16 +4,16 @@ import math
 import random
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from cellring.errors import InputError, unknown
 from cellring.parallel import on_all_cores
 from cellring.topologies import Cable, Fabric, Network
 
-Z = 1.96  # for 95% intervals
+Z_95 = 1.96  # standard deviations on each side of a 95% interval
 BATCH = 10  # trials handed to a core at once
 MAX_SERVERS = 4_096
 FAILING = ("cables", "servers", "switches")
@@ -26,11 +26,38 @@ class Trial(NamedTuple):
     network: Network
     survivors: list[int]
     """The servers that did not themselves fail, even if they have no cable left."""
-    chance: random.Random
+    rng: random.Random
+
+
+Measure = Callable[[Trial], Measurements]
+
+
+class StudyRow(TypedDict):
+    """One point of one curve."""
+
+    rate: float
+    """The probability with which each cable, server or switch failed."""
+    measure: str
+    series: str
+    trials: int
+    mean: float
+    low: float
+    high: float
+    """With `low`, the 95% confidence interval of the mean."""
+
+
+class StudyResult(TypedDict):
+    question: str
+    spec: str
+    failing: str
+    seed: int
+    rows: list[StudyRow]
 
 
 @dataclass(frozen=True)
 class Design:
+    """Which trials to run: `trials` of them at each of the failure `rates`."""
+
     fabric: Fabric
     failing: str
     rates: Sequence[float]
@@ -48,10 +75,10 @@ class Design:
 
     def trial(self, rate: float, number: int) -> Trial:
         """Each has its own seed, so results do not depend on the number of cores."""
-        chance = random.Random(f"{self.seed}/{rate}/{number}")
-        failed = {each for each in self._candidates() if chance.random() < rate}
+        rng = random.Random(f"{self.seed}/{rate}/{number}")
+        failed = {each for each in self._candidates() if rng.random() < rate}
         survivors = [server for server in range(self.fabric.servers) if server not in failed]
-        return Trial(Network(self.fabric, self.fabric.cut_by(failed)), survivors, chance)
+        return Trial(Network(self.fabric, self.fabric.cut_by(failed)), survivors, rng)
 
     def _candidates(self) -> Sequence[int | Cable]:
         nodes, servers = self.fabric.nodes, self.fabric.servers
@@ -60,39 +87,49 @@ class Design:
         return nodes[:servers] if self.failing == "servers" else nodes[servers:]
 
 
-def run(
-    design: Design, measure: Callable[[Trial], Measurements], progress: Callable[[str], None]
-) -> Iterator[dict[str, Any]]:
+def run(design: Design, measure: Measure, progress: Callable[[str], None]) -> list[StudyRow]:
     """A row for each rate, measure and series."""
     numbers = range(design.trials)
-    jobs = list(
-        product(design.rates, (numbers[first : first + BATCH] for first in numbers[::BATCH]))
-    )
+    batches = [numbers[first : first + BATCH] for first in numbers[::BATCH]]
+    jobs = list(product(design.rates, batches))
 
-    def batch(job: tuple[float, range]) -> list[Measurements]:
-        return [measure(design.trial(job[0], number)) for number in job[1]]
+    def run_batch(job: tuple[float, range]) -> list[Measurements]:
+        rate, batch = job
+        return [measure(design.trial(rate, number)) for number in batch]
 
-    samples = defaultdict(list)
-    for done, (job, results) in enumerate(zip(jobs, on_all_cores(batch, jobs), strict=True), 1):
-        progress(f"running trials ({100 * done // len(jobs)}%)")
+    samples: dict[tuple[float, str, str], list[float]] = defaultdict(list)
+    for index, results in enumerate(on_all_cores(run_batch, jobs)):
+        progress(f"running trials ({100 * (index + 1) // len(jobs)}%)")
+        rate, _ = jobs[index]
         for measurements in results:
-            for key, value in measurements.items():
-                samples[(job[0], *key)].append(value)
-    for (rate, name, series), values in samples.items():
-        low, high = _wilson(values) if isinstance(values[0], bool) else _normal(values)
-        about = {"rate": rate, "measure": name, "series": series, "trials": len(values)}
-        yield {**about, "mean": statistics.fmean(values), "low": low, "high": high}
+            for (name, series), value in measurements.items():
+                samples[rate, name, series].append(value)
+    return [_row(*key, values) for key, values in samples.items()]
 
 
-def _wilson(outcomes: Sequence[float]) -> tuple[float, float]:
+def _row(rate: float, measure: str, series: str, values: Sequence[float]) -> StudyRow:
+    is_share = isinstance(values[0], bool)
+    low, high = _wilson_interval(values) if is_share else _normal_interval(values)
+    return {
+        "rate": rate,
+        "measure": measure,
+        "series": series,
+        "trials": len(values),
+        "mean": statistics.fmean(values),
+        "low": low,
+        "high": high,
+    }
+
+
+def _wilson_interval(outcomes: Sequence[float]) -> tuple[float, float]:
     """Unlike the normal interval, this stays honest when a share is near 0 or 1."""
     count, share = len(outcomes), statistics.fmean(outcomes)
-    middle = share + Z**2 / (2 * count)
-    spread = Z * math.sqrt(share * (1 - share) / count + Z**2 / (4 * count**2))
-    scale = 1 + Z**2 / count
+    middle = share + Z_95**2 / (2 * count)
+    spread = Z_95 * math.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
+    scale = 1 + Z_95**2 / count
     return max(0.0, (middle - spread) / scale), min(1.0, (middle + spread) / scale)
 
 
-def _normal(values: Sequence[float]) -> tuple[float, float]:
-    spread = Z * statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
+def _normal_interval(values: Sequence[float]) -> tuple[float, float]:
+    spread = Z_95 * statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
     return statistics.fmean(values) - spread, statistics.fmean(values) + spread

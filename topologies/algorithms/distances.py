@@ -39,13 +39,3 @@ def distance_matrix(columns: Matrix, targets: Sequence[int]) -> Matrix:
             return distance
         distance += unreached
         reached = grown
-
-
-def plane_layout(adjacency: Adjacency, landmarks: int = 64) -> list[tuple[float, float]]:
-    """Points in a plane that roughly keep a connected graph's distances, by pivot MDS."""
-    chosen = range(0, len(adjacency), max(1, len(adjacency) // landmarks))
-    squares = distance_matrix(neighbour_columns(adjacency), chosen).astype(float) ** 2
-    squares -= squares.mean(axis=0)
-    squares -= squares.mean(axis=1, keepdims=True)
-    axes, spreads, _ = np.linalg.svd(squares, full_matrices=False)
-    return [(x, y) for x, y in (axes[:, :2] * np.sqrt(spreads[:2])).tolist()]

@@ -11,8 +11,6 @@ from cellring.topologies.model.plain_text import plain_text
 if TYPE_CHECKING:
     import networkx as nx
 
-MAX_SPRING_LAYOUT = 200  # nodes: about a second
-
 
 class CustomFabric(Fabric):
     """Nodes whose `kind` or `type` is `switch` are switches, and the rest are servers.
@@ -45,7 +43,6 @@ class CustomFabric(Fabric):
         self.notes = graph.notes
         self._far_ends = graph.cabling()
         self._places = graph.places()
-        self._given_order = graph.given_order()
         self._labels = graph.labels
         self._by_label = {label: server for server, label in enumerate(self._labels)}
 
@@ -73,18 +70,9 @@ class CustomFabric(Fabric):
         on_map = [place for place in self._places if place is not None]
         if len(on_map) == len(self.nodes):
             return on_map
-        if len(self.nodes) > MAX_SPRING_LAYOUT:
-            from cellring.topologies.algorithms.distances import plane_layout  # it loads NumPy
+        from cellring.topologies.algorithms.placement import place_nodes  # it loads NumPy
 
-            return plane_layout(self.cabling)
-
-        import networkx as nx
-
-        graph = nx.Graph()
-        graph.add_nodes_from(self._given_order)  # the layout starts from a circle in this order
-        graph.add_edges_from(self.cables)
-        layout = nx.kamada_kawai_layout(graph, weight=None)
-        return [(float(layout[node][0]), float(layout[node][1])) for node in self.nodes]
+        return place_nodes(self.cabling)
 
     def _suggestion(self, unknown_name: str) -> str:
         repeated = [label for label in self._labels if label.startswith(f"{unknown_name} (h")]

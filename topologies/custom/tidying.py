@@ -37,10 +37,6 @@ class TidyGraph:
         """For each node by number, its longitude and latitude if it has both."""
         return [_place(self._graph.nodes[node]) for node in self._numbers]
 
-    def given_order(self) -> list[int]:
-        """The nodes' numbers, in the order in which the graph lists them."""
-        return [self._numbers[node] for node in self._graph]
-
     def _simplified(self, given: nx.Graph) -> nx.Graph:
         graph = nx.Graph()
         graph.add_nodes_from(given.nodes.items())
