@@ -132,8 +132,8 @@ def info(
         "mean_distance": shortest.mean,
         "mean_route": routed.mean,
         "sampled_pairs": shortest.sampled_pairs or routed.sampled_pairs,
-        **subject.facts(),
     }
+    _add_family_facts(result, subject)
     if faults is not None:
         result["switch_fault_diameter"] = metrics.fault_diameter(
             subject, faults, servers_fail=False
@@ -142,6 +142,10 @@ def info(
     if server is not None:
         result["server"] = _server_info(subject, subject.server(server))
     return result
+
+
+def _add_family_facts(result: FamilyFacts, subject: Fabric) -> None:
+    result.update(subject.facts())
 
 
 def _server_info(subject: Fabric, server: int) -> ServerInfo:
@@ -277,8 +281,13 @@ def ring(
         if answer.order:
             found = [Ring("path" if ends else "cycle", answer.order), *found[1:]]
 
+    described = describe_rings(network, found)
     result: RingResult = {
-        **describe_rings(network, found),
+        "kind": described["kind"],
+        "order": described["order"],
+        "hops": described["hops"],
+        "other_parts": described["other_parts"],
+        "isolated": described["isolated"],
         "hamiltonian": "undecided",
         "reason": answer.impossible,
     }

@@ -38,7 +38,7 @@ class BCube(DottedFabric):
             )
         self.n, self.radices = n, [n] * (k + 1)
         self.servers = n ** (k + 1)
-        self._switches_per_level = n**k
+        self._switches_per_level: int = n**k
         self.switches = (k + 1) * self._switches_per_level
         self.cable_count = (k + 1) * self.servers
         self.connectivity = self.diameter = k + 1

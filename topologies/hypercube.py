@@ -202,7 +202,7 @@ class Hypercube(BinaryFabric):
 
 
 def _cycle_avoiding(bits: list[int], cut: set[Cable]) -> list[int]:
-    """Split the cube across a cut cable. Find one cycle that works in both halves, and join them."""
+    """Halve the cube across a cut cable, lay the same cycle in each half, and join the two."""
     if not cut:
         code = gray_code(len(bits))
         return [sum(bit for at, bit in enumerate(bits) if word & (1 << at)) for word in code]

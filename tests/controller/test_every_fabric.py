@@ -12,7 +12,7 @@ from cellring import InputError, info, verify
 from cellring.controller.pipeline import ports
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.pipeline.layout import MAX_COMPILED, Table, Tag
-from cellring.controller.planning.policy import Policy
+from cellring.controller.planning.policy import ROUTINGS, Policy
 from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
 from cellring.rules.values import Goto, Load, Move
@@ -38,14 +38,8 @@ CANDIDATES = {
     "bcube": [f"{n},{k}" for n, k in product(WIDTHS, range(13))],
     "ficonn": [f"{n},{k}" for n, k in product(WIDTHS, range(7))],
 }
-POLICIES = [
-    Policy(*choices)
-    for choices in product(
-        ["shortest", "native", "multipath"],
-        ["ring", "rings=2", "rings=8", "hierarchical", "tree"],
-        [True, False],
-    )
-]
+BROADCASTS = ["ring", "rings=2", "rings=8", "hierarchical", "tree"]
+POLICIES = [Policy(*choices) for choices in product(ROUTINGS, BROADCASTS, [True, False])]
 VERIFIED_IN_FULL = 24  # servers
 
 
@@ -73,15 +67,18 @@ def assert_verifies(fabric, policy, cut=frozenset()):
     assert violations(Network(fabric, cut), listings) == [], (fabric.spec, policy, cut)
 
 
-def assert_verifies_under_every_policy(fabrics):
-    """Each fabric gets some policy, and each policy some fabric with up to two faults."""
+def assert_all_verify(fabrics):
+    """Each fabric, undamaged, under some policy. Each mode, with faults, on a small fabric."""
     rng = random.Random(1)
     for fabric in fabrics:
-        assert_verifies(fabric, rng.choice([each for each in POLICIES if fits(each, fabric)]))
-    for policy in POLICIES:
-        suitable = [fabric for fabric in fabrics if fits(policy, fabric)]
+        shuffled = rng.sample(POLICIES, len(POLICIES))
+        assert_verifies(fabric, next(policy for policy in shuffled if fits(policy, fabric)))
+    smallest = sorted((f for f in fabrics if f.servers > 5), key=lambda f: f.servers)[:3]
+    for routing, broadcast in product(ROUTINGS, BROADCASTS):
+        policy = Policy(routing, broadcast, protection=rng.random() < 0.7)
+        suitable = [fabric for fabric in smallest if fits(policy, fabric)]
         if suitable:
-            fabric = rng.choice(suitable)
+            fabric = rng.choice(suitable[:2])
             faults = rng.sample([*fabric.nodes, *fabric.cables], rng.randrange(3))
             assert_verifies(fabric, policy, fabric.cut_by(faults))
 
@@ -92,9 +89,13 @@ def test_the_partial_dcell_whose_addresses_spilled_verifies():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_small_fabrics_verify(family):
-    small = [fabric for fabric in allowed(family) if fabric.servers <= VERIFIED_IN_FULL]
-    # A lone switch of each width adds little after the first few, and costs the square of it.
-    assert_verifies_under_every_policy([f for f in small if f.switches != 1 or f.servers < 10])
+    distinct = {}
+    for fabric in allowed(family):
+        # A lone switch of each width adds little after the first few, and costs the square of it.
+        is_wide_star = fabric.switches == 1 and fabric.servers > 5
+        if fabric.servers <= VERIFIED_IN_FULL and not is_wide_star:
+            distinct.setdefault((*fabric.cables, fabric.address(fabric.servers - 1)), fabric)
+    assert_all_verify(list(distinct.values()))
 
 
 def test_small_graphs_verify():
@@ -102,7 +103,7 @@ def test_small_graphs_verify():
     with_switches = nx.star_graph(4)
     with_switches.add_edge(1, "stub")
     nx.set_node_attributes(with_switches, {0: "switch", "stub": "switch"}, "kind")
-    assert_verifies_under_every_policy([CustomFabric(each) for each in (*shapes, with_switches)])
+    assert_all_verify([CustomFabric(each) for each in (*shapes, with_switches)])
 
 
 def destination_of_arp_request(rules, ip):

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from functools import cache
 from itertools import pairwise, permutations
 
 import networkx as nx
@@ -77,6 +78,7 @@ def test_the_bridges_native_routes_are_the_ones_that_route_shows(network):
 @pytest.mark.parametrize("spec", ["hypercube,5", "bcube,3,2", "buscube,6,4", "octagon,3"])
 def test_native_routes_that_claim_to_be_shortest_are(spec):
     network = Network(parse_spec(spec))
+    network.fabric.distance = cache(network.fabric.distance)  # routes ask for each many times
     graph = hop_graph(network)
     for source, distances in nx.all_pairs_shortest_path_length(graph):
         for target, distance in distances.items():

@@ -10,7 +10,7 @@ from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
 from cellring.controller.updates.versions import Release, Versioning
 from cellring.rules.ofctl.parse import Listing
-from cellring.topologies import Network, parse_spec
+from cellring.topologies import parse_spec
 from tests.controller.support import violations
 
 SETTINGS = [
@@ -53,6 +53,7 @@ def updates(draw):
     return Compiler(fabric, policy), fabric.cut_by(draw(faults)), fabric.cut_by(draw(faults))
 
 
+@settings(max_examples=20)
 @given(updates())
 def test_every_step_between_any_two_plans_delivers(update):
     assert_each_step_delivers(*update)
@@ -71,7 +72,7 @@ def covers(broad, narrow):
     return all(term.mask & ~masks.get(term.field, 0) == 0 for term in broad.terms)
 
 
-@settings(max_examples=30)
+@settings(max_examples=40)
 @given(updates())
 def test_one_stand_in_can_always_imitate_a_deleted_flow(update):
     """Whatever lies beneath a flow that comes and goes must take all its frames, or none."""

@@ -1,11 +1,14 @@
 import pickle
 import subprocess
 import sys
+from itertools import combinations
 
 import networkx as nx
 import pytest
+from typer.testing import CliRunner
 
 from cellring import graph, ring, route, verify
+from cellring.cli import app
 from cellring.errors import InputError
 from cellring.topologies import parse_spec
 from cellring.topologies.custom import CustomFabric
@@ -86,7 +89,8 @@ def test_marked_switches_hold_no_routes(tmp_path):
 
 @pytest.mark.parametrize("spec", ["dcell,4,1", "octagon,2", "buscube,4,2", "dcell,2,2,blocks=3"])
 def test_an_export_reads_back_as_the_same_fabric(tmp_path, spec):
-    cellring("export", spec, "-o", tmp_path / "f.graphml")
+    exported = CliRunner().invoke(app, ["export", spec, "-o", str(tmp_path / "f.graphml")])
+    assert exported.exit_code == 0
     assert parse_spec(str(tmp_path / "f.graphml")).spec == spec
 
 
@@ -125,6 +129,24 @@ def test_a_large_graph_is_laid_out_with_neighbours_close():
     assert (
         max(abs(places[a] - places[b]) for a, b in fabric.cables) < abs(places[0] - places[-1]) / 9
     )
+
+
+@pytest.mark.parametrize(
+    "given", [nx.path_graph(2), nx.star_graph(9), nx.petersen_graph(), nx.balanced_tree(3, 3)]
+)
+def test_a_small_graph_is_drawn_with_its_nodes_apart_and_without_scipy(
+    tmp_path, monkeypatch, given
+):
+    for module in ["scipy", *(name for name in sys.modules if name.startswith("scipy."))]:
+        monkeypatch.setitem(sys.modules, module, None)
+    fabric = CustomFabric(given)
+    places = [complex(*fabric.position(node)) for node in fabric.nodes]
+    assert min(abs(a - b) for a, b in combinations(places, 2)) > 0.2
+    assert max(abs(places[a] - places[b]) for a, b in fabric.cables) < 2.5
+
+    nx.write_edgelist(given, tmp_path / "g.edges")
+    arguments = ["draw", str(tmp_path / "g.edges"), "-o", str(tmp_path / "g.svg")]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
 
 
 def test_a_pickled_graph_needs_neither_networkx_nor_the_users_classes():

@@ -2,7 +2,8 @@
 
 from functools import lru_cache
 
-from cellring.topologies.algorithms.hamilton.search import search_path
+from cellring.topologies.algorithms.hamilton.obstacles import unequal_sides
+from cellring.topologies.algorithms.hamilton.search import search_path, with_shortcut
 from cellring.topologies.dcell.levels import Levels
 
 # The induction step needs Hamiltonian-connected copies, five or more of them. That leaves the
@@ -43,6 +44,8 @@ def _path(levels: Levels, level: int, first: int, last: int) -> list[int]:
         return [first, *(uid for uid in range(levels.sizes[0]) if uid not in (first, last)), last]
     if (levels.sizes[0], level) in BASE_CASES:
         adjacency = [levels.neighbours(server, level) for server in range(levels.sizes[level])]
+        if unequal_sides(with_shortcut(adjacency, first, last)):
+            raise _NoPathError  # the search would have to try everything to learn this
         found = search_path(adjacency, first, last)
         if found is None:
             raise _NoPathError

@@ -99,7 +99,7 @@ class _SubCell:
         alive = [server for server in cycle if server not in self._faults]
         for start in alive:
             path = _starting_at(start, alive)
-            if all(self._is_usable(*hop) for hop in pairwise(path)):
+            if all(b in self._neighbours(a) for a, b in pairwise(path)):
                 rest = self._through_other_copies(path[-1], path[0], damaged=[])
                 if rest:
                     return path + rest
@@ -181,7 +181,7 @@ class _SubCell:
         return [start, *fixed, *free, end]
 
     def _copies_around(self, damaged: Order, first: int) -> list[int]:
-        """A sequence of copies that enters and leaves the damaged one by neighbours on its cycle."""
+        """Copies in a row that enter and leave the damaged one by neighbours on its cycle."""
         at = damaged.index(first) if first in damaged else self._rng.randrange(len(damaged))
         direction = self._rng.choice((-1, 1))
         entry, exit_ = damaged[at], damaged[(at + direction) % len(damaged)]
@@ -233,7 +233,8 @@ class _SubCell:
         return self._servers[copy * self._copy_size + uid]
 
     def _is_usable(self, a: int, b: int) -> bool:
-        return a not in self._faults and b in self._neighbours(a)
+        """Whether the hop between two neighbours has escaped every fault."""
+        return self._faults.isdisjoint((a, b, cable_between(a, b)))
 
     def _neighbours(self, server: int) -> list[int]:
         return [

@@ -100,7 +100,8 @@ def distance(one: Place, other: Place) -> int:
     for first, last in product(steps, repeat=2):
         sideways = across + down - steps[first]
         if first == last:
-            turns = 2 * min(steps[first] - 1, sideways)
+            side_steps = min(steps[first] - 1, sideways)
+            turns = 2 * side_steps
         else:
             turns = 2 * min(across, down) - 1
         if sideways and not turns:

@@ -13,8 +13,8 @@ def obstacle(adjacency: Adjacency, name: Callable[[int], str]) -> str | None:
     for node, near in enumerate(adjacency):
         if len(near) < 2:
             return f"degree: {name(node)} has fewer than two neighbours"
-    sides = _bipartite_sides(adjacency)
-    if sides and sides[0] != sides[1]:
+    sides = unequal_sides(adjacency)
+    if sides:
         return f"parity: hops alternate between sides of {sides[0]} and {sides[1]} servers"
     cut_vertex = _cut_vertex(adjacency)
     if cut_vertex is not None:
@@ -24,13 +24,14 @@ def obstacle(adjacency: Adjacency, name: Callable[[int], str]) -> str | None:
     return None
 
 
-def _bipartite_sides(adjacency: Adjacency) -> tuple[int, int] | None:
-    """The sizes of the two sides, if every edge joins one side to the other."""
+def unequal_sides(adjacency: Adjacency) -> tuple[int, int] | None:
+    """The sizes of the two sides, if the graph is bipartite and they differ."""
     depth = distances_from(0, adjacency)
     if any(depth[node] == depth[other] for node in depth for other in adjacency[node]):
         return None
     odd = sum(1 for hops in depth.values() if hops % 2 == 1)
-    return len(depth) - odd, odd
+    even = len(depth) - odd
+    return None if even == odd else (even, odd)
 
 
 def _cut_vertex(adjacency: Adjacency) -> int | None:

@@ -84,7 +84,7 @@ def _try_rotations(
     turns = zip_longest(
         _rotations(path, adjacency, gap_cost), _rotations(path[::-1], adjacency, gap_cost)
     )
-    sideways = []
+    sideways: list[_Move] = []
     for turn in islice(turns, most):
         for move in turn:
             if move is None:

@@ -26,10 +26,8 @@ def _with_leaves_as_side_trips(tour: list[int], adjacency: Adjacency) -> list[in
     leaves = {server for server in tour if len(adjacency[server]) == 1}
     trimmed = [[other for other in near if other not in leaves] for near in adjacency]
     core = [server for server in tour if server not in leaves]
-    if leaves:
-        core = mend(core, trimmed, shuffles=shuffles_for(len(tour)))
-    else:
-        core = mend(core, trimmed)
+    shuffles = shuffles_for(len(tour)) if leaves else 0
+    core = mend(core, trimmed, shuffles=shuffles)
     visits = []
     for server in core:
         visits.append(server)
