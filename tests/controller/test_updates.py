@@ -16,10 +16,11 @@ from tests.controller.support import violations
 SETTINGS = [
     ("dcell,3,1", Policy()),
     ("dcell,3,1", Policy("native", "hierarchical")),
-    ("hypercube,3", Policy("multipath", "rings=2")),
+    ("hypercube,3", Policy("shortest", "rings=2")),
+    ("dcell,2,1", Policy("multipath", "ring")),
     ("octagon,1", Policy("native", "ring")),
     ("bcube,3,1", Policy("shortest", "tree")),
-    ("ficonn,4,1", Policy("multipath", "ring", protection=False)),
+    ("ficonn,4,1", Policy(protection=False)),
 ]
 
 
@@ -42,7 +43,7 @@ def assert_each_step_delivers(compiler, old_cut, new_cut):
 @pytest.mark.parametrize(("spec", "policy"), [("dcell,4,1", Policy()), *SETTINGS])
 def test_a_restored_server_can_broadcast_as_soon_as_the_update_switches(spec, policy):
     fabric = parse_spec(spec)
-    assert_each_step_delivers(Compiler(fabric, policy), fabric.cut_by([7]), frozenset())
+    assert_each_step_delivers(Compiler(fabric, policy), fabric.cut_by([5]), frozenset())
 
 
 @st.composite
