@@ -68,8 +68,9 @@ def route_lengths(table: Matrix) -> Matrix:
     ended = table == NO_ROUTE
     jump = np.where(ended, targets[:, None], table) * size + targets
     hops = (~ended).astype(np.int32)
-    while not np.array_equal(further := jump.take(jump), jump):
+    further = jump.take(jump)
+    while not np.array_equal(further, jump):
         hops += hops.take(jump)
-        jump = further
+        jump, further = further, further.take(further)
     diagonal = targets * size + targets
     return np.where(jump == diagonal, hops, -1).astype(np.int32)

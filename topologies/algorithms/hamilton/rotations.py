@@ -45,7 +45,10 @@ def mend(
         return tour
     rng = random.Random(0)
     stuck: set[frozenset[int]] = set()  # the gaps, by their two servers, that no rotation helped
-    while len(open_gaps := gaps(tour, adjacency)) > allowed_gaps:
+    while True:
+        open_gaps = gaps(tour, adjacency)
+        if len(open_gaps) <= allowed_gaps:
+            break
         untried = [at for at in open_gaps if frozenset((tour[at - 1], tour[at])) not in stuck]
         if not untried and not shuffles:
             break
