@@ -97,10 +97,11 @@ def run(design: Design, measure: Measure, progress: Callable[[str], None]) -> li
         rate, batch = job
         return [measure(design.trial(rate, number)) for number in batch]
 
+    def report(jobs_done: int) -> None:
+        progress(f"running trials ({100 * jobs_done // len(jobs)}%)")
+
     samples: dict[tuple[float, str, str], list[float]] = defaultdict(list)
-    for index, results in enumerate(on_all_cores(run_batch, jobs)):
-        progress(f"running trials ({100 * (index + 1) // len(jobs)}%)")
-        rate, _ = jobs[index]
+    for (rate, _), results in zip(jobs, on_all_cores(run_batch, jobs, report), strict=True):
         for measurements in results:
             for (name, series), value in measurements.items():
                 samples[rate, name, series].append(value)
