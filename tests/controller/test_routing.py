@@ -80,6 +80,7 @@ def test_native_routes_that_claim_to_be_shortest_are(spec):
     network = Network(parse_spec(spec))
     network.fabric.distance = cache(network.fabric.distance)  # routes ask for each many times
     graph = hop_graph(network)
+    assert len(network.adjacency) == len(graph)  # once built, it answers for every neighbour
     for source, distances in nx.all_pairs_shortest_path_length(graph):
         for target, distance in distances.items():
             path = route(network, source, target, "native")

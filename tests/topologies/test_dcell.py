@@ -73,8 +73,10 @@ def test_theorem_3_gives_every_path_under_every_fault():
     fabric = parse_spec("dcell,4,1")
     graph = hop_graph(Network(fabric))
     for fault in [*graph, *graph.edges]:
-        for ends in combinations(set(graph) - {fault}, 2):
-            assert_theorem_3(fabric, graph, [fault], ends)
+        dead, lost_hops = ([fault], []) if isinstance(fault, int) else ([], [fault])
+        left = nx.restricted_view(graph, dead, lost_hops).copy()
+        for ends in combinations(sorted(left), 2):
+            assert_hamiltonian_path(fabric.guaranteed_order(dead, lost_hops, ends), left, *ends)
 
 
 @pytest.mark.parametrize("spec", ["dcell,6,1", "dcell,3,2", "dcell,4,2", "dcell,5,2", "dcell,2,3"])

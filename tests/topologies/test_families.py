@@ -1,7 +1,11 @@
 """What every family must get right, against published figures and NetworkX."""
 
-import networkx as nx
 import pytest
+from networkx.algorithms.connectivity import (
+    build_auxiliary_edge_connectivity,
+    local_edge_connectivity,
+)
+from networkx.algorithms.flow import build_residual_network
 
 from cellring.controller.planning.rings import rings
 from cellring.errors import InputError
@@ -72,7 +76,10 @@ def test_each_cable_is_known_at_both_ends(spec):
 def test_connectivity(spec):
     fabric = parse_spec(spec)
     graph = cable_graph(Network(fabric))
-    cuts = (nx.edge_connectivity(graph, 0, server) for server in range(1, fabric.servers))
+    auxiliary = build_auxiliary_edge_connectivity(graph)
+    shared = {"auxiliary": auxiliary, "residual": build_residual_network(auxiliary, "capacity")}
+    others = range(1, fabric.servers)
+    cuts = (local_edge_connectivity(graph, 0, server, **shared) for server in others)
     assert fabric.connectivity == min(cuts)
 
 
