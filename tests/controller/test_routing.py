@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from functools import cache
 from itertools import pairwise, permutations
 
 import networkx as nx
@@ -69,7 +70,7 @@ def test_the_bridges_native_routes_are_the_ones_that_route_shows(network):
         path = [source]
         while path[-1] != target:
             path.append(int(routes.next_hops[path[-1], target]))
-        (path,) = routes.pinned.get((source, target), [path])
+        (path,) = routes.by_pair.get((source, target), [path])
         assert path == route(network, source, target, "native")
         assert nx.is_path(graph, path)
 
@@ -77,7 +78,9 @@ def test_the_bridges_native_routes_are_the_ones_that_route_shows(network):
 @pytest.mark.parametrize("spec", ["hypercube,5", "bcube,3,2", "buscube,6,4", "octagon,3"])
 def test_native_routes_that_claim_to_be_shortest_are(spec):
     network = Network(parse_spec(spec))
+    network.fabric.distance = cache(network.fabric.distance)  # routes ask for each many times
     graph = hop_graph(network)
+    assert len(network.adjacency) == len(graph)  # once built, it answers for every neighbour
     for source, distances in nx.all_pairs_shortest_path_length(graph):
         for target, distance in distances.items():
             path = route(network, source, target, "native")

@@ -8,8 +8,8 @@ from collections.abc import Hashable, Mapping
 import networkx as nx
 
 from cellring.errors import InputError
+from cellring.topologies.model.fabric import Point
 from cellring.topologies.model.plain_text import plain_text
-from cellring.topologies.model.theory import Point
 
 
 class TidyGraph:
@@ -36,10 +36,6 @@ class TidyGraph:
     def places(self) -> list[Point | None]:
         """For each node by number, its longitude and latitude if it has both."""
         return [_place(self._graph.nodes[node]) for node in self._numbers]
-
-    def given_order(self) -> list[int]:
-        """The nodes' numbers, in the order in which the graph lists them."""
-        return [self._numbers[node] for node in self._graph]
 
     def _simplified(self, given: nx.Graph) -> nx.Graph:
         graph = nx.Graph()
