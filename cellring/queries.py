@@ -202,8 +202,8 @@ def verify(
     from cellring.controller.pipeline.compiler import Compiler
     from cellring.controller.pipeline.layout import MAX_COMPILED
     from cellring.controller.updates.versions import loadable
-    from cellring.rules.folder import read_rule_files
-    from cellring.rules.ofctl.parse import Listing, parse_listing
+    from cellring.rules.folder import read_listings
+    from cellring.rules.ofctl.parse import Listing
     from cellring.verifier import verdict
     from cellring.verifier.model import Model
 
@@ -215,8 +215,5 @@ def verify(
     elif chosen != Policy():
         raise InputError("routing, broadcast and protection are for cellring's own rules")
     else:
-        files = enumerate(read_rule_files(subject, Path(rules)))
-        listings = [
-            parse_listing(subject.bridge(n), *texts, f"{Path(rules)}/") for n, texts in files
-        ]
+        listings = read_listings(subject, Path(rules))
     return verdict.verify(Model(network, listings.__getitem__), failures, only)

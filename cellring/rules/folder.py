@@ -1,25 +1,51 @@
 """A folder of `<bridge>.flows` and `<bridge>.groups` files."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from cellring.errors import InputError
 from cellring.rules.ofctl import render
+from cellring.rules.ofctl.parse import Listing, parse_files
 from cellring.rules.values import Rules
 from cellring.text import read_text
 from cellring.topologies import Fabric
+from cellring.topologies.model.fabric import HOST_PORT
 
-_KINDS = (".flows", ".groups")
+_SUFFIXES = (".flows", ".groups")
+_WORDS_FOR_RULES = {"flow", "flows", "group", "groups", "rule", "rules"}
+_BACKUP_ENDING = re.compile(r"(~|\.bak|\.orig|\.old|\.save)$")
+
+
+def read_listings(fabric: Fabric, folder: Path) -> list[Listing]:
+    """Each node's rules, as they would be after loading the folder.
+
+    Raises:
+        InputError: As `read_rule_files` does, or for a line that Open vSwitch would refuse.
+    """
+    listings = []
+    for node, (flows, groups) in enumerate(read_rule_files(fabric, folder)):
+        ports = list(fabric.ports(node))
+        if fabric.is_server(node):
+            ports.append(HOST_PORT)
+        listings.append(parse_files(fabric.bridge(node), ports, flows, groups, f"{folder}/"))
+    return listings
 
 
 def read_rule_files(fabric: Fabric, folder: Path) -> list[tuple[str, str]]:
-    """Each node's flows and groups as text; empty where it has no file."""
+    """Each node's flows and groups as text; empty where it has no file.
+
+    Raises:
+        InputError: The folder is missing or has no flows, or a file of rules in it is misnamed,
+            is not text, or is for a bridge that the fabric does not have.
+    """
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}")
+    _refuse_misnamed(fabric, folder)
     files = _rule_files(folder)
     if not any(file.suffix == ".flows" for file in files):
         raise InputError(f"{folder} has no rules: name the files s0.flows, s0.groups and so on")
-    _refuse_strangers(fabric, files, "is it for another topology?")
+    _refuse_unknown_bridges(fabric, files, "is it for another topology?")
     texts = {file.name: read_text(file) for file in files}
     bridges = map(fabric.bridge, fabric.nodes)
     return [(texts.get(f"{name}.flows", ""), texts.get(f"{name}.groups", "")) for name in bridges]
@@ -28,21 +54,61 @@ def read_rule_files(fabric: Fabric, folder: Path) -> list[tuple[str, str]]:
 def write_rule_files(
     fabric: Fabric, all_rules: Iterable[Rules], folder: Path, overwrite: bool
 ) -> None:
+    """Write two files for each node, given the nodes' rules in order.
+
+    Raises:
+        InputError: The folder already has rules, unless they are for this fabric's bridges and
+            `overwrite` is set.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    if earlier := _rule_files(folder):
-        if not overwrite:
-            raise InputError(f"{folder} already has rules: choose another folder, or --overwrite")
-        _refuse_strangers(fabric, earlier, "remove it, or choose another folder")
+    earlier = _rule_files(folder)
+    if earlier and not overwrite:
+        raise InputError(f"{folder} already has rules: choose another folder, or --overwrite")
+    _refuse_unknown_bridges(fabric, earlier, "remove it, or choose another folder")
     for node, rules in enumerate(all_rules):
         (folder / f"{fabric.bridge(node)}.flows").write_text(render.flows_file(rules))
         (folder / f"{fabric.bridge(node)}.groups").write_text(render.groups_file(rules))
 
 
+def _visible_entries(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
 def _rule_files(folder: Path) -> list[Path]:
-    return sorted(f for f in folder.iterdir() if f.suffix in _KINDS and not f.name.startswith("."))
+    return [entry for entry in _visible_entries(folder) if entry.suffix in _SUFFIXES]
 
 
-def _refuse_strangers(fabric: Fabric, files: list[Path], remedy: str) -> None:
+def _refuse_misnamed(fabric: Fabric, folder: Path) -> None:
+    """Skipping a file such as `s0.flows.txt` would verify or load other rules than were meant."""
+    bridges = set(map(fabric.bridge, fabric.nodes))
+    for file in _visible_entries(folder):
+        if file.is_dir() or (file.suffix in _SUFFIXES and file.stem in bridges):
+            continue
+        original = _BACKUP_ENDING.sub("", file.name)
+        if original != file.name and (folder / original).exists():
+            continue
+        if meant := _name_meant(file.name, bridges):
+            raise InputError(
+                f"{file} looks like rules, but would not be read: "
+                f"name it {meant}, or move it out of the folder"
+            )
+
+
+def _name_meant(name: str, bridges: set[str]) -> str | None:
+    """The proper name for a file whose name suggests a bridge's rules."""
+    name_words = re.findall("[a-z]+[0-9]*", name.lower())
+    bridge = next((word for word in name_words if word in bridges), None)
+    kind = "groups" if "group" in name.lower() else "flows"
+    if bridge is None:
+        has_stray_suffix = re.search(r"\.(flows|groups)\b", name.lower())
+        return f"<bridge>.{kind}" if has_stray_suffix and not name.endswith(_SUFFIXES) else None
+    other_words = set(name_words) - {bridge, "txt"}
+    if not other_words or other_words & _WORDS_FOR_RULES:
+        return f"{bridge}.{kind}"
+    return None
+
+
+def _refuse_unknown_bridges(fabric: Fabric, files: list[Path], remedy: str) -> None:
     bridges = set(map(fabric.bridge, fabric.nodes))
     for file in files:
         if file.stem not in bridges:

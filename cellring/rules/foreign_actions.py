@@ -4,14 +4,24 @@ from dataclasses import dataclass
 
 from cellring.rules.values import IN_PORT, Action, Actions, Bits
 
+TABLE, NORMAL = 0xFFFFFFF9, 0xFFFFFFFA
 FLOOD, ALL, CONTROLLER, LOCAL = 0xFFFFFFFB, 0xFFFFFFFC, 0xFFFFFFFD, 0xFFFFFFFE
 NAMED_PORTS = {
     "in_port": IN_PORT,
+    "table": TABLE,
+    "normal": NORMAL,
     "flood": FLOOD,
     "all": ALL,
     "controller": CONTROLLER,
     "local": LOCAL,
 }
+FIRST_RESERVED_PORT = 0xFF00
+"""In OpenFlow 1.0's 16-bit numbering, which the `in_port` field keeps."""
+
+
+def widened_port(port: int) -> int:
+    """A 16-bit port number in OpenFlow 1.3's numbering, where the reserved ports have 32 bits."""
+    return port | 0xFFFF0000 if FIRST_RESERVED_PORT <= port <= 0xFFFF else port
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,7 +26,10 @@ class Match(NamedTuple):
 
     @classmethod
     def of(cls, table: int, priority: int, *terms: Term) -> "Match":
-        """In canonical form: one term for each field, in order of name."""
+        """In canonical form: one term for each field, in order of name.
+
+        Terms for the same field are joined, so they must be about different bits of it.
+        """
         merged: dict[str, Term] = {}
         for term in terms:
             if other := merged.get(term.field):
@@ -44,7 +47,7 @@ class Bits(NamedTuple):
 
     @property
     def mask(self) -> int:
-        return (1 << self.width) - 1 << self.offset
+        return ((1 << self.width) - 1) << self.offset
 
     def equal(self, value: int) -> Term:
         return Term(self.field, value << self.offset, self.mask)
@@ -54,7 +57,7 @@ class Bits(NamedTuple):
 
 
 class Action:
-    """An action or instruction. Those that only other people's rules use are in `ofctl`."""
+    """An action or instruction. Those that the compiler never writes are in `foreign_actions`."""
 
     __slots__ = ()
 
@@ -81,15 +84,28 @@ class Move(Action):
     target: Bits
 
 
+class HashFunction(NamedTuple):
+    """The arguments of `multipath` that decide which number a packet gets."""
+
+    fields: str = "symmetric_l3l4+udp"
+    basis: int = 0
+    algorithm: str = "modulo_n"
+    argument: int = 0
+
+
+BY_ADDRESSES_AND_PORTS = HashFunction()
+
+
 @dataclass(frozen=True, slots=True)
 class Spread(Action):
-    """Load a number below `count`, chosen by a hash of the flow's addresses and ports.
+    """Load a number below `count`, chosen by a hash of the packet's header.
 
     This is Open vSwitch's `multipath`. A select group would ignore UDP ports.
     """
 
     count: int
     bits: Bits
+    hash_function: HashFunction = BY_ADDRESSES_AND_PORTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +120,7 @@ class Goto(Action):
 
 Actions = tuple[Action, ...]
 Flows = dict[Match, Actions]
+"""Flow table entries. Here a flow is always such an entry, and a rule is a flow or a group."""
 
 DROP: Actions = ()
 
@@ -159,7 +176,11 @@ def differing(old: Flows, new: Flows) -> dict[Match, Actions | None]:
 def differing_groups(
     old: Mapping[int, Group], new: Mapping[int, Group]
 ) -> dict[int, tuple[Group | None, Group | None]]:
+    """Each group that differs, as (before, after), with None for absent."""
     if old is new:
         return {}
-    pairs = {number: (old.get(number), new.get(number)) for number in {**new, **old}}
-    return {number: pair for number, pair in pairs.items() if pair[0] != pair[1]}
+    return {
+        number: (old.get(number), new.get(number))
+        for number in {**new, **old}
+        if old.get(number) != new.get(number)
+    }

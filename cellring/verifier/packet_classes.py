@@ -125,7 +125,7 @@ def _uses(all_rules: Iterable[Rules]) -> tuple[set[Pattern], int]:
 
 
 def _ip_bits(field: Field) -> int:
-    return 0 if field.eth_types == (ARP,) else field.mask
+    return 0 if ARP in field.eth_types else field.mask
 
 
 def _flattened(actions: Iterable[Action]) -> Iterator[Action]:

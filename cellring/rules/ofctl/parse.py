@@ -1,29 +1,25 @@
 """Reads one bridge's flows and groups, from dumps or from `add-flows` and `add-groups` files."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from cellring.errors import InputError
+from cellring.rules.fields import as_pattern
+from cellring.rules.foreign_actions import WriteActions
 from cellring.rules.ofctl import render, words
 from cellring.rules.ofctl.lines import cleaned_lines
-from cellring.rules.ofctl.parse_actions import parse_actions
+from cellring.rules.ofctl.parse_actions import ActionList, Place, parse_actions
+from cellring.rules.ofctl.parse_groups import parse_group
 from cellring.rules.ofctl.parse_match import parse_match
-from cellring.rules.ofctl.words import NotModelledError
-from cellring.rules.values import Bucket, Flows, Group, GroupKind, Match, Rules
+from cellring.rules.ofctl.prerequisites import guaranteed_by
+from cellring.rules.ofctl.words import NO_NAMES, NotModelledError, PortNames
+from cellring.rules.values import Actions, Flows, Goto, Group, Match, Rules, ToGroup
 
-_BOOKKEEPING = re.compile(
-    r"\b(?:(?:cookie|duration|n_\w+|\w+_age|\w+_timeout|importance)=[^,\s]*"
-    r"|send_flow_rem|reset_counts|check_overlap|no_\w+_counts)\b"
-)
-_BUCKET_OPTION = re.compile(r"\b(bucket_id|weight|watch_port|watch_group)[:=]([^,\s]+)")
-_GROUP_KINDS: dict[str, GroupKind] = {
-    "all": "all",
-    "select": "select",
-    "indirect": "indirect",
-    "ff": "ff",
-    "fast_failover": "ff",
-}
+# The items before `actions=` that have no bearing on where a packet goes.
+_STATISTICS = ("duration", "n_packets", "n_bytes", "idle_age", "hard_age")
+_SETTING_BITS = {"cookie": 64, "idle_timeout": 16, "hard_timeout": 16, "importance": 16}
+_FLAGS = ("send_flow_rem", "check_overlap", "reset_counts", "no_packet_counts", "no_byte_counts")
 
 
 @dataclass
@@ -33,69 +29,148 @@ class Listing:
     rules: Rules = field(default_factory=Rules)
     lines: dict[Match, str] = field(default_factory=dict)
     not_modelled: list[str] = field(default_factory=list)
+    """The place of each rule that the verifier cannot follow, and what it uses."""
 
-    def describe(self, where: Match) -> str:
-        return self.lines.get(where) or render.flow(where, self.rules.flows[where])
+    def describe(self, match: Match) -> str:
+        return self.lines.get(match) or render.flow(match, self.rules.flows[match])
 
 
-def parse_listing(bridge: str, flows_text: str, groups_text: str = "", folder: str = "") -> Listing:
-    """Errors give the line in `<folder><bridge>.flows` or `.groups`."""
-    flows: Flows = {}
-    groups: dict[int, Group] = {}
-    listing = Listing(Rules(flows, groups))
-    own_port = re.compile(rf'"?\b{bridge}-eth([0-9]+)\b"?|(?<=[:=])"?{bridge}\b(?!-)"?')
+def parse_listing(bridge: str, flows_text: str, groups_text: str = "") -> Listing:
+    """Read the rules that a bridge holds, as `ovs-ofctl -O OpenFlow13` dumps them.
 
-    def add_flow(line: str) -> None:
-        match, *actions = re.split(r"\bactions?\s*=", line, maxsplit=1)
-        if not actions:
-            raise ValueError("a flow needs actions=")
-        match = ",".join(_BOOKKEEPING.sub("", match).replace(",", " ").split())
-        where = parse_match(match)
-        flows[where] = parse_actions(actions[0])
-        listing.lines[where] = f"{match} actions={actions[0]}".lstrip()
+    They may have come by any version of OpenFlow, so they need not be fit to load again.
 
-    def add_group(line: str) -> None:
-        number, group = _group(line)
-        if groups.setdefault(number, group) is not group:
-            raise ValueError(f"group {number} is defined twice")
+    Args:
+        bridge: Its name, which the names of its ports begin with.
+        flows_text: The output of `dump-flows`.
+        groups_text: The output of `dump-groups`.
 
-    def read(text: str, file: str, add: Callable[[str], None]) -> None:
-        for number, cleaned in enumerate(cleaned_lines(text), 1):
-            if not (line := cleaned.removeprefix("add ")):
+    Raises:
+        InputError: A line cannot be read. The message gives its place.
+
+    >>> len(parse_listing("s0", 'in_port="s0-eth1" actions=pop_vlan,output:2').rules)
+    1
+    """
+    return _Reader(PortNames(bridge), must_load=False).read(bridge, flows_text, groups_text)
+
+
+def parse_files(
+    bridge: str, ports: Collection[int], flows_text: str, groups_text: str = "", folder: str = ""
+) -> Listing:
+    """Read the rules that `ovs-ofctl -O OpenFlow13` would load from a bridge's two files.
+
+    Args:
+        bridge: Its name.
+        ports: The numbers of its ports.
+        flows_text: The input for `add-flows`.
+        groups_text: The input for `add-groups`.
+        folder: What to put before the files' names in messages.
+
+    Raises:
+        InputError: A line cannot be read, or Open vSwitch would refuse it.
+
+    >>> parse_files("s0", [1, 2], "actions=group:7")
+    Traceback (most recent call last):
+    cellring.errors.InputError: s0.flows:1: there is no group 7 in s0.groups
+    """
+    reader = _Reader(PortNames(bridge, frozenset(ports)), must_load=True)
+    return reader.read(f"{folder}{bridge}", flows_text, groups_text)
+
+
+class _Reader:
+    def __init__(self, names: PortNames, must_load: bool) -> None:
+        self._names, self._must_load = names, must_load
+        self._flows: Flows = {}
+        self._groups: dict[int, Group] = {}
+        self._listing = Listing(Rules(self._flows, self._groups))
+        self._all_groups_known = True
+
+    def read(self, stem: str, flows_text: str, groups_text: str) -> Listing:
+        self._read_lines(f"{stem}.groups", groups_text, self._add_group)
+        self._all_groups_known = not self._listing.not_modelled
+        self._read_lines(f"{stem}.flows", flows_text, self._add_flow)
+        return self._listing
+
+    def _read_lines(self, file: str, text: str, add: Callable[[str, PortNames], None]) -> None:
+        for number, line in enumerate(cleaned_lines(text), 1):
+            if not line:
                 continue
+            # Lines that name no port read the same on every bridge, and so share a cached result.
+            names = self._names if self._names.bridge in line else NO_NAMES
             try:
-                add(own_port.sub(lambda port: port[1] or "local", line) if bridge in line else line)
+                add(_without_command(line), names)
             except NotModelledError as what:
-                listing.not_modelled.append(f"{file}:{number}: {what}")
+                self._listing.not_modelled.append(f"{file}:{number}: {what}")
             except ValueError as error:
                 raise InputError(f"{file}:{number}: {error}") from None
 
-    read(flows_text, f"{folder}{bridge}.flows", add_flow)
-    read(groups_text, f"{folder}{bridge}.groups", add_group)
-    return listing
+    def _add_group(self, line: str, names: PortNames) -> None:
+        number, group = parse_group(line, names)
+        if number in self._groups:
+            raise ValueError(f"group {number} is defined twice")
+        self._groups[number] = group
+
+    def _add_flow(self, line: str, names: PortNames) -> None:
+        divider = re.search(r"\bactions? ?=", line)
+        if not divider:
+            raise ValueError("a flow needs actions=")
+        head, actions_text = line[: divider.start()], line[divider.end() :]
+        match_text = ",".join(_match_items(head))
+        match = parse_match(match_text, names)
+        parsed = parse_actions(actions_text, Place.FLOW, guaranteed_by(match.terms), names)
+        if self._must_load:
+            self._check_actions(match, parsed)
+            if "check_overlap" in head:
+                self._check_overlap(match)
+        self._flows[match] = parsed.actions
+        self._listing.lines[match] = f"{match_text} actions={actions_text}".lstrip()
+
+    def _check_actions(self, match: Match, parsed: ActionList) -> None:
+        if parsed.unmet_prerequisite:
+            raise ValueError(parsed.unmet_prerequisite)
+        self._check_targets(match, parsed.actions)
+
+    def _check_targets(self, match: Match, actions: Actions) -> None:
+        for action in actions:
+            match action:
+                case Goto(table) if table <= match.table:
+                    raise ValueError(f"goto_table must name a table after {match.table}")
+                case ToGroup(number) if number not in self._groups and self._all_groups_known:
+                    raise ValueError(f"there is no group {number} in {self._names.bridge}.groups")
+                case WriteActions(written):
+                    self._check_targets(match, written)
+
+    def _check_overlap(self, match: Match) -> None:
+        if match in self._flows:  # it replaces that flow, and is not checked
+            return
+        value, mask = as_pattern(match.terms)
+        for other in self._flows:
+            if (other.table, other.priority) != (match.table, match.priority):
+                continue
+            other_value, other_mask = as_pattern(other.terms)
+            if value & other_mask == other_value & mask:
+                earlier = self._listing.describe(other)
+                raise ValueError(f"it has check_overlap, and overlaps `{earlier}`")
 
 
-def _group(line: str) -> tuple[int, Group]:
-    head, *buckets = re.split(r"\bbucket=", line)
-    options = dict(words.split(head))
-    if strange := options.keys() - {
-        *("group_id", "type", "selection_method", "selection_method_param", "fields")
-    }:
-        raise ValueError(f"unknown group option {min(strange)!r}")
-    if "group_id" not in options or options.get("type") not in _GROUP_KINDS:
-        raise ValueError("a group needs group_id= and type=all, select, indirect or ff")
-    kind = _GROUP_KINDS[options["type"]]
-    return words.number(options["group_id"]), Group(kind, tuple(_bucket(b, kind) for b in buckets))
+def _without_command(line: str) -> str:
+    command = re.match(r"(add|add_or_mod|delete|modify)(_strict)?(?:[, ]+|$)", line)
+    if not command:
+        return line
+    if command[0].rstrip(", ") != "add":
+        raise ValueError(
+            f"{command[1]} is not supported here: list the rules as they should end up"
+        )
+    return line[command.end() :]
 
 
-def _bucket(text: str, kind: GroupKind) -> Bucket:
-    options = {name: value for name, value in _BUCKET_OPTION.findall(text) if value != "ANY"}
-    if kind == "select" and options.get("weight") == "0":
-        raise NotModelledError("a select bucket of weight 0")
-    port, group = options.get("watch_port"), options.get("watch_group")
-    if kind == "ff" and port is None and group is None:
-        raise ValueError("a failover bucket needs watch_port or watch_group")
-    actions = parse_actions(re.sub(r"\bactions=", "", _BUCKET_OPTION.sub("", text)))
-    return Bucket(
-        actions, words.port(port) if port else None, words.number(group) if group else None
-    )
+def _match_items(head: str) -> Iterator[str]:
+    """The items before `actions=`, less statistics, timeouts and flags."""
+    for item in head.replace(",", " ").split():
+        key, _, value = item.replace(":", "=", 1).partition("=")
+        if key in _SETTING_BITS:
+            words.number(value, _SETTING_BITS[key])
+        elif key in _STATISTICS and not value:
+            raise ValueError(f"{key} needs a value")
+        elif key not in _STATISTICS and key not in _FLAGS:
+            yield item

@@ -1,4 +1,9 @@
-"""The part of a flow before `actions=`."""
+"""The part of a flow before `actions=`.
+
+Open vSwitch writes each item over whatever an earlier one put in the same bits, and only then
+works out what those bits mean. So `tcp,udp` is UDP, and `arp,nw_dst=...` is about ARP's target.
+The source is `parse_ofp_str__` in its lib/ofp-flow.c.
+"""
 
 from functools import lru_cache
 
@@ -6,82 +11,179 @@ from cellring.rules.fields import (
     ARP,
     FIELDS,
     ICMP,
+    ICMPV6,
     IPV4,
+    IPV6,
     MPLS,
+    RARP,
     SCTP,
     TCP,
     UDP,
     VLAN_PRESENT,
-    as_pattern,
 )
+from cellring.rules.foreign_actions import widened_port
 from cellring.rules.ofctl import words
-from cellring.rules.ofctl.words import NotModelledError
+from cellring.rules.ofctl.parse_fields import field_name, masked_value
+from cellring.rules.ofctl.words import DEFAULT_TABLE, INTERNAL_TABLE, NO_NAMES, PortNames
 from cellring.rules.values import Match, Term
 
 DEFAULT_PRIORITY = 32_768
 
-_IPV6 = 0x86DD
-_PROTOCOLS = {
-    "ip": (IPV4,), "ipv4": (IPV4,), "icmp": (IPV4, ICMP), "tcp": (IPV4, TCP), "udp": (IPV4, UDP),
-    "sctp": (IPV4, SCTP), "igmp": (IPV4, 2), "arp": (ARP,), "rarp": (0x8035,),
-    "mpls": MPLS[:1], "mplsm": MPLS[1:], "ipv6": (_IPV6,), "ip6": (_IPV6,),
-    "icmp6": (_IPV6, 58), "tcp6": (_IPV6, TCP), "udp6": (_IPV6, UDP), "eth": (),
+_SHORTHANDS = {
+    "ip": (IPV4, None), "ipv4": (IPV4, None), "ip4": (IPV4, None), "icmp": (IPV4, ICMP),
+    "tcp": (IPV4, TCP), "udp": (IPV4, UDP), "sctp": (IPV4, SCTP),
+    "ipv6": (IPV6, None), "ip6": (IPV6, None), "icmp6": (IPV6, ICMPV6),
+    "tcp6": (IPV6, TCP), "udp6": (IPV6, UDP), "sctp6": (IPV6, SCTP),
+    "arp": (ARP, None), "rarp": (RARP, None), "mpls": (MPLS[0], None), "mplsm": (MPLS[1], None),
 }  # fmt: skip
-# OpenFlow 1.0 has one name where 1.3 has one for each protocol.
-_IN_ARP = {"ip_src": "arp_spa", "ip_dst": "arp_tpa", "nw_proto": "arp_op"}
-_IN_ICMP = {"tp_src": "icmp_type", "tp_dst": "icmp_code"}
-_ANY_TRANSPORT = {f"{p}_{end}": f"tp_{end}" for p in ("tcp", "udp") for end in ("src", "dst")}
+_MATCH_ONLY_ALIASES = {"in_port_oxm": "in_port", "dl_vlan_pcp": "vlan_pcp"}
+_ICMP_SLOTS = {
+    "icmp_type": "tp_src", "icmp_code": "tp_dst", "icmpv6_type": "tp_src", "icmpv6_code": "tp_dst",
+}  # fmt: skip
+# No two of these share a bit in any one kind of packet, so equal matches get equal terms.
+_TERM_FIELDS = (
+    "in_port", "metadata", *(f"reg{number}" for number in range(16)),
+    "eth_src", "eth_dst", "eth_type", "vlan_tci", "mpls_label", "mpls_tc", "mpls_bos", "mpls_ttl",
+    "ip_src", "ip_dst", "nw_proto", "ip_dscp", "ip_ecn", "nw_ttl", "nw_frag",
+    "tp_src", "tp_dst", "tcp_flags", *_ICMP_SLOTS,
+    "arp_op", "arp_spa", "arp_tpa", "arp_sha", "arp_tha",
+)  # fmt: skip
+_EXACT = -1
 _EXACT_PORT = 0xFFFF_FFFF
+_NO_VLAN = 0xFFFF
+_VLAN = FIELDS["vlan_tci"]
+_VID, _PCP = 0x0FFF, 0xE000  # within vlan_tci
 
 
 @lru_cache(1 << 16)
-def parse_match(text: str) -> Match:
+def parse_match(text: str, names: PortNames = NO_NAMES) -> Match:
+    """Read a flow's table, priority and match fields.
+
+    >>> parse_match("priority=5,in_port=1,in_port=2").terms[0].value
+    2
+    """
     table, priority = 0, DEFAULT_PRIORITY
-    terms: list[Term] = []
+    pattern = _Pattern(names)
     for key, value in words.split(text):
         if key == "table":
-            table = words.number(value, 8)
+            table = words.decimal(value, 8)
         elif key == "priority":
             priority = words.number(value, 16)
-        elif key in _PROTOCOLS and not value:
-            named = zip(("eth_type", "nw_proto"), _PROTOCOLS[key], strict=False)
-            terms += [Term(name, number, (1 << FIELDS[name].width) - 1) for name, number in named]
-        elif value != "*":
-            terms += _terms(key, value)
-    header, _ = as_pattern(tuple(terms))
-    return Match.of(table, priority, *(_in_context(term, header) for term in terms if term.mask))
+        elif key != "eth":  # every packet here is Ethernet
+            pattern.add(key, value)
+    if table == INTERNAL_TABLE:
+        raise ValueError(f"table {table} is Open vSwitch's own: use 0 to {table - 1}")
+    return Match.of(0 if table == DEFAULT_TABLE else table, priority, *pattern.terms())
 
 
-def _terms(key: str, text: str) -> list[Term]:
-    tagged = Term("vlan_tci", VLAN_PRESENT, VLAN_PRESENT)
-    if key == "dl_vlan":
-        vlan = words.number(text, 16)
-        return [Term("vlan_tci", 0 if vlan == 0xFFFF else VLAN_PRESENT | vlan & 0xFFF, 0x1FFF)]
-    match words.field_name(key):
-        case "in_port":
-            return [Term("in_port", words.port(text), _EXACT_PORT)]
-        case "vlan_vid":
-            return [Term("vlan_tci", *words.masked("vlan_tci", text, width=13))]
-        case "vlan_pcp":
-            return [tagged, Term("vlan_tci", words.number(text, 3) << 13, 0xE000)]
-        case "nw_tos":
-            return [Term("ip_dscp", words.number(text, 8) >> 2, 0x3F)]
-        case "nw_frag" | "tcp_flags" as field if not text[:1].isdecimal():
-            raise NotModelledError(f"{field}={text}")
-        case field:
-            return [Term(field, *words.masked(field, text))]
+class _Pattern:
+    """A value and a mask over the whole header, built up item by item."""
 
+    def __init__(self, names: PortNames) -> None:
+        self._names = names
+        self._value = self._mask = 0
+        self._given: list[str] = []
 
-def _in_context(term: Term, header: int) -> Term:
-    eth_type = FIELDS["eth_type"].read(header)
-    if eth_type == ARP:
-        term = term._replace(field=_IN_ARP.get(term.field, term.field))
-    elif FIELDS["icmp_type"].exists_in(header):
-        term = term._replace(field=_IN_ICMP.get(term.field, term.field))
-    # No packet that is checked is IPv6, so nothing else in such a flow can matter.
-    if eth_type != _IPV6 and not FIELDS[term.field].exists_in(header):
-        raise ValueError(
-            f"{term.field} needs its protocol in the match (ip, tcp, arp, mpls...), "
-            "or Open vSwitch ignores it"
-        )
-    return term._replace(field=_ANY_TRANSPORT.get(term.field, term.field))
+    def add(self, key: str, text: str) -> None:
+        if key in _SHORTHANDS:
+            eth_type, protocol = _SHORTHANDS[key]
+            self._set("eth_type", eth_type)
+            if protocol is not None:
+                self._set("nw_proto", protocol)
+        elif key == "dl_vlan":
+            self._add_dl_vlan(text)
+        else:
+            self._add_field(_MATCH_ONLY_ALIASES.get(key) or field_name(key), text)
+
+    def terms(self) -> list[Term]:
+        self._drop_what_openflow_cannot_say()
+        terms, unexplained = [], self._mask
+        for name in _TERM_FIELDS:
+            field = FIELDS[name]
+            if self._mask & field.mask and field.exists_in(self._value):
+                terms.append(self._term(name))
+                unexplained &= ~FIELDS[_ICMP_SLOTS.get(name, name)].mask
+        if unexplained:
+            name = next(name for name in self._given if FIELDS[name].mask & unexplained)
+            raise ValueError(
+                f"{name} needs its protocol in the match (ip, tcp, arp, mpls...), "
+                "or Open vSwitch ignores it"
+            )
+        return terms
+
+    def _term(self, name: str) -> Term:
+        value, mask = self._get(name)
+        if name == "in_port":
+            return Term(name, widened_port(value), _EXACT_PORT)
+        if name in _ICMP_SLOTS and self._get(_ICMP_SLOTS[name]) != (value, 0xFFFF):
+            raise ValueError(f"{name} is a number up to 255, with no mask")
+        return Term(name, value, mask)
+
+    def _add_field(self, name: str, text: str) -> None:
+        if text == "*":
+            value, mask = 0, 0
+        elif name == "in_port":
+            value, mask = words.port(text, self._names), _EXACT
+        else:
+            value, mask = masked_value(name, text)
+
+        if name == "vlan_vid":
+            self._set_vid(value, mask)
+        elif name == "vlan_pcp":
+            self._set_pcp(value, mask)
+        elif name == "nw_tos":  # despite its name, it leaves out the two ECN bits
+            self._set("ip_dscp", value >> 2, mask >> 2)
+        elif name in _ICMP_SLOTS:
+            self._set(_ICMP_SLOTS[name], value, _EXACT if mask else 0)
+        else:
+            self._set(name, value, mask)
+
+    def _add_dl_vlan(self, text: str) -> None:
+        if text == "*":
+            self._set_vid(0, 0)
+        elif (vlan := words.number(text, 16)) == _NO_VLAN:
+            self._set("vlan_tci", 0)
+        else:
+            self._set_vid(VLAN_PRESENT | (vlan & _VID), VLAN_PRESENT | _VID)
+
+    def _set_vid(self, value: int, mask: int) -> None:
+        if mask:
+            self._set_vlan_bits(VLAN_PRESENT | _VID, value, mask)
+        else:
+            self._wildcard_vlan_bits(_VID, other_bits=_PCP)
+
+    def _set_pcp(self, value: int, mask: int) -> None:
+        if mask:
+            bits = VLAN_PRESENT | _PCP
+            self._set_vlan_bits(bits, VLAN_PRESENT | (value << 13), bits)
+        else:
+            self._wildcard_vlan_bits(_PCP, other_bits=_VID)
+
+    def _wildcard_vlan_bits(self, bits: int, other_bits: int) -> None:
+        """A tag is still required only if its other part is matched."""
+        other_is_matched = _VLAN.read(self._mask) & other_bits
+        self._set_vlan_bits(bits if other_is_matched else _EXACT, 0, 0)
+
+    def _set_vlan_bits(self, bits: int, value: int, mask: int) -> None:
+        old_value, old_mask = self._get("vlan_tci")
+        self._set("vlan_tci", (old_value & ~bits) | value, (old_mask & ~bits) | mask)
+
+    def _drop_what_openflow_cannot_say(self) -> None:
+        """OpenFlow 1.3 matches a VLAN's priority as a whole, and only beside a VLAN ID."""
+        value, mask = self._get("vlan_tci")
+        if not mask & _PCP:
+            return
+        if value & VLAN_PRESENT:
+            self._set("vlan_tci", value, mask | _PCP)
+        elif value & _VID:
+            raise ValueError("a match on a VLAN's priority needs bit 0x1000 set in vlan_tci")
+        else:
+            self._set_vlan_bits(_PCP, 0, 0)
+
+    def _get(self, name: str) -> tuple[int, int]:
+        return FIELDS[name].read(self._value), FIELDS[name].read(self._mask)
+
+    def _set(self, name: str, value: int, mask: int = _EXACT) -> None:
+        self._given.append(name)
+        self._value = FIELDS[name].write(self._value, value & mask)
+        self._mask = FIELDS[name].write(self._mask, mask)

@@ -25,16 +25,23 @@ from cellring.rules.values import (
 
 
 def flows_file(rules: Rules) -> str:
-    in_order = sorted(rules.flows, key=lambda where: (where.table, -where.priority, where.terms))
-    return "".join(f"cookie={COOKIE:#x},{flow(where, rules.flows[where])}\n" for where in in_order)
+    """One line for each flow, by table and then by falling priority."""
+    in_order = sorted(rules.flows, key=lambda match: (match.table, -match.priority, match.terms))
+    return "".join(f"cookie={COOKIE:#x},{flow(match, rules.flows[match])}\n" for match in in_order)
 
 
 def groups_file(rules: Rules) -> str:
+    """One line for each group, by number."""
     return "".join(f"{group(*entry)}\n" for entry in sorted(rules.groups.items()))
 
 
-def flow(where: Match, actions: Actions) -> str:
-    return f"{_match(where)} actions={_actions(actions)}"
+def flow(match: Match, actions: Actions) -> str:
+    """One flow. An action that the compiler never writes raises TypeError.
+
+    >>> flow(Match.of(0, 5), (Output(2), Goto(1)))
+    'table=0,priority=5 actions=output:2,goto_table:1'
+    """
+    return f"{_match(match)} actions={_actions(actions)}"
 
 
 def group(number: int, value: Group) -> str:
@@ -48,16 +55,16 @@ def _bucket(bucket: Bucket) -> str:
 
 
 @lru_cache(1 << 16)
-def _match(where: Match) -> str:
+def _match(match: Match) -> str:
     return ",".join(
-        [f"table={where.table}", f"priority={where.priority}", *map(_term, where.terms)]
+        [f"table={match.table}", f"priority={match.priority}", *map(_term, match.terms)]
     )
 
 
 def _term(term: Term) -> str:
     match term.field:
         case "eth_src" | "eth_dst":
-            value, mask = (number.to_bytes(6, "big").hex(":") for number in term[1:])
+            value, mask = (number.to_bytes(6, "big").hex(":") for number in (term.value, term.mask))
             return f"{term.field}={value}/{mask}".removesuffix("/ff:ff:ff:ff:ff:ff")
         case "arp_tpa":
             return f"{term.field}={IPv4Address(term.value)}/{IPv4Address(term.mask)}"
@@ -81,8 +88,8 @@ def _action(action: Action) -> str:
             return f"load:{value:#x}->{_bits(bits)}"
         case Move(source, target):
             return f"move:{_bits(source)}->{_bits(target)}"
-        case Spread(count, bits):
-            return f"multipath(symmetric_l3l4+udp,0,modulo_n,{count},0,{_bits(bits)})"
+        case Spread(count, bits, (fields, basis, algorithm, argument)):
+            return f"multipath({fields},{basis},{algorithm},{count},{argument},{_bits(bits)})"
         case Resubmit(table):
             return f"resubmit(,{table:d})"
         case Goto(table):

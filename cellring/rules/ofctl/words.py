@@ -1,112 +1,141 @@
-"""The small parts of `ovs-ofctl` syntax: lists, numbers, addresses, ports and field names."""
+"""The small parts of `ovs-ofctl` syntax: lists, numbers and ports.
+
+Every reader in this folder raises ValueError for text that Open vSwitch would refuse or misread.
+"""
 
 import re
 from collections.abc import Iterator
-from ipaddress import IPv4Address
+from typing import NamedTuple
 
-from ovs.flow.decoders import EthMask
-from ovs.flow.kv import KVDecoders, KVParser, ParseError
-from ovs.flow.ofp_fields import field_decoders
+from cellring.rules.foreign_actions import (
+    FIRST_RESERVED_PORT,
+    LOCAL,
+    NAMED_PORTS,
+    NORMAL,
+    TABLE,
+    widened_port,
+)
 
-from cellring.rules.fields import FIELDS
-from cellring.rules.foreign_actions import NAMED_PORTS
-from cellring.rules.values import Bits, Load
+INTERNAL_TABLE = 254
+"""Open vSwitch keeps this table for itself."""
+DEFAULT_TABLE = 255
+"""It stands for table 0 in a flow, and for the current table in `resubmit`."""
 
-_ALIASES = {
-    "dl_src": "eth_src", "dl_dst": "eth_dst", "dl_type": "eth_type", "dl_vlan_pcp": "vlan_pcp",
-    "nw_src": "ip_src", "nw_dst": "ip_dst", "ipv4_src": "ip_src", "ipv4_dst": "ip_dst",
-    "ip_proto": "nw_proto", "ip_tos": "nw_tos", "ip_ttl": "nw_ttl", "nw_ecn": "ip_ecn",
-    "ip_frag": "nw_frag", "icmpv4_type": "icmp_type", "icmpv4_code": "icmp_code",
-    "in_port_oxm": "in_port", "write_metadata": "metadata",
-}  # fmt: skip
-
-_MAC = "[0-9a-fA-F]{1,2}(:[0-9a-fA-F]{1,2}){5}"
-
-# The `ovs` package's own flow class reads only dumps, so just its splitter is used.
-_AS_TEXT = KVDecoders(default=lambda key, text: (key, text), default_free=lambda key: (key, ""))
+_KEY = re.compile(r"[, ]*([^:=(, ]*)([:=(]?)")
+_PUNCTUATION = re.compile(r"[(), ]")
 
 
 class NotModelledError(Exception):
     """Valid for Open vSwitch, but beyond the verifier."""
 
 
+class PortNames(NamedTuple):
+    """The names by which one bridge's ports may be called: its own, and `<bridge>-eth<number>`."""
+
+    bridge: str = ""
+    numbers: frozenset[int] | None = None
+    """The ports that it has, if they are known."""
+
+    def number(self, name: str) -> int | None:
+        if not self.bridge:
+            return None
+        if name == self.bridge:
+            return LOCAL
+        found = re.fullmatch(rf"{self.bridge}-eth([1-9][0-9]*)", name)
+        if found and (self.numbers is None or int(found[1]) in self.numbers):
+            return int(found[1])
+        return None
+
+
+NO_NAMES = PortNames()
+
+
 def split(text: str) -> Iterator[tuple[str, str]]:
-    """`a=1, b:2 c(3),d` as (key, value) pairs."""
-    parser = KVParser(" ".join(text.split()), _AS_TEXT)
-    try:
-        parser.parse()
-    except ParseError:
-        raise ValueError("brackets do not balance") from None
-    return ((pair.key.lower(), pair.value) for pair in parser)
+    """A list as (key, value) pairs, as Open vSwitch's `ofputil_parse_key_value` divides it.
+
+    >>> list(split("a=1, b:2 c(3,4),d"))
+    [('a', '1'), ('b', '2'), ('c', '3,4'), ('d', '')]
+    """
+    text = text.rstrip(", ")
+    position = 0
+    while position < len(text) and (found := _KEY.match(text, position)):
+        key, opener = found.groups()
+        start = found.end()
+        if opener:
+            end = _end_of_value(text, start, in_brackets=opener == "(")
+            yield key, text[start:end]
+            position = end + 1
+        else:
+            yield key, ""
+            position = start
+
+
+def _end_of_value(text: str, start: int, in_brackets: bool) -> int:
+    closers = ")" if in_brackets else ", "
+    depth = 0
+    for found in _PUNCTUATION.finditer(text, start):
+        mark = found[0]
+        if depth == 0 and mark in closers:
+            return found.start()
+        if mark == "(":
+            depth += 1
+        elif mark == ")":
+            depth -= 1
+    if in_brackets or depth:
+        raise ValueError("brackets do not balance")
+    return len(text)
 
 
 def number(text: str, bits: int = 32) -> int:
-    if not re.fullmatch(r"0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*", text):
-        raise ValueError(f"{text!r} is not a number")
-    value = int(text, 8) if re.fullmatch("0[0-7]+", text) else int(text, 0)  # as C reads them
+    """A number as C reads it: `0x10` is hexadecimal and `010` is octal."""
+    if re.fullmatch("0[0-7]+", text):
+        return _fitted(int(text, 8), text, bits)
+    if re.fullmatch("0[xX][0-9a-fA-F]+|0|[1-9][0-9]*", text):
+        return _fitted(int(text, 0), text, bits)
+    raise ValueError(f"{text!r} is not a number")
+
+
+def decimal(text: str, bits: int = 32) -> int:
+    """A number in a place where Open vSwitch reads decimal only, so that `010` is ten."""
+    if not is_decimal(text.strip()):
+        raise ValueError(f"{text!r} is not a decimal number")
+    return _fitted(int(text), text, bits)
+
+
+def is_decimal(text: str) -> bool:
+    return text.isascii() and text.isdecimal()
+
+
+def _fitted(value: int, text: str, bits: int) -> int:
     if value >> bits:
         raise ValueError(f"{text} does not fit in {bits} bits")
     return value
 
 
-def port(text: str) -> int:
-    name = text.strip('"').lower()
-    if name in ("normal", "table"):
-        raise NotModelledError(f"output to {name.upper()}")
-    if name in NAMED_PORTS:
-        return NAMED_PORTS[name]
-    if not name.isdecimal():
+def port(text: str, names: PortNames = NO_NAMES) -> int:
+    """A port given by number, by a reserved name or by its interface's name.
+
+    >>> port('"s0-eth2"', PortNames("s0"))
+    2
+    """
+    found = port_if_any(text, names)
+    if found is None:
         raise ValueError(f"this bridge has no port {text!r}")
-    return int(name) | 0xFFFF0000 if int(name) >= 0xFF00 else int(name)
+    return found
 
 
-def field_name(text: str) -> str:
-    name = re.sub(r"^(nxm_of|nxm_nx|oxm_of)_", "", text.lower()).replace("pkt_reg", "xreg")
-    name = _ALIASES.get(name, name)
-    if name in FIELDS and name != "mpls":
-        return name
-    if name in field_decoders or name != text.lower():
-        raise NotModelledError(f"the field {text}")
-    raise ValueError(f"unknown field {text!r}")
-
-
-def subfield(text: str) -> Bits:
-    """`reg0[3..7]`, `NXM_OF_ETH_SRC[]` or a bare field name."""
-    parts = re.fullmatch(r"(\w+)(?:\[(?:([0-9]+)(?:\.\.([0-9]+))?)?\])?", text)
-    if not parts:
-        raise ValueError(f"{text!r} is not a field")
-    name = field_name(parts[1])
-    if parts[2] is None:
-        return Bits(name, 0, FIELDS[name].width)
-    first, last = int(parts[2]), int(parts[3] or parts[2])
-    if not first <= last < FIELDS[name].width:
-        raise ValueError(f"{text} is outside the field's {FIELDS[name].width} bits")
-    return Bits(name, first, last - first + 1)
-
-
-def masked(field: str, text: str, width: int | None = None) -> tuple[int, int]:
-    """A value for the field with an optional `/mask`, as (value, mask)."""
-    width = width or FIELDS[field].width
-    value_text, slash, mask_text = text.partition("/")
-    everything = (1 << width) - 1
-    if width == 48:
-        if not re.fullmatch(f"{_MAC}(/{_MAC})?", text):
-            raise ValueError(f"{text!r} is not a MAC address")
-        address = EthMask(text)
-        value, mask = int(address.eth), int(address.mask) if slash else everything
-    elif field in ("ip_src", "ip_dst", "arp_spa", "arp_tpa"):
-        value, mask = int(IPv4Address(value_text)), everything
-        if slash and "." in mask_text:
-            mask = int(IPv4Address(mask_text))
-        elif slash:
-            mask ^= everything >> number(mask_text, 6)
+def port_if_any(text: str, names: PortNames) -> int | None:
+    """Like `port`, but None if the text names no port."""
+    found: int | None
+    if is_decimal(text):
+        found = widened_port(int(text))
+        if found >= FIRST_RESERVED_PORT and found not in NAMED_PORTS.values():
+            return None
+    elif text.lower() in NAMED_PORTS:
+        found = NAMED_PORTS[text.lower()]
     else:
-        value, mask = number(value_text, width), number(mask_text, width) if slash else everything
-    return value & mask, mask
-
-
-def loads(field: str, value: int, mask: int) -> list[Load]:
-    """A masked write, as one load for each run of bits."""
-    runs = (run.span() for run in re.finditer("1+", f"{mask:b}"[::-1]))
-    all_bits = (Bits(field, first, end - first) for first, end in runs)
-    return [Load(bits, bits.read(value)) for bits in all_bits]
+        is_quoted = text.startswith('"') and text.endswith('"')
+        found = names.number(text[1:-1] if is_quoted else text)
+    if found in (NORMAL, TABLE):
+        raise NotModelledError(f"the port {'normal' if found == NORMAL else 'table'}")
+    return found
