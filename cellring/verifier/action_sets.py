@@ -1,11 +1,14 @@
-"""The order in which Open vSwitch runs a bucket or an action set."""
+"""The order in which Open vSwitch runs a bucket or an action set.
+
+The source is `ofpacts_execute_action_set` in its lib/ofp-actions.c.
+"""
 
 from functools import lru_cache
 
 from cellring.rules import foreign_actions as foreign
 from cellring.rules.values import Action, Actions, Load, Move, Output, Resubmit, ToGroup
 
-_FIRST = (
+_TAG_AND_TTL_ORDER = (
     foreign.PopVlan,
     foreign.PopMpls,
     foreign.PushMpls,
@@ -13,18 +16,29 @@ _FIRST = (
     foreign.DecTtl,
     foreign.DecMplsTtl,
 )
-_FINAL = ((ToGroup,), (Output,), (Resubmit, foreign.ResubmitAs))
 
 
 @lru_cache(1 << 12)
 def in_set_order(actions: Actions) -> Actions:
-    """Tags and TTLs, then writes, then one final action. With no final action, nothing runs."""
+    """Tags and TTLs, then writes, then one final action. With no final action, nothing runs.
 
-    def last(*kinds: type) -> list[Action]:
-        return [action for action in actions if isinstance(action, kinds)][-1:]
-
-    final = next(filter(None, (last(*kinds) for kinds in _FINAL)), None)
+    >>> in_set_order((Output(1), Output(2), foreign.DecTtl()))
+    (DecTtl(), Output(port=2))
+    """
+    final = (
+        _last(actions, ToGroup)
+        or _last(actions, Output)
+        or _last(actions, Resubmit, foreign.ResubmitAs)
+    )
     if final is None:
         return ()
+    tags_and_ttls = [_last(actions, kind) for kind in _TAG_AND_TTL_ORDER]
     writes = [action for action in actions if isinstance(action, Load | Move)]
-    return (*(action for kind in _FIRST for action in last(kind)), *writes, *final)
+    return (*filter(None, tags_and_ttls), *writes, final)
+
+
+def _last(actions: Actions, *kinds: type) -> Action | None:
+    for action in reversed(actions):
+        if isinstance(action, kinds):
+            return action
+    return None

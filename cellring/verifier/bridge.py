@@ -1,41 +1,23 @@
-"""Passes a set of packets through one bridge, as Open vSwitch would."""
+"""Passes a set of packets through one bridge's tables and groups, as Open vSwitch would.
 
-from collections.abc import Callable, Collection
-from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_args
+The source is its ofproto/ofproto-dpif-xlate.c.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, get_args
 
 from cellring.rules import foreign_actions as foreign
-from cellring.rules.fields import FIELDS, ON_THE_WIRE, VLAN_PRESENT, located
-from cellring.rules.ofctl.words import NotModelledError
-from cellring.rules.values import (
-    IN_PORT,
-    Actions,
-    Bits,
-    Bucket,
-    Goto,
-    Load,
-    Match,
-    Move,
-    Output,
-    Resubmit,
-    Spread,
-    ToGroup,
-)
-from cellring.topologies import Cable
-from cellring.topologies.model.fabric import HOST_PORT
+from cellring.rules.fields import FIELDS, located
+from cellring.rules.values import Actions, Goto, Load, Move, Output, Resubmit, Spread, ToGroup
+from cellring.verifier import rewrites
 from cellring.verifier.action_sets import in_set_order
-from cellring.verifier.model import BridgeModel, Pick
-from cellring.verifier.packets import Header, PacketSet, Universe, add
-from cellring.verifier.tags import TagAction, retagged
+from cellring.verifier.conditions import BridgeConditions
+from cellring.verifier.model import BridgeModel
+from cellring.verifier.outputs import Ports, Sent
+from cellring.verifier.packets import Header, PacketSet, add
+from cellring.verifier.tables import LookupCache
 
-# Open vSwitch's own limits.
-MAX_DEPTH, MAX_RESUBMITS, MAX_WATCH_DEPTH = 64, 4_096, 128
-
-_IN_PORT, _VLAN = FIELDS["in_port"], FIELDS["vlan_tci"]
-_located = cache(located)
-
-Option = TypeVar("Option")
-Lookups = dict[tuple[int, int, int, int], list[tuple[PacketSet, Match | None]]]
+MAX_DEPTH, MAX_RESUBMITS = 64, 4_096  # Open vSwitch's own limits
 
 
 class Branch(NamedTuple):
@@ -46,109 +28,98 @@ class Branch(NamedTuple):
     action_set: Actions = ()
 
 
-class Sent(NamedTuple):
-    port: int
-    packets: PacketSet
-    header: Header
+class BridgePass:
+    """One pass through a bridge. Each flow, bucket and drop is added to `log`, if one is given.
 
-
-class Passage:
-    """One pass through a bridge. Afterwards `sent` holds what left it and `asked` what mattered."""
+    The method for an action takes a branch, and returns those that go on to the next action.
+    """
 
     def __init__(
         self,
         bridge: BridgeModel,
-        universe: Universe,
-        lookups: Lookups,
-        dead: Collection[Cable],
-        picks: Collection[Pick] | None,
+        lookups: LookupCache,
+        conditions: BridgeConditions,
         log: list[str] | None = None,
     ) -> None:
-        """With `picks` None, a choice by hash goes every way at once."""
-        self._bridge, self._universe, self._lookups = bridge, universe, lookups
-        self._dead, self._picks, self._log = dead, picks, log
-        self._depth = self._resubmits = self._table = self._discarded = 0
-        self._stopped: list[Branch] = []
-        self.sent: list[Sent] = []
-        self.asked: dict[Cable | Pick, PacketSet] = {}
-        """The live cables and untaken buckets on which some packets' fate depended."""
-        self.trouble = "the flow sends it nowhere"
-        """Why the packet ends here, if it does."""
-        self.lost_a_copy = False
+        self._bridge, self._lookups, self._conditions, self._log = bridge, lookups, conditions, log
+        self._space = lookups.space
+        self._ports = Ports(bridge, conditions, self._report_drop)
+        self._table = self._depth = self._resubmits = 0
+        self._abandoned: PacketSet = 0
+        """Open vSwitch gave up on these, and so sends none of their copies."""
+        self._skipping: list[Branch] = []
+        """These skip the rest of the current list of actions."""
+        self._drop_reason = "the flow sends it nowhere"
 
-    def run(self, packets: PacketSet, header: Header) -> "Passage":
+    def run(self, packets: PacketSet, header: Header) -> tuple[list[Sent], str | None]:
+        """What leaves the bridge, and why not if nothing does or a copy is lost."""
+        if not self._ports.receive(header):
+            return [], self._drop_reason
         for branch in self._look_up(0, Branch(packets, header), header):
             if branch.action_set:
                 self._note("action set")
                 self._apply(in_set_order(branch.action_set), branch._replace(action_set=()))
-        if self._discarded:
-            kept = (each._replace(packets=each.packets & ~self._discarded) for each in self.sent)
-            self.sent = [each for each in kept if each.packets]
-        return self
+        sent = self._ports.sent
+        if self._abandoned:
+            sent = [each._replace(packets=each.packets & ~self._abandoned) for each in sent]
+            sent = [each for each in sent if each.packets]
+        if sent and not self._ports.lost_a_copy:
+            return sent, None
+        return sent, self._drop_reason
 
     # Tables
 
-    def _look_up(self, number: int, branch: Branch, key: Header) -> list[Branch]:
-        outer, self._table = self._table, number
-        results = []
-        flows = self._bridge.listing.rules.flows
-        for packets, where in self._matches(number, key):
-            if not (packets := self._universe.both(packets, branch.packets)):
+    def _look_up(self, table: int, branch: Branch, key: Header) -> list[Branch]:
+        outer_table, self._table = self._table, table
+        listing, results = self._bridge.listing, []
+        for matching, match in self._lookups.look_up(self._bridge.tables.get(table), key):
+            packets = self._space.both(matching, branch.packets)
+            if not packets:
                 continue
-            some = Branch(packets, branch.header, branch.action_set)
-            if where is None:
-                self._fail(f"no flow matches in table {number}")
-                results.append(some)
-            else:
-                if self._log is not None:
-                    self._log.append(self._bridge.listing.describe(where))
-                results += self._apply(flows[where], some)
-        self._table = outer
+            part = Branch(packets, branch.header, branch.action_set)
+            if match is None:
+                self._report_drop(f"no flow matches in table {table}")
+                results.append(part)
+                continue
+            if self._log is not None:
+                self._log.append(listing.describe(match))
+            results += self._apply(listing.rules.flows[match], part)
+        self._table = outer_table
         return results
 
-    def _matches(self, number: int, header: Header) -> list[tuple[PacketSet, Match | None]]:
-        table = self._bridge.tables.get(number)
-        if table is None:
-            return [(self._universe.everything, None)]
-        seen = table.consulted
-        key = self._bridge.node, number, header.bits & seen, header.original & seen
-        if key not in self._lookups:
-            self._lookups[key] = table.lookup(self._universe, header)
-        return self._lookups[key]
-
     def _apply(self, actions: Actions, branch: Branch) -> list[Branch]:
-        outer, self._stopped = self._stopped, []
+        outer_skipping, self._skipping = self._skipping, []
         branches = [branch]
         for action in actions:
-            act = _ACTS[type(action)]
-            if len(branches) == 1:
-                branches = act(self, action, branches[0])
+            method = _METHODS[type(action)]
+            if len(branches) == 1:  # the usual case, and quicker
+                branches = method(self, action, branches[0])
             else:
-                branches = [after for each in branches for after in act(self, action, each)]
-        branches += self._stopped
-        self._stopped = outer
+                branches = [after for each in branches for after in method(self, action, each)]
+        branches += self._skipping
+        self._skipping = outer_skipping
         return branches
 
     def _goto(self, action: Goto | Resubmit | foreign.ResubmitAs, branch: Branch) -> list[Branch]:
+        if self._exceeds_limits(branch):
+            return []
         key = branch.header
         if isinstance(action, foreign.ResubmitAs):
-            key = self._universe.written(key, _IN_PORT, action.port & 0xFFFF, branch.packets)
-        number = self._table if action.table is None else action.table
-        if not self._within_limits(branch):
-            return []
-        deeper = number <= self._table
+            key = rewrites.with_fields(key, in_port=action.port)
+        table = self._table if action.table is None else action.table
+        outer_depth = self._depth
+        if table <= self._table:  # only a jump backwards counts as nesting
+            self._depth += 1
         self._resubmits += 1
-        self._depth += deeper
-        results = self._look_up(number, branch, key)
-        self._depth -= deeper
+        results = self._look_up(table, branch, key)
+        self._depth = outer_depth
         return results
 
-    def _within_limits(self, branch: Branch) -> bool:
+    def _exceeds_limits(self, branch: Branch) -> bool:
         if self._depth < MAX_DEPTH and self._resubmits < MAX_RESUBMITS:
-            return True
-        self._fail("Open vSwitch gives up: groups and resubmits nest too deeply")
-        self._discarded |= branch.packets
-        return False
+            return False
+        self._abandon(branch, "Open vSwitch gives up: groups and resubmits nest too deeply")
+        return True
 
     def _write_actions(self, action: foreign.WriteActions, branch: Branch) -> list[Branch]:
         return [branch._replace(action_set=branch.action_set + action.actions)]
@@ -156,190 +127,112 @@ class Passage:
     def _clear_actions(self, _: foreign.ClearActions, branch: Branch) -> list[Branch]:
         return [branch._replace(action_set=())]
 
-    # Groups
+    # Groups and outputs
 
     def _group(self, action: ToGroup, branch: Branch) -> list[Branch]:
+        if self._exceeds_limits(branch):
+            return []
         group = self._bridge.listing.rules.groups.get(action.group)
         if group is None:
-            self._fail(f"there is no group {action.group}")
-            return []
-        chosen = list(enumerate(group.buckets))
-        if group.kind == "ff":
-            live = (each for each in chosen if self._bucket_is_live(each[1], branch.packets))
-            chosen = [first] if (first := next(live, None)) else []
-        elif group.kind == "select":
-            chosen = [each for each in chosen if self._bucket_is_live(each[1], branch.packets)]
-            chosen = self._hashed(action.group, chosen, branch.packets)
-        if not chosen:
-            self._fail("the group has no live bucket")
-
+            return self._skip_rest(branch, f"there is no group {action.group}")
+        positions = self._conditions.buckets_to_run(action.group, branch.header, branch.packets)
+        if not positions:
+            self._report_drop("the group has no live bucket")
         branches = [branch]
-        for number, bucket in chosen:
-            self._note(f"group {action.group} ({group.kind}), bucket {number}")
+        for position in positions:
+            self._note(f"group {action.group} ({group.kind}), bucket {position}")
+            actions = in_set_order(group.buckets[position].actions)
             self._depth += 1
-            actions = in_set_order(bucket.actions)
             after = [each for before in branches for each in self._apply(actions, before)]
             self._depth -= 1
-            branches = _rejoined(branch, after)
+            branches = _rejoined(after, branch.header)
         return branches
 
-    def _hashed(self, chooser: int, options: list[Option], packets: PacketSet) -> list[Option]:
-        """Any flow may hash to any option, so each but the first is a question to follow up."""
-        if self._picks is None:
-            return options
-        choices = [Pick(self._bridge.node, chooser, index) for index in range(1, len(options))]
-        for pick in choices:
-            if pick in self._picks:
-                return [options[pick.option]]
-        for pick in choices:
-            add(self.asked, pick, packets)
-        return options[:1]
-
-    def _spread(self, action: Spread, branch: Branch) -> list[Branch]:
-        values = self._hashed(-action.count, list(range(action.count)), branch.packets)
-        self._note(f"hashed to {values[0]}, of {action.count} possible")
-        return [after for value in values for after in self._load(Load(action.bits, value), branch)]
-
-    def _bucket_is_live(self, bucket: Bucket, packets: PacketSet, depth: int = 0) -> bool:
-        if depth >= MAX_WATCH_DEPTH:
-            return False
-        if (port := bucket.watch_port) is not None:
-            link = self._bridge.links.get(port)
-            if self._port_is_live(port, packets) or (link and link.cable in self._bridge.unnoticed):
-                return True
-        if bucket.watch_group is None:
-            return bucket.watch_port is None
-        watched = self._bridge.listing.rules.groups.get(bucket.watch_group)
-        buckets = watched.buckets if watched else ()
-        return any(self._bucket_is_live(each, packets, depth + 1) for each in buckets)
-
-    def _port_is_live(self, port: int, packets: PacketSet) -> bool:
-        link = self._bridge.links.get(port)
-        if link is None:
-            return port == HOST_PORT and self._bridge.has_host
-        if link.cable in self._dead:
-            return False
-        add(self.asked, link.cable, packets)
-        return True
-
-    # Output
-
     def _output(self, action: Output, branch: Branch) -> list[Branch]:
-        came_by = _IN_PORT.read(branch.header.bits)
-        if action.port in (foreign.FLOOD, foreign.ALL):
-            for port in (*[HOST_PORT] * self._bridge.has_host, *self._bridge.links):
-                if port != came_by:
-                    self._send(port, branch)
-        elif action.port in (foreign.CONTROLLER, foreign.LOCAL):
-            self._fail("it is sent to the controller or to the bridge itself")
-        elif action.port == came_by:
-            self._fail("output to the port that it came in by is dropped")
-        else:
-            self._send(came_by if action.port == IN_PORT else action.port, branch)
+        self._ports.output(action.port, branch.packets, branch.header)
         return [branch]
 
     def _output_field(self, action: foreign.OutputField, branch: Branch) -> list[Branch]:
-        for port, packets in self._split(action.bits, branch):
-            if port | 0xFFFF0000 in (0xFFFFFFF9, 0xFFFFFFFA):
-                raise NotModelledError("output to NORMAL or TABLE by way of a register")
-            wide = port | 0xFFFF0000 if 0xFF00 <= port <= 0xFFFF else port
-            self._output(Output(wide), branch._replace(packets=packets))
+        field = located(action.bits)
+        for port, packets in self._space.split_by_value(branch.header, field, branch.packets):
+            if port > 0xFFFF:
+                self._report_drop("no such port")
+            else:
+                self._ports.output(foreign.widened_port(port), packets, branch.header)
         return [branch]
-
-    def _send(self, port: int, branch: Branch) -> None:
-        if not self._port_is_live(port, branch.packets):
-            self._fail(
-                "it is sent into a cut cable" if port in self._bridge.links else "no such port"
-            )
-            self.lost_a_copy = True
-            return
-        bits = branch.header.bits & ON_THE_WIRE
-        if not _VLAN.read(bits) & VLAN_PRESENT:
-            bits &= ~_VLAN.mask
-        self.sent.append(Sent(port, branch.packets, Header(bits, branch.header.original)))
 
     # Header changes
 
     def _load(self, action: Load, branch: Branch) -> list[Branch]:
-        field = _located(action.bits)
-        if field.eth_types and not field.exists_in(branch.header.bits):
-            return [branch]
-        header = self._universe.written(branch.header, field, action.value, branch.packets)
+        header = rewrites.loaded(self._space, action, branch.header, branch.packets)
         return [Branch(branch.packets, header, branch.action_set)]
 
     def _move(self, action: Move, branch: Branch) -> list[Branch]:
-        source, target = _located(action.source), _located(action.target)
-        if not (source.exists_in(branch.header.bits) and target.exists_in(branch.header.bits)):
-            return [branch]
-        if header := self._universe.restored_by_move(branch.header, source, target):
-            return [branch._replace(header=header)]
-        return [
-            after
-            for value, packets in self._split(action.source, branch)
-            for after in self._load(Load(action.target, value), branch._replace(packets=packets))
-        ]
+        results = rewrites.moved(self._space, action, branch.header, branch.packets)
+        return [Branch(packets, header, branch.action_set) for packets, header in results]
 
-    def _split(self, bits: Bits, branch: Branch) -> list[tuple[int, PacketSet]]:
-        return self._universe.values(branch.header, _located(bits), branch.packets)
+    def _spread(self, action: Spread, branch: Branch) -> list[Branch]:
+        values = self._conditions.spread_values(action, branch.header, branch.packets)
+        self._note(f"hashed to {values[0]}, of {action.count} possible")
+        return [after for value in values for after in self._load(Load(action.bits, value), branch)]
 
-    def _retag(self, action: TagAction, branch: Branch) -> list[Branch]:
-        if (changed := retagged(branch.header.bits, action)) is not None:
-            return [_with(branch, **changed)]
-        self._fail("a fourth MPLS label is one too many")
-        self._discarded |= branch.packets
-        return []
+    def _retag(self, action: rewrites.TagAction, branch: Branch) -> list[Branch]:
+        header = rewrites.retagged(action, branch.header)
+        if header is None:
+            self._abandon(branch, "a fourth MPLS label is one too many")
+            return []
+        return [branch._replace(header=header)]
 
     def _dec_ttl(self, action: foreign.DecTtl | foreign.DecMplsTtl, branch: Branch) -> list[Branch]:
         name = "nw_ttl" if isinstance(action, foreign.DecTtl) else "mpls_ttl"
-        ttl = FIELDS[name].read(branch.header.bits)
-        if not FIELDS[name].exists_in(branch.header.bits) and name == "nw_ttl":
+        if name == "nw_ttl" and not FIELDS[name].exists_in(branch.header.bits):
             return [branch]
-        if ttl > 1:
-            return [_with(branch, **{name: ttl - 1})]
-        self._fail("its TTL ran out")
-        self._stopped.append(branch)  # the rest of this action list is skipped
+        ttl = FIELDS[name].read(branch.header.bits)
+        if ttl <= 1:
+            return self._skip_rest(branch, "its TTL ran out")
+        return [branch._replace(header=rewrites.with_fields(branch.header, **{name: ttl - 1}))]
+
+    # Drops
+
+    def _skip_rest(self, branch: Branch, reason: str) -> list[Branch]:
+        self._report_drop(reason)
+        self._skipping.append(branch)
         return []
+
+    def _abandon(self, branch: Branch, reason: str) -> None:
+        self._report_drop(reason)
+        self._abandoned |= branch.packets
+
+    def _report_drop(self, reason: str) -> None:
+        self._drop_reason = reason
+        self._note(reason)
 
     def _note(self, line: str) -> None:
         if self._log is not None:
             self._log.append(line)
 
-    def _fail(self, reason: str) -> None:
-        self.trouble = reason
-        self._note(reason)
 
-
-_ACTS: dict[type, Callable[[Passage, Any, Branch], list[Branch]]] = {
-    Output: Passage._output,
-    ToGroup: Passage._group,
-    Spread: Passage._spread,
-    Load: Passage._load,
-    Move: Passage._move,
-    Goto: Passage._goto,
-    Resubmit: Passage._goto,
-    foreign.ResubmitAs: Passage._goto,
-    foreign.OutputField: Passage._output_field,
-    **dict.fromkeys(get_args(TagAction), Passage._retag),
-    foreign.DecTtl: Passage._dec_ttl,
-    foreign.DecMplsTtl: Passage._dec_ttl,
-    foreign.WriteActions: Passage._write_actions,
-    foreign.ClearActions: Passage._clear_actions,
+_METHODS: dict[type, Callable[[BridgePass, Any, Branch], list[Branch]]] = {
+    Output: BridgePass._output,
+    ToGroup: BridgePass._group,
+    Spread: BridgePass._spread,
+    Load: BridgePass._load,
+    Move: BridgePass._move,
+    Goto: BridgePass._goto,
+    Resubmit: BridgePass._goto,
+    foreign.ResubmitAs: BridgePass._goto,
+    foreign.OutputField: BridgePass._output_field,
+    foreign.DecTtl: BridgePass._dec_ttl,
+    foreign.DecMplsTtl: BridgePass._dec_ttl,
+    foreign.WriteActions: BridgePass._write_actions,
+    foreign.ClearActions: BridgePass._clear_actions,
+    **dict.fromkeys(get_args(rewrites.TagAction), BridgePass._retag),
 }
 
 
-def _with(branch: Branch, **values: int) -> Branch:
-    """For fields that hold no address, and so are the same in every packet."""
-    bits = branch.header.bits
-    for name, value in values.items():
-        bits = bits & ~FIELDS[name].mask | FIELDS[name].holding(value)
-    return branch._replace(header=Header(bits, branch.header.original))
-
-
-def _rejoined(before: Branch, after: list[Branch]) -> list[Branch]:
+def _rejoined(branches: list[Branch], header: Header) -> list[Branch]:
     """A bucket's changes to the header end with it, so its branches become one again."""
-    if len(after) == 1:
-        return [Branch(after[0].packets, before.header, after[0].action_set)]
     by_action_set: dict[Actions, PacketSet] = {}
-    for branch in after:
-        by_action_set[branch.action_set] = by_action_set.get(branch.action_set, 0) | branch.packets
-    return [Branch(packets, before.header, written) for written, packets in by_action_set.items()]
+    for branch in branches:
+        add(by_action_set, branch.action_set, branch.packets)
+    return [Branch(packets, header, action_set) for action_set, packets in by_action_set.items()]

@@ -1,4 +1,4 @@
-"""A fabric with rules on its bridges, and the circumstances that a packet may meet in it."""
+"""A fabric with rules and port settings on its bridges."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -7,30 +7,19 @@ from typing import NamedTuple
 
 from cellring.rules.ofctl.parse import Listing
 from cellring.topologies import Cable, Network
-from cellring.topologies.model.fabric import cable_between
+from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.verifier.tables import FlowTable, tables_of
 
-
-class Pick(NamedTuple):
-    """A choice by hash, such as a select group's among its live buckets."""
-
-    node: int
-    chooser: int
-    """A group's number, or for a `Spread` its count negated."""
-    option: int
+# OpenFlow 1.0's OFPPC_* bits. The others concern only spanning-tree frames and the controller.
+PORT_DOWN, NO_RECEIVE, NO_FLOOD, NO_FORWARD = 1 << 0, 1 << 2, 1 << 4, 1 << 5
 
 
-class Circumstances(NamedTuple):
-    """Cuts beyond the network's own, and the hashed choices that are not the first option."""
+class Peer(NamedTuple):
+    """What a port is cabled to."""
 
-    cuts: frozenset[Cable] = frozenset()
-    picks: frozenset[Pick] = frozenset()
-
-
-class Link(NamedTuple):
     cable: Cable
-    far: int
-    far_port: int
+    node: int
+    port: int
 
 
 @dataclass(frozen=True)
@@ -38,14 +27,25 @@ class BridgeModel:
     node: int
     listing: Listing
     tables: dict[int, FlowTable]
-    links: dict[int, Link]
-    has_host: bool
+    ports: tuple[int, ...]
+    """The host's port, if there is one, and the cabled ports."""
+    peers: dict[int, Peer]
     unnoticed: Collection[Cable]
     """Cut cables that still look live."""
     port_config: Mapping[int, int]
+    """The OFPPC_* bits of each port that has any."""
 
 
 class Model:
+    """Everything that the verifier knows about a network.
+
+    Args:
+        network: The fabric, and the cables that are already cut.
+        listing_of: Gives a node's rules. It is called when a packet first reaches that node.
+        unnoticed: Those of the cut cables whose ports still look live.
+        port_config: OpenFlow 1.0's OFPPC_* bits, by node and then by port. Absent means none.
+    """
+
     def __init__(
         self,
         network: Network,
@@ -54,25 +54,37 @@ class Model:
         *,
         port_config: Mapping[int, Mapping[int, int]] | None = None,
     ) -> None:
-        """A bridge's rules are asked for when a packet first reaches it.
-
-        `port_config` gives OpenFlow 1.0's OFPPC_* bits by node and port; absent means none.
-        """
-        self._port_config = port_config or {}
         self.network, self.fabric = network, network.fabric
         self._listing_of, self._unnoticed = listing_of, unnoticed
+        self._port_config = port_config or {}
         self.bridge = cache(self._bridge)
+
+    def parts_with(self, cuts: frozenset[Cable]) -> list[set[int]]:
+        """The connected parts of the network when these cables are cut as well."""
+        if not cuts:
+            return self.network.parts
+        return Network(self.fabric, self.network.cut | cuts).parts
 
     def _bridge(self, node: int) -> BridgeModel:
         fabric, listing = self.fabric, self._listing_of(node)
-        links = {
-            port: Link(cable_between(node, far), far, fabric.port(far, node))
+        peers = {
+            port: Peer(cable_between(node, far), far, fabric.port(far, node))
             for port, far in fabric.ports(node).items()
         }
-        tables = tables_of(listing.rules.flows)
-        config = self._port_config.get(node, {})
-        has_host = fabric.is_server(node)
-        return BridgeModel(node, listing, tables, links, has_host, self._unnoticed, config)
+        return BridgeModel(
+            node=node,
+            listing=listing,
+            tables=tables_of(listing.rules.flows),
+            ports=(HOST_PORT, *peers) if fabric.is_server(node) else tuple(peers),
+            peers=peers,
+            unnoticed=self._unnoticed,
+            port_config=self._config_of(node, peers),
+        )
 
-    def parts_with(self, cuts: frozenset[Cable]) -> list[set[int]]:
-        return Network(self.fabric, self.network.cut | cuts).parts if cuts else self.network.parts
+    def _config_of(self, node: int, peers: dict[int, Peer]) -> dict[int, int]:
+        """A port whose peer is set down has no carrier, and so is down too."""
+        config = dict(self._port_config.get(node, {}))
+        for port, peer in peers.items():
+            if self._port_config.get(peer.node, {}).get(peer.port, 0) & PORT_DOWN:
+                config[port] = config.get(port, 0) | PORT_DOWN
+        return config

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from cellring.rules.fields import ARP, FIELDS, IPV4, UDP, Field, header_with, located
+from cellring.rules.fields import ARP, FIELDS, IPV4, UDP, Field, header_with, located, mask_of
 from cellring.rules.foreign_actions import OutputField, WriteActions
 from cellring.rules.ofctl.words import NotModelledError
 from cellring.rules.values import (
@@ -16,30 +16,33 @@ from cellring.rules.values import (
     Actions,
     Goto,
     Load,
+    Match,
     Move,
     Output,
     Resubmit,
     Rules,
     Spread,
-    Term,
     ToGroup,
 )
 
-GROUPS = {
+TRAFFIC_KINDS = {
     "unicast": "IPv4 between every pair of servers, of any protocol, ports and TOS",
     "arp": "ARP requests and replies between every pair",
     "broadcast": "IPv4 from every server to 255.255.255.255, 10.255.255.255 and 224.0.0.1",
 }
-ALWAYS = "untagged, unfragmented, with TTL 64 and true source addresses"
+TRUE_OF_ALL = "untagged, unfragmented, with TTL 64 and true source addresses"
 MAX_CLASSES = 256
+BROADCAST_MAC = (1 << 48) - 1
 
-EVERY_MAC = (1 << 48) - 1
-_FREE = {"nw_proto": UDP, "nw_tos": 0, "tp_src": 40_000, "tp_dst": 9, "tcp_flags": 0}
-_TO_MANY = {"255.255.255.255": EVERY_MAC, "10.255.255.255": EVERY_MAC, "224.0.0.1": 0x01005E000001}
-_TO_GROUP = 1 << 40  # of a MAC address
-_OUTER = {"in_port", "metadata", "eth_src", "eth_dst"}
-
-Pattern = tuple[int, int]
+# The fields that a sender may fill as it likes, with the value to use if no rule cares.
+_FREE_FIELDS = {"nw_proto": UDP, "nw_tos": 0, "tp_src": 40_000, "tp_dst": 9, "tcp_flags": 0}
+_BROADCAST_ADDRESSES = {
+    "255.255.255.255": BROADCAST_MAC,
+    "10.255.255.255": BROADCAST_MAC,
+    "224.0.0.1": 0x01005E000001,
+}
+_MULTICAST_BIT = 1 << 40  # of a MAC address
+_SAME_IN_IP_AND_ARP = {"in_port", "metadata", "eth_src", "eth_dst"}
 
 
 @dataclass(frozen=True)
@@ -50,34 +53,112 @@ class PacketClass:
     header: int
     source_fields: tuple[str, ...] = ("eth_src", "ip_src")
     target_fields: tuple[str, ...] = ("eth_dst", "ip_dst")
-    shouted: bool = False
-    """Sent to the broadcast address although it is for one server; others may hear it."""
+    others_may_hear: bool = False
+    """It is for one server, but is sent to the broadcast address, as an ARP request is."""
 
     @property
     def is_broadcast(self) -> bool:
         return not self.target_fields
 
 
+_ARP_SENDER = ("eth_src", "arp_sha", "arp_spa")
+ARP_REQUEST = PacketClass(
+    "ARP request",
+    header_with(eth_type=ARP, arp_op=1),
+    _ARP_SENDER,
+    ("eth_dst", "arp_tpa"),
+    others_may_hear=True,
+)
+ARP_REPLY = PacketClass(
+    "ARP reply", header_with(eth_type=ARP, arp_op=2), _ARP_SENDER, ("eth_dst", "arp_tha", "arp_tpa")
+)
+
+
 def ipv4(name: str = "IPv4", **values: int) -> PacketClass:
-    return PacketClass(name, header_with(eth_type=IPV4, nw_ttl=64, **{**_FREE, **values}))
+    """Unicast IPv4. It is UDP, unless `values` for the fields say otherwise."""
+    return PacketClass(name, header_with(eth_type=IPV4, nw_ttl=64, **(_FREE_FIELDS | values)))
 
 
 def packet_classes(
-    all_rules: Sequence[Rules], groups: Collection[str] = GROUPS
-) -> Iterator[PacketClass]:
-    tests, copied = _uses(all_rules)
-    classes = list(_classes(tests, copied))
-    if "unicast" in groups:
-        yield from classes
-    if "arp" in groups:
-        sender = ("eth_src", "arp_sha", "arp_spa")
-        request, reply = (header_with(eth_type=ARP, arp_op=operation) for operation in (1, 2))
-        yield PacketClass("ARP request", request, sender, ("eth_dst", "arp_tpa"), shouted=True)
-        if "unicast" not in groups or not _unicast_goes_by_mac_alone(all_rules):
-            yield PacketClass("ARP reply", reply, sender, ("eth_dst", "arp_tha", "arp_tpa"))
-    if "broadcast" in groups:
-        for (address, header), each in product(_destinations(tests, copied), classes):
-            yield PacketClass(f"{each.name} to {address}", each.header | header, target_fields=())
+    all_rules: Sequence[Rules], kinds: Collection[str] = TRAFFIC_KINDS
+) -> list[PacketClass]:
+    """The classes that between them stand for every packet of the given kinds.
+
+    Args:
+        all_rules: The rules of every bridge.
+        kinds: Some of the keys of `TRAFFIC_KINDS`.
+
+    Raises:
+        NotModelledError: The rules tell too many classes apart, or copy a port, protocol or TOS.
+
+    >>> [each.name for each in packet_classes([Rules()])]
+    ['IPv4', 'ARP request', 'IPv4 to 255.255.255.255']
+    """
+    usage = _FieldUsage(all_rules)
+    unicast = _ipv4_classes(usage)
+    classes = []
+    if "unicast" in kinds:
+        classes += unicast
+    if "arp" in kinds:
+        classes.append(ARP_REQUEST)
+        if "unicast" not in kinds or not _unicast_goes_by_mac_alone(all_rules):
+            classes.append(ARP_REPLY)
+    if "broadcast" in kinds:
+        for (address, header), each in product(_broadcast_destinations(usage), unicast):
+            name = f"{each.name} to {address}"
+            classes.append(PacketClass(name, each.header | header, target_fields=()))
+    return classes
+
+
+class _FieldUsage:
+    """What the rules do with the bits of an IP packet."""
+
+    def __init__(self, all_rules: Sequence[Rules]) -> None:
+        self.tests: set[tuple[int, int]] = set()
+        """Each (value, mask) that the bits are compared with, or overwritten with."""
+        self.copied = 0
+        """A mask of the bits that are copied from or to."""
+        terms = {term for rules in all_rules for match in rules.flows for term in match.terms}
+        for term in terms:
+            self._add_test(FIELDS[term.field], term.value, term.mask)
+        action_lists = [actions for rules in all_rules for actions in rules.flows.values()]
+        for action in _each_action(action_lists + _bucket_actions(all_rules)):
+            self._add_action(action)
+
+    def _add_action(self, action: Action) -> None:
+        match action:
+            case Load(bits, value):
+                self._add_test(located(bits), value)
+            case Move(source, target):
+                self._add_copied(located(source))
+                self._add_copied(located(target))
+            case Spread(_, bits) | OutputField(bits):
+                self._add_copied(located(bits))
+
+    def _add_test(self, field: Field, value: int, mask: int = -1) -> None:
+        if ARP not in field.eth_types:
+            self.tests.add((field.holding(value), field.holding(mask)))
+        for protocol in field.protocols:
+            self._add_test(FIELDS["nw_proto"], protocol)
+
+    def _add_copied(self, field: Field) -> None:
+        if ARP not in field.eth_types:
+            self.copied |= field.mask
+
+
+def _bucket_actions(all_rules: Sequence[Rules]) -> list[Actions]:
+    groups = (group for rules in all_rules for group in rules.groups.values())
+    return [bucket.actions for group in groups for bucket in group.buckets]
+
+
+def _each_action(action_lists: Iterable[Actions]) -> Iterator[Action]:
+    """Bridges share most of their lists, so each list object is read only once."""
+    distinct = {id(actions): actions for actions in action_lists}
+    for actions in distinct.values():
+        for action in actions:
+            yield action
+            if isinstance(action, WriteActions):
+                yield from action.actions
 
 
 def _unicast_goes_by_mac_alone(all_rules: Sequence[Rules]) -> bool:
@@ -85,86 +166,72 @@ def _unicast_goes_by_mac_alone(all_rules: Sequence[Rules]) -> bool:
 
     An ARP reply then fares exactly as IPv4 does, and need not be followed separately.
     """
-    met: dict[int, Actions] = {}
+    action_lists = _bucket_actions(all_rules)
     for rules in all_rules:
-        met |= {id(b): b.actions for group in rules.groups.values() for b in group.buckets}
-        for where, actions in rules.flows.items():
-            if not any(t.field == "eth_dst" and t.value & t.mask & _TO_GROUP for t in where.terms):
-                if not all(term.field in _OUTER for term in where.terms):
-                    return False
-                met[id(actions)] = actions
-    return all(
-        isinstance(action, Goto | Output | Resubmit | ToGroup)
-        or (isinstance(action, Load | Spread) and action.bits.field in _OUTER - {"eth_dst"})
-        for actions in met.values()
-        for action in actions
+        for match, actions in rules.flows.items():
+            if _is_for_multicast(match):
+                continue
+            if any(term.field not in _SAME_IN_IP_AND_ARP for term in match.terms):
+                return False
+            action_lists.append(actions)
+    return all(map(_treats_ip_and_arp_alike, _each_action(action_lists)))
+
+
+def _is_for_multicast(match: Match) -> bool:
+    return any(
+        term.field == "eth_dst" and term.value & term.mask & _MULTICAST_BIT for term in match.terms
     )
 
 
-def _uses(all_rules: Iterable[Rules]) -> tuple[set[Pattern], int]:
-    """What the rules compare or overwrite an IP packet's bits with, and the bits that they copy."""
-    terms: set[Term] = set()
-    action_lists: dict[int, Actions] = {}  # by identity: bridges share most of them
-    for rules in all_rules:
-        terms.update(term for where in rules.flows for term in where.terms)
-        action_lists |= {id(actions): actions for actions in rules.flows.values()}
-        action_lists |= {id(b): b.actions for group in rules.groups.values() for b in group.buckets}
-    fields = [(FIELDS[term.field], term.value, term.mask) for term in terms]
-    copied = 0
-    for action in _flattened(action for each in action_lists.values() for action in each):
-        if isinstance(action, Load):
-            fields.append((located(action.bits), action.value, -1))
-        elif isinstance(action, Spread):
-            copied |= _ip_bits(located(action.bits))
-        elif isinstance(action, Move | OutputField):
-            read = action.source if isinstance(action, Move) else action.bits
-            written = [action.target] if isinstance(action, Move) else []
-            copied |= sum(_ip_bits(located(bits)) for bits in {read, *written})
-    fields += [(FIELDS["nw_proto"], each, -1) for field, _, _ in fields for each in field.protocols]
-    return {(f.holding(value), f.holding(mask)) for f, value, mask in fields if _ip_bits(f)}, copied
+def _treats_ip_and_arp_alike(action: Action) -> bool:
+    if isinstance(action, Load | Spread):
+        return action.bits.field in _SAME_IN_IP_AND_ARP and action.bits.field != "eth_dst"
+    return isinstance(action, Goto | Output | Resubmit | ToGroup)
 
 
-def _ip_bits(field: Field) -> int:
-    return 0 if ARP in field.eth_types else field.mask
-
-
-def _flattened(actions: Iterable[Action]) -> Iterator[Action]:
-    for action in actions:
-        yield from _flattened(action.actions) if isinstance(action, WriteActions) else [action]
-
-
-def _classes(tests: set[Pattern], copied: int) -> Iterator[PacketClass]:
-    choices = {name: _representatives(FIELDS[name], usual, tests) for name, usual in _FREE.items()}
-    for name in _FREE:
-        if copied & FIELDS[name].mask:
+def _ipv4_classes(usage: _FieldUsage) -> list[PacketClass]:
+    options = {}
+    for name, usual in _FREE_FIELDS.items():
+        if usage.copied & FIELDS[name].mask:
             raise NotModelledError(f"moving bits to or from {name}")
-    if (count := prod(map(len, choices.values()))) > MAX_CLASSES:
+        options[name] = _representatives(FIELDS[name], usual, usage)
+    count = prod(map(len, options.values()))
+    if count > MAX_CLASSES:
         raise NotModelledError(
             f"{count:,} classes of protocol, port and TOS ({MAX_CLASSES} at most)"
         )
-    for chosen in product(*choices.values()):
-        values = dict(zip(choices, chosen, strict=True))
-        told_apart = (f"{name}={value}" for name, value in values.items() if len(choices[name]) > 1)
-        yield ipv4(" ".join(["IPv4", *told_apart]), **values)
+    classes = []
+    for chosen in product(*options.values()):
+        values = dict(zip(options, chosen, strict=True))
+        told_apart = [f"{name}={value}" for name, value in values.items() if len(options[name]) > 1]
+        classes.append(ipv4(" ".join(["IPv4", *told_apart]), **values))
+    return classes
 
 
-def _representatives(field: Field, usual: int, tests: set[Pattern]) -> list[int]:
-    """One value from each set that passes the same tests."""
-    relevant = [(field.read(value), field.read(mask)) for value, mask in tests if mask & field.mask]
+def _representatives(field: Field, usual: int, usage: _FieldUsage) -> list[int]:
+    """One value from each set of values that pass the same tests, beginning with `usual`.
+
+    This is partition refinement: each test splits every set into those that pass and the rest.
+    """
     values = np.roll(np.arange(1 << field.width), -usual)
-    sets, firsts = np.zeros_like(values), np.zeros(1, dtype=int)
-    for value, mask in relevant:
-        passes = values & mask == value
-        _, firsts, sets = np.unique(2 * sets + passes, return_index=True, return_inverse=True)
-    return [int(values[first]) for first in sorted(firsts)]
+    set_of_value = np.zeros_like(values)
+    first_of_set = np.zeros(1, dtype=int)
+    for value, mask in usage.tests:
+        if mask & field.mask:
+            passes = values & field.read(mask) == field.read(value)
+            _, first_of_set, set_of_value = np.unique(
+                2 * set_of_value + passes, return_index=True, return_inverse=True
+            )
+    return [int(values[first]) for first in sorted(first_of_set)]
 
 
-def _destinations(tests: set[Pattern], copied: int) -> Iterable[tuple[str, int]]:
-    addressing = FIELDS["eth_dst"].mask | FIELDS["ip_dst"].mask
-    relevant = [(value, mask) for value, mask in tests if mask & addressing]
+def _broadcast_destinations(usage: _FieldUsage) -> list[tuple[str, int]]:
+    """The broadcast addresses that the rules can tell apart, each with its header."""
+    destination = mask_of("eth_dst", "ip_dst")
+    tests = [(value, mask) for value, mask in usage.tests if mask & destination]
     distinct: dict[object, tuple[str, int]] = {}
-    for address, mac in _TO_MANY.items():
+    for address, mac in _BROADCAST_ADDRESSES.items():
         header = header_with(eth_dst=mac, ip_dst=int(IPv4Address(address)))
-        outcomes = tuple(header & mask == value for value, mask in relevant)
-        distinct.setdefault((outcomes, header & copied), (address, header))
-    return distinct.values()
+        passed = tuple(header & mask == value for value, mask in tests)
+        distinct.setdefault((passed, header & usage.copied), (address, header))
+    return list(distinct.values())

@@ -1,73 +1,94 @@
-"""Checks one kind of traffic from some sources: by proof, then by following doubtful packets."""
+"""Checks one class of packet from some sources: by proof, then by following unproved packets."""
 
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import islice
 
 import numpy as np
 
 from cellring.topologies import Cable
 from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
+from cellring.verifier.conditions import Conditions
 from cellring.verifier.diagnosis import Finding, PacketTracer
-from cellring.verifier.journey import Simulator
-from cellring.verifier.model import Circumstances, Model
+from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import PacketClass
-from cellring.verifier.packets import Universe
+from cellring.verifier.packets import PacketSpace
 from cellring.verifier.proof import Proof, Unproved
+from cellring.verifier.simulator import Simulator
 
-MAX_EXAMINED = 100  # packets followed singly, once one has gone wrong
+MAX_EXAMINED = 100  # packets followed one at a time, once one has gone wrong
 
 
 @dataclass
-class Results:
+class SearchResult:
     findings: list[Finding] = field(default_factory=list)
     partitions: set[frozenset[Cable]] = field(default_factory=set)
     hops: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """How many packets took each number of hops, against the fewest possible."""
+    """How many packets there are for each (hops taken, fewest hops possible)."""
 
 
-def search(model: Model, traffic: PacketClass, sources: range, most_cuts: int) -> Results:
-    """It stops at the fewest cuts that do harm, so each finding's cuts are a smallest set."""
-    universe = Universe(model.fabric, traffic, sources, range(model.fabric.servers))
-    proof = Proof(Simulator(model, universe))
-    results = Results()
-    if not traffic.is_broadcast and not traffic.shouted:
-        results.hops = _hops(model, universe, proof)
+def search(model: Model, packet_class: PacketClass, sources: range, most_cuts: int) -> SearchResult:
+    """Look for packets that go wrong, from these sources to every server.
+
+    It tries no cuts, then one, and so on up to `most_cuts`. It stops at the first number that does
+    harm, so each finding's cuts are a smallest set.
+
+    Raises:
+        NotModelledError: A packet meets something that the verifier cannot follow.
+    """
+    space = PacketSpace(model.fabric, packet_class, sources, range(model.fabric.servers))
+    proof = Proof(Simulator(model, space))
+    result = SearchResult()
+    if not packet_class.is_broadcast and not packet_class.others_may_hear:
+        result.hops = _hops(model, space, proof)
     for cuts in range(most_cuts + 1):
-        doubts = proof.doubts(cuts)
-        results.partitions.update(each.cuts for each in doubts.partitions)
-        results.findings = _examine(model, universe, doubts, cuts)
-        if results.findings:
+        unproved = proof.unproved(cuts)
+        result.partitions.update(each.cuts for each in unproved.partitions)
+        result.findings = _examine(model, space, unproved, cuts)
+        if result.findings:
             break
-    return results
+    return result
 
 
-def _examine(model: Model, universe: Universe, doubts: Unproved, most_cuts: int) -> list[Finding]:
-    def examined(pair: tuple[int, int], given: Circumstances, cuts: int) -> Finding | None:
-        return PacketTracer(model, universe.traffic, *pair).examine(given, cuts)
+def _examine(model: Model, space: PacketSpace, unproved: Unproved, most_cuts: int) -> list[Finding]:
+    findings = []
+    for pair, conditions in islice(_suspects_in_turn(space, unproved), MAX_EXAMINED):
+        if finding := PacketTracer(model, space.packet_class, *pair).examine(conditions, 0):
+            findings.append(finding)
 
-    # One packet from each lead in turn, so that every separate fault gets a hearing.
-    leads = [
-        zip(universe.pairs(packets), [circumstances] * MAX_EXAMINED, strict=False)
-        for circumstances, packets in doubts.leads[:MAX_EXAMINED]
-    ]
-    cases = (case for turn in zip_longest(*leads) for case in turn if case)
-    found = [
-        each for case in islice(cases, MAX_EXAMINED) if (each := examined(case[0], case[1], 0))
-    ]
-    if most_cuts and found:
-        return found
-    doubted = universe.pairs(doubts.uncleared)
-    rest = (examined(pair, Circumstances(), most_cuts) for pair in doubted)
-    return found + list(islice(filter(None, rest), 1 if most_cuts else MAX_EXAMINED))
+    # Trying every set of cuts on a packet is slow, so under cuts one finding is enough.
+    enough = len(findings) + MAX_EXAMINED if most_cuts == 0 else 1
+    for pair in space.pairs(unproved.packets):
+        if len(findings) >= enough:
+            break
+        tracer = PacketTracer(model, space.packet_class, *pair)
+        if finding := tracer.examine(Conditions(), most_cuts):
+            findings.append(finding)
+    return findings
 
 
-def _hops(model: Model, universe: Universe, proof: Proof) -> Counter[tuple[int, int]]:
-    distance = distance_matrix(neighbour_columns(model.network.adjacency), universe.sources).T
+def _suspects_in_turn(
+    space: PacketSpace, unproved: Unproved
+) -> Iterator[tuple[tuple[int, int], Conditions]]:
+    """One packet from each suspect in turn, so that every separate fault is looked at."""
+    suspects = unproved.suspects[:MAX_EXAMINED]
+    queue = deque((space.pairs(packets), conditions) for conditions, packets in suspects)
+    while queue:
+        pairs, conditions = queue.popleft()
+        pair = next(pairs, None)
+        if pair is not None:
+            yield pair, conditions
+            queue.append((pairs, conditions))
+
+
+def _hops(model: Model, space: PacketSpace, proof: Proof) -> Counter[tuple[int, int]]:
+    distance = distance_matrix(neighbour_columns(model.network.adjacency), space.sources).T
     hops: Counter[tuple[int, int]] = Counter()
-    for least in range(1, distance.max() + 1):
-        packed = np.packbits(distance == least, axis=None, bitorder="little")
-        so_far_apart = int.from_bytes(packed.tobytes(), "little")
+    for fewest in range(1, distance.max() + 1):
+        packed = np.packbits(distance == fewest, axis=None, bitorder="little")
+        at_this_distance = int.from_bytes(packed.tobytes(), "little")
         for taken, packets in proof.delivered_after.items():
-            hops[taken, least] = (packets & so_far_apart).bit_count()
-    return +hops
+            if count := (packets & at_this_distance).bit_count():
+                hops[taken, fewest] = count
+    return hops

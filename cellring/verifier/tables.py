@@ -2,65 +2,115 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import combinations
-from operator import or_
+from typing import NamedTuple
 
 from cellring.rules.fields import as_pattern
 from cellring.rules.values import Flows, Match
-from cellring.verifier.packets import Header, PacketSet, Universe
+from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
 
 _pattern = lru_cache(1 << 17)(as_pattern)
 
+LookupResult = list[tuple[PacketSet, Match | None]]
+"""Which packets take which flow, with None for those that match no flow."""
+
+
+class _Subtable(NamedTuple):
+    priority: int
+    mask: int
+    by_value: dict[int, Match]
+
 
 class FlowTable:
-    """Flows with the same priority and mask are found by hashing, as in Open vSwitch."""
+    """Flows with the same priority and mask form a subtable, in which they are found by hashing.
+
+    This is tuple space search, which Open vSwitch's lib/classifier.h describes.
+    """
 
     def __init__(self, matches: list[Match], flows: Flows) -> None:
         self._flows = flows
-        grouped: dict[tuple[int, int], dict[int, Match]] = defaultdict(dict)
-        for where in matches:
-            value, mask = _pattern(where.terms)
-            grouped[where.priority, mask][value] = where
-        self._subtables = [(*key, grouped[key]) for key in sorted(grouped, reverse=True)]
-        self.consulted = reduce(or_, (mask for _, mask in grouped), 0)
+        self.matched_bits = 0
         """The header bits that any flow here looks at."""
+        grouped: dict[tuple[int, int], dict[int, Match]] = defaultdict(dict)
+        for match in matches:
+            value, mask = _pattern(match.terms)
+            grouped[match.priority, mask][value] = match
+            self.matched_bits |= mask
+        self._subtables = [_Subtable(*key, grouped[key]) for key in sorted(grouped, reverse=True)]
 
-    def lookup(self, universe: Universe, header: Header) -> list[tuple[PacketSet, Match | None]]:
-        """Which packets take which flow, or None for a miss. Flows that act alike count as one."""
-        taken: dict[int, tuple[PacketSet, Match | None]] = {}
-        left = universe.everything
-        for _, mask, by_value in self._subtables:
-            own = mask & header.original
-            fixed = header.bits & mask
-            for value in by_value if own else [fixed] if fixed in by_value else []:
-                if value & ~own != fixed:
-                    continue
-                if hit := universe.both(left, universe.having(value, own)):
-                    left = 0 if hit is left else left ^ hit
-                    where = by_value[value]
-                    alike = id(self._flows[where])
-                    taken[alike] = (taken[alike][0] | hit if alike in taken else hit), where
-            if not left:
-                return list(taken.values())
-        return [*taken.values(), (left, None)]
+    def look_up(self, space: PacketSpace, header: Header) -> LookupResult:
+        """Divide all the packets among the flows. Flows that share their actions count as one."""
+        taken: dict[int, PacketSet] = {}
+        examples: dict[int, Match] = {}
+        unmatched = space.everything
+        for subtable in self._subtables:
+            for matching, match in _matches_in(subtable, space, header):
+                hit = space.both(unmatched, matching)
+                if hit:
+                    unmatched = 0 if hit is unmatched else unmatched ^ hit
+                    actions_id = id(self._flows[match])
+                    add(taken, actions_id, hit)
+                    examples[actions_id] = match
+            if not unmatched:
+                break
+        result: LookupResult = [(packets, examples[key]) for key, packets in taken.items()]
+        if unmatched:
+            result.append((unmatched, None))
+        return result
 
-    def clashes(self) -> Iterator[tuple[Match, Match]]:
+    def overlaps(self) -> Iterator[tuple[Match, Match]]:
         """Flows of equal priority that some packet matches both of, and that act differently."""
-        for (priority, mask, ones), (same, other_mask, others) in combinations(self._subtables, 2):
-            if priority == same:
-                shared = mask & other_mask
-                by_shared = defaultdict(list)
-                for value, where in ones.items():
-                    by_shared[value & shared].append(where)
-                for value, other in others.items():
-                    for where in by_shared.get(value & shared, ()):
-                        if self._flows[where] != self._flows[other]:
-                            yield where, other
+        for first, second in combinations(self._subtables, 2):
+            if first.priority != second.priority:
+                continue
+            shared_mask = first.mask & second.mask
+            by_shared_bits = defaultdict(list)
+            for value, match in first.by_value.items():
+                by_shared_bits[value & shared_mask].append(match)
+            for value, other in second.by_value.items():
+                for match in by_shared_bits.get(value & shared_mask, ()):
+                    if self._flows[match] != self._flows[other]:
+                        yield match, other
+
+
+def _matches_in(
+    subtable: _Subtable, space: PacketSpace, header: Header
+) -> list[tuple[PacketSet, Match]]:
+    """The flows of a subtable that packets with this header may match, each with those packets."""
+    varying_mask = subtable.mask & header.original
+    fixed_bits = header.bits & subtable.mask
+    if not varying_mask:
+        found = subtable.by_value.get(fixed_bits)
+        return [] if found is None else [(space.everything, found)]
+    fixed_mask = ~varying_mask
+    return [
+        (space.having(value, varying_mask), match)
+        for value, match in subtable.by_value.items()
+        if value & fixed_mask == fixed_bits
+    ]
+
+
+class LookupCache:
+    """Remembers look-ups for one space of packets, by the header bits that each table reads."""
+
+    def __init__(self, space: PacketSpace) -> None:
+        self.space = space
+        self._results: dict[tuple[FlowTable, int, int], LookupResult] = {}
+
+    def look_up(self, table: FlowTable | None, header: Header) -> LookupResult:
+        """None stands for a table that has no flows."""
+        if table is None:
+            return [(self.space.everything, None)]
+        key = table, header.bits & table.matched_bits, header.original & table.matched_bits
+        if key not in self._results:
+            self._results[key] = table.look_up(self.space, header)
+        return self._results[key]
 
 
 def tables_of(flows: Flows) -> dict[int, FlowTable]:
+    """The tables that have any flows, by number."""
     by_table = defaultdict(list)
-    for where in flows:
-        by_table[where.table].append(where)
+    for match in flows:
+        by_table[match.table].append(match)
     return {number: FlowTable(matches, flows) for number, matches in by_table.items()}

@@ -10,75 +10,97 @@ from cellring.rules.ofctl.words import NotModelledError
 from cellring.topologies import Cable
 from cellring.verifier.diagnosis import Finding
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import ALWAYS, GROUPS, packet_classes
+from cellring.verifier.packet_classes import TRAFFIC_KINDS, TRUE_OF_ALL, packet_classes
 from cellring.verifier.results import Stretch, Verdict, Violation, ViolationKind
-from cellring.verifier.search import Results, search
+from cellring.verifier.search import SearchResult, search
 
 PAIRS_AT_ONCE = 200_000  # bounds memory: every arrival keeps several sets of this many bits
 MAX_LISTED = 20
 
 
-def verify(model: Model, failures: int = 0, groups: Collection[str] = ()) -> Verdict:
-    """Check the rules with up to `failures` more cables cut and no controller to help."""
-    groups = listed(groups) or GROUPS
+def verify(model: Model, failures: int = 0, only: Collection[str] = ()) -> Verdict:
+    """Check that every packet is delivered exactly once, with no controller to help.
+
+    Args:
+        model: The network and its rules.
+        failures: The most cables to cut at once, beyond those that are cut already.
+        only: Any of "unicast", "arp" and "broadcast". Empty means all three.
+
+    Raises:
+        InputError: `failures` is negative, or `only` names something else.
+
+    >>> from cellring.rules.ofctl.parse import parse_listing
+    >>> from cellring.topologies import Network, parse_spec
+    >>> listing = parse_listing("s0", "actions=flood")
+    >>> verify(Model(Network(parse_spec("hypercube,1")), lambda node: listing))["ok"]
+    True
+    """
+    kinds = listed(only) or TRAFFIC_KINDS
     if failures < 0:
         raise InputError("the number of failures cannot be negative")
-    for group in set(groups) - GROUPS.keys():
-        raise unknown("kind of traffic", group, GROUPS)
+    for kind in kinds:
+        if kind not in TRAFFIC_KINDS:
+            raise unknown("kind of traffic", kind, TRAFFIC_KINDS)
     listings = [model.bridge(node).listing for node in model.fabric.nodes]
     not_modelled = [what for listing in listings for what in listing.not_modelled]
-    results = []
-    try:
-        if not not_modelled:
-            results = _search_all(model, min(failures, model.fabric.cable_count), groups)
-    except NotModelledError as what:
-        not_modelled.append(str(what))
+    results, covered = [], []
+    if not not_modelled:
+        try:
+            results = _search_all(model, min(failures, model.fabric.cable_count), kinds)
+            covered = [*(TRAFFIC_KINDS[kind] for kind in kinds), TRUE_OF_ALL]
+        except NotModelledError as what:
+            not_modelled.append(str(what))
 
     violations = [
-        *_static("not modelled", not_modelled),
-        *_static("overlap", list(_overlaps(model))),
-        *_grouped(model, [finding for each in results for finding in each.findings]),
+        *_about_rules("not modelled", not_modelled),
+        *_about_rules("overlap", list(_overlaps(model))),
+        *_about_packets(model, [finding for each in results for finding in each.findings]),
     ]
-    partitions = sorted({cuts for each in results for cuts in each.partitions}, key=sorted)
     counts = [len(listing.rules) for listing in listings]
     return {
         "ok": not violations,
         "violations": violations,
         "failures": failures,
-        "covered": [] if not_modelled else [*(GROUPS[group] for group in groups), ALWAYS],
-        "partitions": [_cable_names(model, c) for c in sorted(partitions, key=len)[:MAX_LISTED]],
+        "covered": covered,
+        "partitions": _smallest_partitions(model, results),
         "stretch": _stretch(sum((each.hops for each in results), Counter())),
         "rules": {"total": sum(counts), "most_on_a_bridge": max(counts)},
     }
 
 
-def _search_all(model: Model, failures: int, groups: Collection[str]) -> list[Results]:
+def _search_all(model: Model, failures: int, kinds: Collection[str]) -> list[SearchResult]:
     fabric = model.fabric
-    traffic = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes], groups)
-    servers, at_once = range(fabric.servers), max(1, PAIRS_AT_ONCE // fabric.servers)
-    jobs = list(
-        product(traffic, (servers[first : first + at_once] for first in servers[::at_once]))
-    )
+    classes = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes], kinds)
+    servers = range(fabric.servers)
+    batch_size = max(1, PAIRS_AT_ONCE // fabric.servers)
+    batches = [servers[first : first + batch_size] for first in servers[::batch_size]]
+    jobs = list(product(classes, batches))
     return list(on_all_cores(lambda job: search(model, *job, failures), jobs))
+
+
+def _smallest_partitions(model: Model, results: list[SearchResult]) -> list[list[str]]:
+    partitions = {cuts for each in results for cuts in each.partitions}
+    in_order = sorted(partitions, key=lambda cuts: (len(cuts), sorted(cuts)))
+    return [_cable_names(model, cuts) for cuts in in_order[:MAX_LISTED]]
 
 
 def _stretch(hops: Counter[tuple[int, int]]) -> Stretch | None:
     if not hops:
         return None
-    mean = sum(number * taken / least for (taken, least), number in hops.items()) / hops.total()
-    return {"mean": mean, "max": max(taken / least for taken, least in hops)}
+    mean = sum(number * taken / fewest for (taken, fewest), number in hops.items()) / hops.total()
+    return {"mean": mean, "max": max(taken / fewest for taken, fewest in hops)}
 
 
 def _overlaps(model: Model) -> Iterator[str]:
     for node in model.fabric.nodes:
         bridge = model.bridge(node)
         for table in bridge.tables.values():
-            for clash in islice(table.clashes(), MAX_LISTED):
-                one, other = map(bridge.listing.describe, clash)
+            for pair in islice(table.overlaps(), MAX_LISTED):
+                one, other = map(bridge.listing.describe, pair)
                 yield f"{model.fabric.bridge(node)}: `{one}` and `{other}` have equal priority"
 
 
-def _static(kind: ViolationKind, problems: list[str]) -> Iterator[Violation]:
+def _about_rules(kind: ViolationKind, problems: list[str]) -> Iterator[Violation]:
     if problems:
         yield {
             "kind": kind,
@@ -90,12 +112,14 @@ def _static(kind: ViolationKind, problems: list[str]) -> Iterator[Violation]:
         }
 
 
-def _grouped(model: Model, findings: list[Finding]) -> Iterator[Violation]:
+def _about_packets(model: Model, findings: list[Finding]) -> Iterator[Violation]:
+    """One violation for each kind and reason, shown by a finding with the fewest cuts."""
     fabric = model.fabric
     alike: dict[object, dict[object, Finding]] = defaultdict(dict)
     for each in sorted(findings, key=lambda each: len(each.cuts)):
-        case = each.traffic, each.source, each.target, each.cuts
-        alike[each.kind, each.reason, each.traffic.is_broadcast].setdefault(case, each)
+        case = each.packet_class, each.source, each.target, each.cuts
+        cause = each.kind, each.reason, each.packet_class.is_broadcast
+        alike[cause].setdefault(case, each)
     for cases in alike.values():
         first = next(iter(cases.values()))
         yield {
@@ -103,7 +127,7 @@ def _grouped(model: Model, findings: list[Finding]) -> Iterator[Violation]:
             "reason": first.reason,
             "cases": len(cases),
             "bridges": sorted({each.trace[-1]["bridge"] for each in cases.values()}),
-            "packet": first.traffic.name,
+            "packet": first.packet_class.name,
             "from": fabric.name(first.source),
             "to": None if first.target is None else fabric.name(first.target),
             "failures": _cable_names(model, first.cuts),

@@ -11,8 +11,9 @@ from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl import render
 from cellring.rules.ofctl.parse import Listing, parse_listing
 from cellring.topologies import Network, parse_spec
+from cellring.verifier.conditions import Conditions
 from cellring.verifier.diagnosis import PacketTracer
-from cellring.verifier.model import Circumstances, Model
+from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import packet_classes
 from cellring.verifier.verdict import verify as verify_model
 from tests.mutations import MUTATIONS, mutated
@@ -69,7 +70,7 @@ def brute_force(model, failures):
         for source in range(fabric.servers):
             for target in [source] if traffic.is_broadcast else {*range(fabric.servers)} - {source}:
                 tracer = PacketTracer(model, traffic, source, target)
-                if any(tracer.examine(Circumstances(cuts), 0) for cuts in cut_sets):
+                if any(tracer.examine(Conditions(cuts), 0) for cuts in cut_sets):
                     return False
     return True
 
