@@ -2,6 +2,7 @@
 
 import re
 
+# Each is (the kind of file, a pattern, what to put in place of one match of it).
 MUTATIONS = {
     "deleted flow": ("flows", r"(?m)^.*table=[35].*\n", ""),
     "swapped ports": ("groups", r"output:([23])", lambda port: f"output:{5 - int(port[1])}"),
@@ -9,6 +10,7 @@ MUTATIONS = {
     "missing pop": ("flows", r"load:\w+->eth_src\[\d+\.\.47\],(?=output:1)", ""),
     "ring with no stop": ("flows", r"(?m)^.*table=6,priority=4.*\n", ""),
     "shadowing priority": ("flows", r"(?m)(?<=table=5,priority=)2(?=,eth_dst=02)", "999"),
+    "dropped ARP replies": ("flows", r"\Z", "table=4,priority=99,arp,arp_op=2,actions=drop\n"),
 }
 
 

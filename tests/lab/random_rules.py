@@ -5,13 +5,18 @@ import socket
 import struct
 from collections import Counter
 
-from cellring.rules.fields import ARP, FIELDS, UDP, header_with
+from cellring import InputError
+from cellring.rules.fields import FIELDS, UDP
 from cellring.rules.ofctl import words
-from cellring.rules.ofctl.parse import parse_listing
-from cellring.verifier.packet_classes import PacketClass, ipv4
-from tests.lab.support import await_failover, ofctl
+from cellring.rules.ofctl.parse import parse_files
+from cellring.rules.ofctl.parse_fields import masked_value
+from cellring.verifier.conditions import HashChoice
+from cellring.verifier.packet_classes import ARP_REPLY, ipv4
+from cellring.verifier.packets import PacketSpace
+from cellring.verifier.simulator import Arrival, Simulator
 
-SELECT = 4
+SELECT, LAST_TABLE = 4, 3
+GROUP_KINDS = {1: "ff", 2: "indirect", 3: "all", SELECT: "select", 5: "ff"}
 END_MARK = b"\xff" * 6 + b"\x02" * 6 + b"\x88\xb5" + bytes(46)
 
 MATCHES = [
@@ -24,6 +29,7 @@ WRITES = [
     "load:1->reg0[0]", "set_field:2/2->reg0", "set_field:00:00:00:00:00:01->eth_dst",
     "load:3->eth_src[8..11]", "move:eth_dst[0..1]->reg0[0..1]", "load:3->in_port[]",
     "move:eth_dst[0..7]->eth_src[16..23]", "push_vlan:0x8100,set_field:4103->vlan_vid",
+    "mod_vlan_vid:7",
 ]  # fmt: skip
 OUTPUTS = ["output:1", "output:2", "output:3", "output:4", "output:9", "in_port", "flood", "all"]
 ONLY_FOR = {
@@ -34,80 +40,94 @@ ONLY_FOR = {
 }
 
 
-def install(lab, chance, dead):
-    """Put new rules on s0 with these of its cables cut, and read back what it holds."""
-    names = [lab.fabric.cable_name(cable) for cable in dead]
-    lab.restore("h0-h2", "h0-h4")
-    lab.fail(*names)
-    ofctl(lab, "del-flows", "s0")  # first: Open vSwitch 3.1 aborts if a flow loses two groups
-    ofctl(lab, "del-groups", "s0")
-    ofctl(lab, "add-groups", "s0", "-", input="\n".join(_groups(chance)))
-    for flow in _flows(chance):
-        ofctl(lab, "add-flow", "s0", flow, check=False)  # it refuses a few, which is no matter
-    await_failover(lab, names)
-    return parse_listing("s0", *lab.dumps([0])[0])
+def rules(chance):
+    """The text of some flows and groups that Open vSwitch will load."""
+    groups = "\n".join(_groups(chance))
+    flows = [flow for flow in _flows(chance) if _is_valid(flow)]
+    return "\n".join(flows), groups
+
+
+def _is_valid(flow):
+    """A few lose a prerequisite half-way, such as `ip` after `push_mpls`."""
+    empty_groups = "\n".join(f"group_id={number},type=all" for number in GROUP_KINDS)
+    try:
+        parse_files("s0", [], flow, empty_groups)
+    except InputError:
+        return False
+    return True
 
 
 def _groups(chance):
-    for number, kind in enumerate(["ff", "indirect", "all", "select", "ff"], 1):
-        buckets = []
-        for _ in range(1 if kind == "indirect" else chance.randint(2, 3)):
-            finals = [
-                *OUTPUTS,
-                "resubmit(,3)",
-                *(f"group:{earlier}" for earlier in range(1, min(number, SELECT))),
-            ]
-            actions = chance.sample([*WRITES, "dec_ttl", "pop_vlan"], chance.randrange(3))
-            actions += chance.sample(finals, chance.choice([0, 1, 1, 1, 1, 2]))
-            chance.shuffle(actions)
-            watches = [
-                "watch_port:3,",
-                "watch_port:4,",
-                "watch_port:9,",
-                *["watch_group:1,"] * (number > 1),
-            ]
-            watch = chance.choice({"ff": watches, "select": [*watches, "", ""]}.get(kind, [""]))
-            buckets.append(f"bucket={watch}actions={','.join(actions) or 'drop'}")
+    for number, kind in GROUP_KINDS.items():
+        count = 1 if kind == "indirect" else chance.randint(2, 3)
+        buckets = [_bucket(chance, number, kind) for _ in range(count)]
         yield f"group_id={number},type={kind},{','.join(buckets)}"
 
 
+def _bucket(chance, number, kind):
+    earlier_groups = [f"group:{earlier}" for earlier in range(1, min(number, SELECT))]
+    finals = [*OUTPUTS, "resubmit(,3)", *earlier_groups, "group:99"]
+    actions = chance.sample([*WRITES, "dec_ttl", "pop_vlan"], chance.randrange(3))
+    actions += chance.sample(finals, chance.choice([0, 1, 1, 1, 1, 2]))
+    chance.shuffle(actions)
+    watches = ["watch_port:3,", "watch_port:4,", "watch_port:9,"]
+    if number > 1:
+        watches.append("watch_group:1,")
+    watch = chance.choice({"ff": watches, "select": [*watches, "", ""]}.get(kind, [""]))
+    return f"bucket={watch}actions={','.join(actions) or 'drop'}"
+
+
 def _flows(chance):
-    # Open vSwitch 3.1 aborts if a pop_mpls or a select group comes with an action set pending.
     with_sets = chance.random() < 0.5
-    numbers = [number for number in range(1, 6) if number != SELECT or not with_sets]
     yield "priority=999,dl_type=0x88b5,actions=all,in_port"
-    for table in range(4):
+    for table in range(LAST_TABLE + 1):
         for priority, match in enumerate(["", *chance.sample(MATCHES, 5)]):
-            own = ONLY_FOR.get(match.partition(",")[0], [])
-            onward = [f"resubmit(,{later})" for later in range(table + 1, 4)] + [
-                "resubmit(3,3)"
-            ] * (table < 3)
-            groups = [f"group:{number}" for number in numbers] * (table < 3)
-            pool = [*WRITES, *OUTPUTS, *own * 4, *onward, *groups, "output:reg0[0..1]"]
-            actions = chance.choices(pool, k=chance.randrange(4))
-            if actions.count("strip_vlan") > 1:
-                actions = ["strip_vlan"]  # Open vSwitch would refuse the second
-            if match == "ip" and chance.random() < 0.5:
-                actions.append("push_mpls:0x8847")
-            elif match.startswith("mpls") and not with_sets and chance.random() < 0.4:
-                actions.append("pop_mpls:0x8847" if "bos=0" in match else "pop_mpls:0x0800")
-            elif table < 3 and with_sets:
-                actions += ["clear_actions"] * (chance.random() < 0.1)
-                written = chance.sample([*WRITES[:4], *OUTPUTS, "group:2"], chance.randrange(3))
-                actions += [f"write_actions({','.join(written)})"] * bool(written)
-            actions += ["write_metadata:2/2"] * (chance.random() < 0.2)
-            if table < 3 and chance.random() < 0.7:
-                actions.append(f"goto_table:{chance.randint(table + 1, 3)}")
-            yield f"table={table},priority={priority},{match},actions={','.join(actions) or 'drop'}"
+            actions = ",".join(_actions(chance, table, match, with_sets)) or "drop"
+            yield f"table={table},priority={priority},{match},actions={actions}"
+
+
+def _actions(chance, table, match, with_sets):
+    # Open vSwitch 3.1 aborts if a pop_mpls or a select group comes with an action set pending.
+    pool = [*WRITES, *OUTPUTS, *ONLY_FOR.get(match.partition(",")[0], []) * 4, "output:reg0[0..1]"]
+    if table < LAST_TABLE:
+        pool += [f"resubmit(,{later})" for later in range(table + 1, LAST_TABLE + 1)]
+        pool += [f"group:{number}" for number in GROUP_KINDS if number != SELECT or not with_sets]
+        pool.append(f"resubmit(3,{LAST_TABLE})")
+    actions = chance.choices(pool, k=chance.randrange(4))
+    if match == "ip" and chance.random() < 0.5:
+        actions.append("push_mpls:0x8847")
+    elif match.startswith("mpls") and not with_sets and chance.random() < 0.4:
+        actions.append("pop_mpls:0x8847" if "bos=0" in match else "pop_mpls:0x0800")
+    elif table < LAST_TABLE and with_sets:
+        if chance.random() < 0.1:
+            actions.append("clear_actions")
+        if written := chance.sample([*WRITES[:4], *OUTPUTS, "group:2"], chance.randrange(3)):
+            actions.append(f"write_actions({','.join(written)})")
+    if chance.random() < 0.2:
+        actions.append("write_metadata:2/2")
+    if table < LAST_TABLE and chance.random() < 0.7:
+        actions.append(f"goto_table:{chance.randint(table + 1, LAST_TABLE)}")
+    return actions
 
 
 def packet(chance):
-    """PacketClass from h1, and its target."""
-    arp = PacketClass(
-        "", header_with(eth_type=ARP, arp_op=2), ("eth_src", "arp_spa"), ("eth_dst", "arp_tpa")
-    )
+    """The class of a packet from h1, and its target."""
     udp = ipv4(tp_dst=chance.choice([1, 9]))
-    return chance.choice([arp, udp, udp]), chance.randrange(2, 8)
+    return chance.choice([ARP_REPLY, udp, udp]), chance.randrange(2, 8)
+
+
+def predictions(model, packet_class, target):
+    """The header that h1 sends, and what s0 sends on under each choice that its hashes have."""
+    space = PacketSpace(model.fabric, packet_class, [1], [target])
+    arrival, simulator = Arrival.by(0, 2, space.as_sent), Simulator(model, space)
+    allowed, pending = [], [frozenset()]
+    while pending:
+        choices = pending.pop()
+        outcome = simulator.outcome(arrival, frozenset(), choices)
+        allowed.append(Counter((sent.port, sent.header.bits) for sent, _ in outcome.sent))
+        untaken = [each for each in outcome.dependencies if isinstance(each, HashChoice)]
+        pending += [choices | {choice} for choice in untaken]
+    return space.as_sent.bits, allowed
 
 
 def frame(header):
@@ -166,11 +186,12 @@ def frames_in_trace(trace, header, port_numbers):
             if action in ("hash", "recirc"):
                 return None
             if action.isdecimal() and action in port_numbers:
-                sent[int(port_numbers[action]), header] += 1
+                sent[port_numbers[action], header] += 1
             elif action == "set":
                 for key, value in values.items():
-                    name = words.field_name(_DATAPATH_FIELDS[text.partition("(")[0]] + key)
-                    header = write(name, *words.masked(name, value))
+                    name = _DATAPATH_FIELDS[text.partition("(")[0]] + key
+                    name = "nw_ttl" if name == "ip_ttl" else name
+                    header = write(name, *masked_value(name, value))
             elif action == "push_vlan":
                 header = write("vlan_tci", int(values["pcp"]) << 13 | 0x1000 | int(values["vid"]))
             elif action == "pop_vlan":

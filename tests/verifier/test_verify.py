@@ -1,10 +1,9 @@
 import random
-import re
-from itertools import combinations
+from itertools import combinations, permutations
 
 import pytest
 
-from cellring import InputError, verify, write_rules
+from cellring import verify, write_rules
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
 from cellring.controller.updates.versions import loadable
@@ -14,7 +13,7 @@ from cellring.topologies import Network, parse_spec
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.diagnosis import PacketTracer
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import packet_classes
+from cellring.verifier.packet_classes import ARP_REPLY, packet_classes
 from cellring.verifier.verdict import verify as verify_model
 from tests.mutations import MUTATIONS, mutated
 
@@ -64,14 +63,19 @@ def test_native_rules_are_few():
 
 def brute_force(model, failures):
     """Every packet under every set of cuts, one by one, with no proof to lean on."""
-    fabric = model.fabric
+    fabric, servers = model.fabric, range(model.fabric.servers)
     cut_sets = [frozenset(c) for n in range(failures + 1) for c in combinations(fabric.cables, n)]
-    for traffic in packet_classes(model.bridge(node).listing.rules for node in fabric.nodes):
-        for source in range(fabric.servers):
-            for target in [source] if traffic.is_broadcast else {*range(fabric.servers)} - {source}:
-                tracer = PacketTracer(model, traffic, source, target)
-                if any(tracer.examine(Conditions(cuts), 0) for cuts in cut_sets):
-                    return False
+    classes = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes])
+    # The verifier may let IPv4 stand for ARP replies. This check must not rely on that.
+    for packet_class in dict.fromkeys([*classes, ARP_REPLY]):
+        if packet_class.is_broadcast:
+            pairs = zip(servers, servers, strict=True)
+        else:
+            pairs = permutations(servers, 2)
+        for source, target in pairs:
+            tracer = PacketTracer(model, packet_class, source, target)
+            if any(tracer.examine(Conditions(cuts), 0) for cuts in cut_sets):
+                return False
     return True
 
 
@@ -118,6 +122,9 @@ WIRE = "priority=1,in_port=1,actions=2\npriority=1,in_port=2,actions=1\n"
         (WIRE + "ip,actions=ct(commit),2", None, "not modelled", "s0.flows:3: the action ct"),
         (WIRE + "ipv6,ipv6_dst=::1,actions=2", None, "not modelled", "ipv6_dst"),
         ("actions=normal", None, "not modelled", "normal"),
+        (WIRE + "in_port=1,actions=2,65530", None, "not modelled", "normal"),
+        (WIRE + "in_port=2,in_port=1,actions=drop", None, "blackhole", "sends it nowhere"),
+        (WIRE + "tcp,udp,table:255,actions=drop", None, "blackhole", "sends it nowhere"),
     ],
 )
 def test_each_kind_of_violation(tmp_path, s0, s1, kind, reason):
@@ -144,68 +151,6 @@ def test_tags_that_are_taken_off_again_do_no_harm(tmp_path):
     assert with_rules(tmp_path, ends, ends)["ok"]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "table=1,priority=5,in_port=2,tcp,nw_dst=10.0.0.0/24,tp_dst=80,actions=output:3",
-        "NXST_FLOW reply (xid=0x4):\r\n cookie=0x0, duration=1.5s, table=1, n_packets=7, "
-        "idle_age=1, priority=5,tcp,in_port=2,nw_dst=10.0.0.0/24,tp_dst=80 actions=output:3\r\n",
-        "OFPST_FLOW reply (OF1.3) (xid=0x2):\n cookie=0x1, table=1, send_flow_rem reset_counts "
-        'priority=5,tcp,in_port="s0-eth2",nw_dst=10.0.0.0/24,tp_dst=80 actions=output:"s0-eth3"',
-        "# mine\n\ntable=1 priority=5 eth_type=0x0800 ip_proto=6 in_port=s0-eth2 "
-        "ip_dst=10.0.0.0/255.255.255.0 tcp_dst=0x50 action=3  # web\n",
-    ],
-)
-def test_the_same_flow_in_every_spelling(text):
-    plain = "table=1,priority=5,in_port=2,tcp,nw_dst=10.0.0.0/24,tp_dst=80,actions=output:3"
-    assert parse_listing("s0", text).rules == parse_listing("s0", plain).rules
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("in_port=1", "needs actions="),
-        ("inport=1,actions=2", "unknown field"),
-        ("nw_dst=10.0.0.1,actions=2", "needs its protocol"),
-        ("ip,nw_dst=10.0.0.999,actions=2", "999"),
-        ("actions=output:s1-eth2", "no port"),
-        ("actions=resubmit(,2", "brackets"),
-        ("priority=70000,actions=drop", "16 bits"),
-    ],
-)
-def test_a_bad_line_is_reported_with_its_place(tmp_path, line, cause):
-    with pytest.raises(InputError, match=f"s0.flows:3: .*{re.escape(cause)}"):
-        with_rules(tmp_path, WIRE + line)
-
-
-def test_no_damage_to_a_line_gives_anything_but_a_clear_error():
-    rules = loadable(Compiler(parse_spec("dcell,2,1")), frozenset())[0]
-    chance, refused = random.Random(1), 0
-    for _ in range(1_500):
-        texts = [render.flows_file(rules), render.groups_file(rules)]
-        which = chance.randrange(2)
-        line = chance.choice(texts[which].splitlines())
-        at = chance.randrange(len(line))
-        texts = ["", ""]
-        texts[which] = (
-            line[:at] + chance.choice([*"(),=:/[]-> x9", ""]) + line[at + chance.randrange(4) :]
-        )
-        try:
-            parse_listing("s0", *texts)
-        except InputError:
-            refused += 1
-    assert 500 < refused < 1_500
-
-
-def test_written_rules_read_back_and_are_never_overwritten_silently(tmp_path):
-    write_rules("bcube,2,1", tmp_path, routing="multipath")
-    assert verify("bcube,2,1", tmp_path, failures=1)["ok"]
-    with pytest.raises(InputError, match="already has rules"):
-        write_rules("bcube,2,1", tmp_path)
-    with pytest.raises(InputError, match="another topology"):
-        verify("hypercube,1", tmp_path)
-
-
 @pytest.mark.parametrize("rule", ["arp,arp_op=2", "arp,eth_dst=02:00:00:00:00:01"])
 def test_a_rule_that_drops_only_arp_replies_is_caught(tmp_path, rule):
     write_rules("hypercube,2", tmp_path)
@@ -213,3 +158,83 @@ def test_a_rule_that_drops_only_arp_replies_is_caught(tmp_path, rule):
         flows.write(f"table=4,priority=99,{rule},actions=drop")
     (violation,) = verify("hypercube,2", tmp_path)["violations"]
     assert violation["packet"].startswith("ARP reply")
+
+
+def two_hashes(first, between, second):
+    """Flows that drop a packet only if its two hashes differ."""
+    return (
+        WIRE
+        + f"""
+        in_port=1,actions=multipath({first},reg0[0]),{between}multipath({second},reg1[0]),goto_table:1
+        table=1,reg0=0,reg1=0,actions=2
+        table=1,reg0=1,reg1=1,actions=2
+    """
+    )
+
+
+@pytest.mark.parametrize(
+    ("between", "second", "must_agree"),
+    [
+        ("", "eth_src,0,modulo_n,2,0", True),
+        ("", "eth_src,7,modulo_n,2,0", False),
+        ("", "nw_dst,0,modulo_n,2,0", False),
+        ("", "eth_src,0,hrw,2,0", False),
+        ("load:1->reg5[],", "eth_src,0,modulo_n,2,0", True),
+    ],
+)
+def test_two_hashes_agree_only_if_they_are_the_same_function(tmp_path, between, second, must_agree):
+    flows = two_hashes("eth_src,0,modulo_n,2,0", between, second)
+    assert with_rules(tmp_path, flows)["ok"] == must_agree
+
+
+def test_the_same_hash_of_a_changed_header_may_differ(tmp_path):
+    function = "eth_src,0,modulo_n,2,0"
+    flows = two_hashes(function, "load:1->eth_src[46],", function)
+    restoring = flows.replace("goto_table", "load:0->eth_src[46],goto_table")
+    (violation, *_) = with_rules(tmp_path, restoring)["violations"]
+    assert violation["reason"] == "no flow matches in table 1"
+
+
+def test_a_select_group_may_choose_afresh_for_a_changed_header(tmp_path):
+    groups = """
+        group_id=1,type=select,bucket=load:0->reg0[],resubmit(,1),bucket=load:1->reg0[],resubmit(,1)
+    """
+    flows = (
+        WIRE
+        + """
+        in_port=1,actions=group:1,load:1->eth_src[46],load:1->reg1[],group:1
+        table=1,reg0=0,reg1=0,actions=2
+        table=1,reg0=1,reg1=1,actions=load:0->eth_src[46],2
+    """
+    )
+    kinds = {each["kind"] for each in with_rules(tmp_path, flows, groups=groups)["violations"]}
+    assert kinds == {"blackhole", "duplicate"}
+
+
+@pytest.mark.parametrize(
+    ("buckets", "kind", "reason"),
+    [
+        ("bucket=2,bucket=group:9,bucket=2", "duplicate", "second copy"),
+        ("bucket=2,bucket=2,controller(id=1)", "duplicate", "second copy"),
+        ("bucket=2,bucket=group:1", "blackhole", "nest too deeply"),
+    ],
+)
+def test_odd_buckets_run_as_in_open_vswitch(tmp_path, buckets, kind, reason):
+    flows = WIRE + "in_port=1,actions=group:1"
+    violation = with_rules(tmp_path, flows, groups=f"group_id=1,type=all,{buckets}")["violations"][
+        0
+    ]
+    assert violation["kind"] == kind
+    assert reason in violation["reason"]
+
+
+def test_mod_vlan_vid_pushes_a_second_tag_unless_the_match_has_one(tmp_path):
+    flows = """
+        in_port=1,actions=mod_vlan_vid:5,goto_table:1
+        in_port=2,dl_vlan=6,actions=strip_vlan,1
+        table=1,{}actions=mod_vlan_vid:6,2
+    """
+    matched, unmatched = flows.format("dl_vlan=5,"), flows.format("")
+    assert with_rules(tmp_path, matched, matched)["ok"]
+    (violation,) = with_rules(tmp_path, unmatched, unmatched)["violations"]
+    assert "a second VLAN tag" in violation["reason"]

@@ -262,7 +262,8 @@ class _Reader:
     def _set_vlan(self, name: str, argument: str) -> Sequence[Action]:
         """`mod_vlan_*` pushes a tag unless the match guarantees one, whatever the packet has."""
         actions: list[Action] = []
-        if name.startswith("mod_") and not self._guarantees.has_vlan:
+        is_tagged = self._guarantees.has_vlan and self._place is not Place.BUCKET
+        if name.startswith("mod_") and not is_tagged:
             actions.append(self._push_vlan())
         if name.endswith("_vid"):
             write = f"{words.number(argument, 12) | VLAN_PRESENT}->vlan_vid"

@@ -43,6 +43,8 @@ def parse_group(line: str, names: PortNames) -> tuple[int, Group]:
     kind = _KINDS[options["type"]]
     if kind == "indirect" and len(bucket_texts) != 1:
         raise ValueError("an indirect group needs exactly one bucket")
+    if not bucket_texts and options.keys() != {"group_id", "type"}:
+        raise ValueError("a group with no buckets cannot have a selection_method")
     buckets = tuple(_bucket(text, kind, names) for text in bucket_texts)
     return _identifier(options["group_id"]), Group(kind, buckets)
 

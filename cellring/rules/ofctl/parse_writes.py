@@ -82,8 +82,9 @@ def loads(field: str, value: int, mask: int) -> list[Load]:
     elif field == "vlan_vid":
         field = "vlan_tci"
     lowest_bit_first = f"{mask:b}"[::-1]
-    runs = [Bits(field, run.start(), len(run[0])) for run in re.finditer("1+", lowest_bit_first)]
-    return [Load(bits, bits.read(value)) for bits in runs]
+    runs = re.finditer("1{1,64}", lowest_bit_first)  # one load carries at most 64 bits
+    all_bits = [Bits(field, run.start(), len(run[0])) for run in runs]
+    return [Load(bits, bits.read(value)) for bits in all_bits]
 
 
 def _sides(argument: str) -> tuple[str, str]:
