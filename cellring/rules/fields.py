@@ -33,6 +33,10 @@ class Field:
     def mask(self) -> int:
         return ((1 << self.width) - 1) << self.offset
 
+    @cached_property
+    def has_prerequisites(self) -> bool:
+        return bool(self.eth_types) or self.needs_vlan
+
     def read(self, header: int) -> int:
         return (header & self.mask) >> self.offset
 
@@ -137,10 +141,11 @@ FIELDS = {
     "arp_sha": _whole("arp_sha", _ANY_ARP),
     "arp_tha": _whole("arp_tha", _ANY_ARP),
 }
+_VLAN_PRESENT_BIT = FIELDS["vlan_tci"].holding(VLAN_PRESENT)
 
 
 def has_vlan(header: int) -> bool:
-    return bool(FIELDS["vlan_tci"].read(header) & VLAN_PRESENT)
+    return bool(header & _VLAN_PRESENT_BIT)
 
 
 def located(bits: Bits) -> Field:

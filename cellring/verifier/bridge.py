@@ -43,18 +43,17 @@ class BridgePass:
     ) -> None:
         self._bridge, self._lookups, self._conditions, self._log = bridge, lookups, conditions, log
         self._space = lookups.space
-        self._ports = Ports(bridge, conditions, self._report_drop)
+        self._ports = Ports(bridge, conditions, log)
         self._table = self._depth = self._resubmits = 0
         self._abandoned: PacketSet = 0
         """Open vSwitch gave up on these, and so sends none of their copies."""
         self._skipping: list[Branch] = []
         """These skip the rest of the current list of actions."""
-        self._drop_reason = "the flow sends it nowhere"
 
     def run(self, packets: PacketSet, header: Header) -> tuple[list[Sent], str | None]:
         """What leaves the bridge, and why not if nothing does or a copy is lost."""
         if not self._ports.receive(header):
-            return [], self._drop_reason
+            return [], self._ports.drop_reason
         for branch in self._look_up(0, Branch(packets, header), header):
             if branch.action_set:
                 self._note("action set")
@@ -65,7 +64,7 @@ class BridgePass:
             sent = [each for each in sent if each.packets]
         if sent and not self._ports.lost_a_copy:
             return sent, None
-        return sent, self._drop_reason
+        return sent, self._ports.drop_reason
 
     # Tables
 
@@ -78,7 +77,7 @@ class BridgePass:
                 continue
             part = Branch(packets, branch.header, branch.action_set)
             if match is None:
-                self._report_drop(f"no flow matches in table {table}")
+                self._ports.report_drop(f"no flow matches in table {table}")
                 results.append(part)
                 continue
             if self._log is not None:
@@ -137,10 +136,11 @@ class BridgePass:
             return self._skip_rest(branch, f"there is no group {action.group}")
         positions = self._conditions.buckets_to_run(action.group, branch.header, branch.packets)
         if not positions:
-            self._report_drop("the group has no live bucket")
+            self._ports.report_drop("the group has no live bucket")
         branches = [branch]
         for position in positions:
-            self._note(f"group {action.group} ({group.kind}), bucket {position}")
+            if self._log is not None:
+                self._log.append(f"group {action.group} ({group.kind}), bucket {position}")
             actions = in_set_order(group.buckets[position].actions)
             self._depth += 1
             after = [each for before in branches for each in self._apply(actions, before)]
@@ -156,7 +156,7 @@ class BridgePass:
         field = located(action.bits)
         for port, packets in self._space.split_by_value(branch.header, field, branch.packets):
             if port > 0xFFFF:
-                self._report_drop("no such port")
+                self._ports.report_drop("no such port")
             else:
                 self._ports.output(foreign.widened_port(port), packets, branch.header)
         return [branch]
@@ -195,17 +195,13 @@ class BridgePass:
     # Drops
 
     def _skip_rest(self, branch: Branch, reason: str) -> list[Branch]:
-        self._report_drop(reason)
+        self._ports.report_drop(reason)
         self._skipping.append(branch)
         return []
 
     def _abandon(self, branch: Branch, reason: str) -> None:
-        self._report_drop(reason)
+        self._ports.report_drop(reason)
         self._abandoned |= branch.packets
-
-    def _report_drop(self, reason: str) -> None:
-        self._drop_reason = reason
-        self._note(reason)
 
     def _note(self, line: str) -> None:
         if self._log is not None:
@@ -232,6 +228,8 @@ _METHODS: dict[type, Callable[[BridgePass, Any, Branch], list[Branch]]] = {
 
 def _rejoined(branches: list[Branch], header: Header) -> list[Branch]:
     """A bucket's changes to the header end with it, so its branches become one again."""
+    if len(branches) == 1:
+        return [Branch(branches[0].packets, header, branches[0].action_set)]
     by_action_set: dict[Actions, PacketSet] = {}
     for branch in branches:
         add(by_action_set, branch.action_set, branch.packets)

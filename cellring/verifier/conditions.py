@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cellring.rules.fields import mask_of
 from cellring.rules.values import Bucket, Spread
 from cellring.topologies import Cable
-from cellring.verifier.model import PORT_DOWN, BridgeModel
+from cellring.verifier.model import BridgeModel
 from cellring.verifier.packets import Header, PacketSet, add
 
 MAX_WATCH_DEPTH = 128  # Open vSwitch's own limit
@@ -51,9 +51,10 @@ class BridgeConditions:
     ) -> None:
         self._bridge, self._as_sent, self._cut, self._choices = bridge, as_sent, cut, choices
         self.dependencies: Dependencies = {}
+        self.has_hashed = False
 
     def port_is_live(self, port: int, packets: PacketSet) -> bool:
-        if self._bridge.port_config.get(port, 0) & PORT_DOWN:
+        if port in self._bridge.ports_set_down:
             return False
         peer = self._bridge.peers.get(port)
         if peer is None:
@@ -85,6 +86,7 @@ class BridgeConditions:
 
     def _hashed(self, hash_key: Hashable, options: list[int], packets: PacketSet) -> list[int]:
         """Any packet may hash to any option. Take the first unless told, and record the rest."""
+        self.has_hashed = True
         if self._choices is None:
             return options
         others = [HashChoice(self._bridge.node, hash_key, at) for at in range(1, len(options))]
@@ -106,7 +108,7 @@ class BridgeConditions:
         if len(watched_groups) >= MAX_WATCH_DEPTH:
             return False
         port, number = bucket.watch_port, bucket.watch_group
-        if port is not None and self._port_looks_live(port, packets):
+        if port is not None and (self.port_is_live(port, packets) or self._only_looks_live(port)):
             return True
         if number is None:
             return port is None
@@ -116,9 +118,8 @@ class BridgeConditions:
         watched_groups += (number,)
         return any(self._bucket_is_live(each, packets, watched_groups) for each in group.buckets)
 
-    def _port_looks_live(self, port: int, packets: PacketSet) -> bool:
-        if self.port_is_live(port, packets):
-            return True
+    def _only_looks_live(self, port: int) -> bool:
         peer = self._bridge.peers.get(port)
-        is_set_down = self._bridge.port_config.get(port, 0) & PORT_DOWN
-        return peer is not None and peer.cable in self._bridge.unnoticed and not is_set_down
+        if peer is None or port in self._bridge.ports_set_down:
+            return False
+        return peer.cable in self._bridge.unnoticed

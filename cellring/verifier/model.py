@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from cellring.rules.ofctl.parse import Listing
@@ -34,6 +34,10 @@ class BridgeModel:
     """Cut cables that still look live."""
     port_config: Mapping[int, int]
     """The OFPPC_* bits of each port that has any."""
+
+    @cached_property
+    def ports_set_down(self) -> set[int]:
+        return {port for port, bits in self.port_config.items() if bits & PORT_DOWN}
 
 
 class Model:

@@ -4,7 +4,6 @@ The sources are `may_receive`, `flood_packets` and `check_output_prerequisites` 
 ofproto/ofproto-dpif-xlate.c.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from cellring.rules.fields import FIELDS, ON_THE_WIRE, has_vlan
@@ -28,22 +27,30 @@ class Sent(NamedTuple):
 
 
 class Ports:
-    """Collects what leaves a bridge in one pass. `report_drop` is told why anything does not."""
+    """Collects what leaves a bridge in one pass, and the reason why anything does not."""
 
     def __init__(
-        self, bridge: BridgeModel, conditions: BridgeConditions, report_drop: Callable[[str], None]
+        self, bridge: BridgeModel, conditions: BridgeConditions, log: list[str] | None
     ) -> None:
-        self._bridge, self._conditions, self._report_drop = bridge, conditions, report_drop
+        self._bridge, self._conditions, self._log = bridge, conditions, log
         self.sent: list[Sent] = []
         self.lost_a_copy = False
+        self.drop_reason = "the flow sends it nowhere"
+
+    def report_drop(self, reason: str) -> None:
+        self.drop_reason = reason
+        if self._log is not None:
+            self._log.append(reason)
 
     def receive(self, header: Header) -> bool:
         """Whether the port that the packets come in by accepts them."""
+        if not self._bridge.port_config:
+            return True
         config = self._bridge.port_config.get(_IN_PORT.read(header.bits), 0)
         if config & PORT_DOWN:
-            self._report_drop("the port that it comes in by is down")
+            self.report_drop("the port that it comes in by is down")
         elif config & NO_RECEIVE:
-            self._report_drop("the port that it comes in by is set to no-receive")
+            self.report_drop("the port that it comes in by is set to no-receive")
         return not config & (PORT_DOWN | NO_RECEIVE)
 
     def output(self, port: int, packets: PacketSet, header: Header) -> None:
@@ -54,17 +61,17 @@ class Ports:
                 if each != in_port:
                     self._send(each, packets, header, is_flood=port == FLOOD)
         elif port in (CONTROLLER, LOCAL):
-            self._report_drop("it is sent to the controller or to the bridge itself")
+            self.report_drop("it is sent to the controller or to the bridge itself")
         elif port in (NORMAL, TABLE):
             raise NotModelledError("output to NORMAL or TABLE by way of a register")
         elif port == in_port:
-            self._report_drop("output to the port that it came in by is dropped")
+            self.report_drop("output to the port that it came in by is dropped")
         else:
             self._send(in_port if port == IN_PORT else port, packets, header)
 
     def _send(self, port: int, packets: PacketSet, header: Header, is_flood: bool = False) -> None:
         if obstacle := self._obstacle(port, packets, is_flood):
-            self._report_drop(obstacle)
+            self.report_drop(obstacle)
             self.lost_a_copy = True
             return
         kept = ON_THE_WIRE if has_vlan(header.bits) else _UNTAGGED

@@ -22,7 +22,7 @@ TagAction = PushVlan | PopVlan | PushMpls | PopMpls
 def loaded(space: PacketSpace, action: Load, header: Header, packets: PacketSet) -> Header:
     """The header after a load. A load to a field that the packets lack does nothing."""
     field = _located(action.bits)
-    if not field.exists_in(header.bits):
+    if field.has_prerequisites and not field.exists_in(header.bits):
         return header
     return space.written(header, field, action.value, packets)
 

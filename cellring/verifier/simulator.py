@@ -81,6 +81,7 @@ class Outcome(NamedTuple):
     dependencies: Dependencies
     drop_reason: str | None
     log: list[str] | None
+    has_hashed: bool
 
 
 class Simulator:
@@ -110,6 +111,8 @@ class Simulator:
         outcome = self._outcomes.get(key)
         if outcome is None:
             outcome = self._outcomes[key] = self._pass_through(arrival, cuts, choices)
+            if choices is None and not outcome.has_hashed:  # then it is also right for no choices
+                self._outcomes[(arrival, False, *own_cuts)] = outcome
         return outcome
 
     def _pass_through(
@@ -125,7 +128,7 @@ class Simulator:
         bridge_pass = BridgePass(bridge, self._lookups, conditions, log)
         sent, drop_reason = bridge_pass.run(packets, arrival.header)
         copies = [(each, _next_arrival(bridge, each)) for each in sent]
-        return Outcome(copies, conditions.dependencies, drop_reason, log)
+        return Outcome(copies, conditions.dependencies, drop_reason, log, conditions.has_hashed)
 
     def simulate(
         self,
@@ -135,7 +138,7 @@ class Simulator:
         stop_at: Mapping[Arrival, PacketSet],
     ) -> Simulation:
         """Follow every copy until it is delivered, is dropped, loops or is among `stop_at`."""
-        simulation = Simulation()
+        simulation, both = Simulation(), self.space.both
         seen: set[Arrival] = set()
         looping = 0
         visits_left = MAX_VISITS_PER_BRIDGE * len(self.model.fabric.nodes)
@@ -155,10 +158,10 @@ class Simulator:
             if outcome.drop_reason:
                 simulation.drops.append(visit)
             for condition, dependent in outcome.dependencies.items():
-                if affected := self.space.both(dependent, visit.packets):
+                if affected := both(dependent, visit.packets):
                     add(simulation.dependencies, condition, affected)
             for sent, arrival in outcome.sent:
-                going = self.space.both(sent.packets, visit.packets)
+                going = both(sent.packets, visit.packets)
                 if not going:
                     continue
                 if arrival is None:
