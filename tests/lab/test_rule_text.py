@@ -30,7 +30,7 @@ def is_accepted(flows="", groups=""):
 def assert_read_as_loaded(bridge, flows, groups):
     ours = parse_files("s0", PORTS, flows, groups)
     assert bridge.load("\n".join(cleaned_lines(flows)), "\n".join(cleaned_lines(groups))) is None
-    for option in ("--no-names", "--names"):
+    for option in ("--no-names", "--names", "--color=always"):
         held = bridge.listing(option)
         misread = ours.rules.flows.items() - held.rules.flows.items()
         assert [ours.describe(match) for match, _ in misread] == []

@@ -36,6 +36,8 @@ def test_text_means_what_it_does_to_open_vswitch(text, plain):
         'priority=5,tcp,in_port="s0-eth2",nw_dst=10.0.0.0/24,tp_dst=80 actions=output:"s0-eth3"',
         "# mine\n\ntable=1 priority=5 eth_type=0x0800 ip_proto=6 in_port=s0-eth2 "
         "ip_dst=10.0.0.0/255.255.255.0 tcp_dst=0x50 action=3  # web\n",
+        "table=1,priority=5,\x1b[36m\x1b[Ktcp\x1b[m\x1b[K,in_port=2,nw_dst=10.0.0.0/24,tp_dst=80 "
+        "\x1b[01;31mactions=\x1b[moutput:3",
         "add table=1,\N{NO-BREAK SPACE}priority=5,tcp,in_port=2,nw_dst=10.0.0.0/24,tp_dst=80\t"
         "actions=s0-eth3",
     ],
