@@ -24,8 +24,8 @@ PORT_SETTINGS = {"no-flood": NO_FLOOD, "no-forward": NO_FORWARD, "no-receive": N
 
 
 def test_written_rules_load_and_forward_and_dumps_of_them_verify(tmp_path):
-    write_rules("dcell,3,1", tmp_path)
-    with Lab("dcell,3,1", rules=str(tmp_path)) as lab:
+    write_rules("dcell,2,1", tmp_path)
+    with Lab("dcell,2,1", rules=str(tmp_path)) as lab:
         assert lab.status()["controller"] == "none"
         lab.fail("h0-w0")
         await_failover(lab, ["h0-w0"])
@@ -38,8 +38,8 @@ def test_written_rules_load_and_forward_and_dumps_of_them_verify(tmp_path):
             groups = "ovs-ofctl -O OpenFlow13 --names dump-groups $b >$b.groups"
             dump = f"ovs-ofctl {style} dump-flows $b >$b.flows; {groups}"
             on_every_daemon(lab, f"(cd {tmp_path}; for b in $(ovs-vsctl list-br); do {dump}; done)")
-            assert verify("dcell,3,1", tmp_path, failures=1)["ok"]
-    with Lab("dcell,3,1", rules=str(tmp_path)) as lab:  # dumps load too
+            assert verify("dcell,2,1", tmp_path, failures=1)["ok"]
+    with Lab("dcell,2,1", rules=str(tmp_path)) as lab:  # dumps load too
         assert_delivers(lab, origins=[0])
 
 

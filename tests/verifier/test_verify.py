@@ -67,7 +67,7 @@ def brute_force(model, failures):
     cut_sets = [frozenset(c) for n in range(failures + 1) for c in combinations(fabric.cables, n)]
     classes = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes])
     # The verifier may let IPv4 stand for ARP replies. This check must not rely on that.
-    for packet_class in dict.fromkeys([*classes, ARP_REPLY]):
+    for packet_class in dict.fromkeys([ARP_REPLY, *classes]):
         if packet_class.is_broadcast:
             pairs = zip(servers, servers, strict=True)
         else:
