@@ -16,6 +16,7 @@ from cellring.cli import (
     stock_mininet,
     studies,
 )
+from cellring.cli.output import note
 from cellring.errors import CellringError
 
 app = typer.Typer(
@@ -46,5 +47,5 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    print(f"cellring: {problem}", file=sys.stderr)
+    note(f"cellring: {problem}")
     sys.exit(2)

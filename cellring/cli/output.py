@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from cellring.errors import escape_controls
+
 
 def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result))
@@ -14,7 +16,8 @@ def print_json(result: Mapping[str, Any]) -> None:
 def print_facts(facts: Mapping[str, object]) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
-        print(f"{name:<{width}}  {value}".replace("\n", "\n" + " " * (width + 2)))
+        lines = escape_controls(f"{name:<{width}}  {value}")
+        print(lines.replace("\n", "\n" + " " * (width + 2)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
@@ -30,7 +33,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(escape_controls(text), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -48,7 +51,9 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     def log(step: str) -> None:
         nonlocal last
-        if (name := step.partition(" (")[0]) != last:
-            note(last := name)
+        name = step.partition(" (")[0]
+        if name != last:
+            note(name)
+            last = name
 
     yield log

@@ -1,7 +1,6 @@
 """Verifies and traces the rules that a lab's bridges really hold."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Iterator
 
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.updates.versions import loadable
@@ -21,6 +20,8 @@ from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import ipv4
 from cellring.verifier.results import Trace, Verdict
 
+PortConfig = dict[int, dict[int, int]]
+
 _PING = ipv4("ping", nw_proto=ICMP, tp_src=8, tp_dst=0)
 
 
@@ -34,18 +35,18 @@ def trace(keeper: Client, fabric: Fabric, options: LabOptions, source: str, targ
     if ends[0] == ends[1]:
         raise InputError(f"a trace needs two different servers, not {source} twice")
 
-    @cache
-    def dump_of(node: int) -> BridgeDump:
-        return keeper.ask(DumpBridges([node]))[0]
+    # Only the bridges that the ping reaches are read, each as it gets there.
+    port_config: PortConfig = {node: {} for node in fabric.nodes}
 
     def listing_of(node: int) -> Listing:
-        listing = _listing(fabric, node, dump_of(node))
+        (dump,) = keeper.ask(DumpBridges([node]))
+        listing, port_config[node] = _listing(fabric, node, dump), dump.port_config
         if listing.not_modelled:
             raise NotModelledError(next(iter(listing.not_modelled)))
         return listing
 
     seen = keeper.ask(TakeSnapshot(read_bridges=False))
-    model = _model(fabric, options, seen, listing_of, lambda node: dump_of(node).port_config)
+    model = _model(fabric, options, seen, listing_of, port_config)
     try:
         return diagnosis.trace(model, _PING, *ends)
     except NotModelledError as what:
@@ -58,7 +59,8 @@ def verify(
     seen = keeper.ask(TakeSnapshot(read_bridges=False))
     dumps = keeper.ask(DumpBridges(list(fabric.nodes)))
     listings = [_listing(fabric, node, dump) for node, dump in enumerate(dumps)]
-    model = _model(fabric, options, seen, listings.__getitem__, lambda n: dumps[n].port_config)
+    port_config = {node: dump.port_config for node, dump in enumerate(dumps)}
+    model = _model(fabric, options, seen, listings.__getitem__, port_config)
     differences = _differences(fabric, options, seen, listings) if options.is_ours else None
     return {**verdict.verify(model, failures, only), "differences": differences}
 
@@ -72,10 +74,10 @@ def _model(
     options: LabOptions,
     seen: Snapshot,
     listing_of: Callable[[int], Listing],
-    port_config_of: Callable[[int], Mapping[int, int]],
+    port_config: PortConfig,
 ) -> Model:
     unnoticed = seen.cut - seen.noticeable(options)
-    return Model(Network(fabric, seen.cut), listing_of, unnoticed, port_config=port_config_of)
+    return Model(Network(fabric, seen.cut), listing_of, unnoticed, port_config=port_config)
 
 
 def _differences(

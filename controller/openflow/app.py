@@ -239,7 +239,7 @@ class Cellring(ReportingApp):
         """Have their neighbours send them a frame, which a bridge that forwards sends back."""
         missing = set(self._supervisor.to_probe())
         neighbours = {far for node in missing for far in self.fabric.attached(node)}
-        probed = set()
+        probed: set[int] = set()
         for neighbour in neighbours & self._connections.keys():
             connection = self._connections[neighbour]
             if connection.question is None:  # it has answered for its last probes
