@@ -8,8 +8,9 @@ from cellring.errors import InputError
 from cellring.rules.fields import as_pattern
 from cellring.rules.foreign_actions import WriteActions
 from cellring.rules.ofctl import render, words
+from cellring.rules.ofctl.action_context import Place
 from cellring.rules.ofctl.lines import cleaned_lines
-from cellring.rules.ofctl.parse_actions import ActionList, Place, parse_actions
+from cellring.rules.ofctl.parse_actions import ActionList, parse_actions
 from cellring.rules.ofctl.parse_groups import parse_group
 from cellring.rules.ofctl.parse_match import parse_match
 from cellring.rules.ofctl.prerequisites import guaranteed_by

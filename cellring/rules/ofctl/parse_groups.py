@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from cellring.rules.foreign_actions import CONTROLLER, FIRST_RESERVED_PORT
 from cellring.rules.ofctl import words
-from cellring.rules.ofctl.parse_actions import Place, parse_actions
+from cellring.rules.ofctl.action_context import Place
+from cellring.rules.ofctl.parse_actions import parse_actions
 from cellring.rules.ofctl.parse_fields import field_name
 from cellring.rules.ofctl.prerequisites import Guarantees
 from cellring.rules.ofctl.words import NotModelledError, PortNames
