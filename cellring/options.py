@@ -13,13 +13,18 @@ Options = TypeVar("Options")
 class Option:
     """What users are told of an option, and how they may write it."""
 
-    help: str
+    help: str | None = None
     metavar: str | None = None
     completions: Sequence[str] = ()
     """The values that the shell offers."""
     parse: Callable[[str], object] | None = None
     """Reads the value from text, where it is not text itself."""
-    in_drill_files: bool = True
+    is_path: bool = False
+    """In a drill file, it is looked for beside that file."""
+    repeats: bool = False
+    """Its value is a tuple, and one item may stand for a tuple of one."""
+    help_for_no: str | None = None
+    """For an option that is on by default, what `--no-NAME` does."""
 
 
 def declare(default: Any, option: Option) -> Any:

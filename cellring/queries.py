@@ -18,7 +18,7 @@ from cellring.controller.planning.ring_description import (
 from cellring.errors import InputError, listed
 from cellring.topologies import Fabric, Network, Ring, metrics
 from cellring.topologies.algorithms.hamilton.solve import Answer
-from cellring.topologies.model.fabric import cable_between
+from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.topologies.model.facts import FamilyFacts, FamilyServerFacts
 from cellring.topologies.spec import Spec, as_fabric
 from cellring.verifier.results import Verdict
@@ -32,7 +32,12 @@ class ServerInfo(FamilyServerFacts):
     label: str
     ip: str | None
     """None in a fabric with more addresses than 10.0.0.0/8 can hold."""
+    mac: str | None
+    bridge: str
+    dpid: int
     cabled_to: list[str]
+    ports: dict[str, str]
+    """For each port of its bridge, by number, the host or bridge at the other end."""
 
 
 class _InfoOnRequest(FamilyFacts, total=False):
@@ -149,11 +154,16 @@ def _add_family_facts(result: FamilyFacts, subject: Fabric) -> None:
 
 
 def _server_info(subject: Fabric, server: int) -> ServerInfo:
+    far_ends = [subject.name(server), *map(subject.bridge, subject.attached(server))]
     return {
         "name": subject.name(server),
         "label": subject.label(server),
         "ip": subject.ip(server) if subject.has_ip(server) else None,
+        "mac": subject.mac(server) if subject.has_ip(server) else None,
+        "bridge": subject.bridge(server),
+        "dpid": subject.dpid(server),
         "cabled_to": subject.names(subject.attached(server)),
+        "ports": {str(port): far for port, far in enumerate(far_ends, HOST_PORT)},
         **subject.facts_about(server),
     }
 

@@ -24,6 +24,30 @@ def megabits(text: str) -> float:
     return _quantity(text, _MEGABITS, "a bit rate", "100Mbit or 1Gbit")
 
 
+def count(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text.strip()):
+        raise InputError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def port(text: str) -> int:
+    if not (re.fullmatch("[0-9]{1,5}", text.strip()) and 0 < int(text) < 65_536):
+        raise InputError(f"{text!r} is not a port: give a number from 1 to 65535")
+    return int(text)
+
+
+def address(text: str) -> tuple[str, int]:
+    """`HOST:PORT`. With no host, it is the loopback address.
+
+    >>> address("[::1]:6653"), address(":6633")
+    (('::1', 6653), ('127.0.0.1', 6633))
+    """
+    parts = re.fullmatch(r"(?:(?:tcp:)?\[?([^\[\]]*?)\]?:)?([0-9]+)", text.strip())
+    if not parts:
+        raise InputError(f"{text!r} is not an address: write it like 127.0.0.1:6653")
+    return parts[1] or "127.0.0.1", port(parts[2])
+
+
 def _quantity(text: str, units: dict[str, float], what: str, examples: str) -> float:
     """A bare number is ambiguous, unless it is 0."""
     parts = re.fullmatch(r"([0-9]{0,12}\.?[0-9]{1,12})\s*([a-z/]*)", text.strip().lower())

@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from cellring.cli.completion import among, specs
 from cellring.cli.output import note
+from cellring.errors import InputError
 from cellring.lab.options import LabOptions
 from cellring.options import declared
 from cellring.topologies import Fabric, parse_spec
@@ -41,26 +42,28 @@ RulesFolder = Annotated[
 
 
 def takes_options(names: Collection[str]) -> Callable[[Command], Command]:
-    """Put these fields of `LabOptions` in place of a command's `options` parameter.
-
-    A field that is True by default, such as `protection`, becomes a flag: `--no-protection`.
-    """
+    """Put these fields of `LabOptions` in place of a command's `options` parameter."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**arguments: Any) -> None:
             options: Options = {}
             for name in names:
-                typed = arguments.pop(name)
-                if typed is True:
-                    options[name] = False
-                elif isinstance(typed, str):
+                typed = arguments.pop(name, None)
+                if typed or typed == "":
                     options[name] = typed
+                if arguments.pop(f"no_{name}", False):
+                    if typed:
+                        raise InputError(f"give --{name} or --no-{name}, not both")
+                    options[name] = False
             command(**arguments, options=options)
 
         parameters: list[inspect.Parameter] = []
         for each in inspect.signature(command).parameters.values():
-            parameters += map(_parameter, names) if each.name == "options" else [each]
+            if each.name == "options":
+                parameters += (parameter for name in names for parameter in _parameters(name))
+            else:
+                parameters.append(each)
         # Typer reads a command's options from these two.
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
@@ -69,17 +72,25 @@ def takes_options(names: Collection[str]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(name: str) -> inspect.Parameter:
-    option = declared(LabOptions)[name]
-    annotation: object
-    if getattr(LabOptions, name) is True:
-        annotation, default = Annotated[bool, Option(f"--no-{name}", help=option.help)], False
-    else:
+def _parameters(name: str) -> Iterator[inspect.Parameter]:
+    option, flag = declared(LabOptions)[name], name.replace("_", "-")
+    if option.help:
         offer = among(option.completions) if option.completions else None
         details = Option(
-            f"--{name}", metavar=option.metavar, help=option.help, autocompletion=offer
+            f"--{flag}", metavar=option.metavar, help=option.help, autocompletion=offer
         )
-        annotation, default = Annotated[str | None, details], None
+        if option.repeats:
+            yield _keyword(name, Annotated[list[str] | None, details], None)
+        elif option.metavar:
+            yield _keyword(name, Annotated[str | None, details], None)
+        else:
+            yield _keyword(name, Annotated[bool, details], False)
+    if option.help_for_no:
+        details = Option(f"--no-{flag}", help=option.help_for_no)
+        yield _keyword(f"no_{name}", Annotated[bool, details], False)
+
+
+def _keyword(name: str, annotation: object, default: object) -> inspect.Parameter:
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 

@@ -24,7 +24,6 @@ def doctor(as_json: Json = False) -> None:
         "--framework ryu": needs.ryu(),
         "--datapath kernel": needs.kernel_datapath(),
         "--delay": needs.netem(),
-        "pingall in large labs": needs.neighbour_table(),
     }
     ready = not any(required.values())
     if as_json:

@@ -25,7 +25,7 @@ _COUNTS = ("sent", "lost", "duplicates", "unreachable")
 
 
 @commands.command()
-@takes_options([name for name in declared(LabOptions) if name != "controller"])
+@takes_options(declared(LabOptions))
 def drill(
     what: Annotated[
         str,

@@ -53,8 +53,11 @@ def _print_info(result: queries.Info) -> None:
         facts["diameter"] = TOO_LARGE
     elif not result["diameter_is_exact"]:
         facts["diameter"] = f"at least {result['diameter']}"
-    if "server" in result and result["server"]["ip"] is None:
-        facts["ip"] = "none: 10.0.0.0/8 is too small for this fabric"
+    if server := result.get("server"):
+        facts["dpid"] = f"{server['dpid']} ({server['dpid']:016x})"
+        facts["ports"] = ", ".join(f"{port} to {far}" for port, far in server["ports"].items())
+        if server["ip"] is None:
+            facts["ip"] = facts["mac"] = "none: 10.0.0.0/8 is too small for this fabric"
     print_facts({name.replace("_", " "): _fact_text(value) for name, value in facts.items()})
 
 

@@ -11,6 +11,7 @@ from typer import Argument, Option, Typer
 
 from cellring.cli.arguments import Json, LabName, Options, Spec, load, takes_options
 from cellring.cli.output import note, print_facts, print_json, progress
+from cellring.errors import escape_controls
 from cellring.lab import machine
 from cellring.lab.api import Lab
 from cellring.lab.client import Client, NoSuchLabError
@@ -104,6 +105,8 @@ def _facts(report: Status) -> dict[str, str]:
         "converged": "yes" if report["converged"] else "no",
         "faults": " ".join(report["faults"]) or "none",
     }
+    if report["controlled_by"] != "cellring":
+        facts["controller"] += f" ({report['controlled_by']})"
     if report["problems"]:
         facts["problems"] = "\n".join(report["problems"])
     if report["rules"] is not None:
@@ -118,9 +121,25 @@ def _facts(report: Status) -> dict[str, str]:
     return facts
 
 
+@commands.command()
+def logs(
+    follow: Annotated[bool, Option("--follow", "-f", help="Go on until the lab ends.")] = False,
+    name: LabName = "default",
+) -> None:
+    """Show what a lab's controller or app has logged and printed.
+
+    \b
+    Example:
+      cellring logs --follow
+    """
+    lab = Lab.attach(name)
+    for text in lab.follow_log() if follow else [lab.log()]:
+        print(escape_controls(text), end="", flush=True)
+
+
 @commands.command("exec")
 def execute(
-    node: Annotated[str, Argument(metavar="NODE", help="A host (h0) or a bridge (s0, w0).")],
+    node: Annotated[str, Argument(metavar="NODE", help="A host (h0), bridge (s0) or controller.")],
     command: Annotated[list[str], Argument(metavar="-- CMD...", help="What to run there.")],
     name: LabName = "default",
 ) -> None:

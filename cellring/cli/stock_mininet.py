@@ -48,17 +48,15 @@ def controller(
     address = _free_address(listen)
     machine.raise_open_file_limit()
     note(f"waiting for the bridges of {spec} on {address[0]}:{address[1]}")
-    launch([CELLRING_APP], settings, framework=chosen.framework, listen=address)
+    launch([CELLRING_APP], settings, framework=chosen.framework or "os-ken", listen=address)
 
 
 def _free_address(text: str) -> tuple[str, int]:
     """Checked here, because Ryu would silently share a port with another controller."""
-    host, _, port = text.rpartition(":")
-    if not (port.isdecimal() and 0 < int(port) < 65_536):
-        raise InputError(f"cannot listen on {text!r}: write it like 127.0.0.1:6653")
+    host, port = units.address(text)
     try:
-        with socket.create_server((host or "127.0.0.1", int(port))) as trial:
-            return trial.getsockname()[0], int(port)
+        with socket.create_server((host, port)) as trial:
+            return trial.getsockname()[0], port
     except OSError as error:
         raise InputError(f"cannot listen on {text}: {error.strerror}; choose another") from None
 

@@ -1,12 +1,15 @@
 """A lab as its user's process sees it. That process never changes namespace."""
 
+import codecs
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -15,7 +18,8 @@ from uuid import uuid4
 from cellring import parcel
 from cellring.errors import InputError, LabError, listed, require_name
 from cellring.lab import machine, needs, requests
-from cellring.lab.client import Client
+from cellring.lab.apps import framework_for
+from cellring.lab.client import Client, LabEndedError
 from cellring.lab.options import LabOptions
 from cellring.lab.spawn import LabProcess, Progress
 from cellring.lab.status import Status, status_of
@@ -31,7 +35,7 @@ Socket = socket.socket  # within the class, `socket` is a method
 
 POLL = 0.02
 STALL_LIMIT, STALL_LIMIT_AFTER_ERROR = 120.0, 15.0
-"""Seconds that a starting lab may go with no more rules confirmed."""
+"""Seconds that a starting lab may go with no more bridges connected or rules confirmed."""
 
 _RELAY = Path(__file__).with_name("relay.py")
 
@@ -100,10 +104,13 @@ class Lab:
             progress: Called with the name of each step.
             terminal: Let the lab use this process's terminal, which `prompt` needs.
         """
-        description = requests.Description(parcel.pack(self.fabric), self.options, str(Path.cwd()))
+        self.options = replace(self.options, framework=framework_for(self.options))
+        description = requests.Description(
+            parcel.pack(self.fabric), self.options, str(Path.cwd()), machine.neighbour_limit()
+        )
         needs.require(self.fabric, self.options)
         machine.raise_open_file_limit()
-        self._process = LabProcess(self.name, terminal)
+        self._process = LabProcess(self.name, self.options, terminal)
         try:
             self._process.build(description, progress)
             self._client = Client(self.name)
@@ -220,6 +227,20 @@ class Lab:
         checks = [each.described(name, self.fabric) for name, each in deliveries.items()]
         return CheckResult(ok=all(each["ok"] for each in checks), checks=checks)
 
+    def log(self) -> str:
+        """What the controller or app has logged and printed."""
+        return self._keeper.ask(requests.ReadLog(0))[0].decode(errors="replace")
+
+    def follow_log(self) -> Iterator[str]:
+        """The log so far, and then each new part as it is written, until the lab ends."""
+        offset, decoder = 0, codecs.getincrementaldecoder("utf-8")("replace")
+        with suppress(LabEndedError):
+            while True:
+                data, offset = self._keeper.ask(requests.ReadLog(offset))
+                if data:
+                    yield decoder.decode(data)
+                time.sleep(5 * POLL)
+
     def dumps(self, nodes: Iterable[int]) -> list[tuple[str, str]]:
         """Each bridge's flows and groups, as `ovs-ofctl` prints them."""
         dumps = self._keeper.ask(requests.DumpBridges(list(nodes)))
@@ -279,12 +300,16 @@ class Lab:
         return self._process
 
     def _await_rules(self, progress: Progress) -> Status:
-        confirmed, changed_at = -1, time.monotonic()
+        last_seen, changed_at = None, time.monotonic()
         while report := self._keeper.ask(requests.GetBusyReport()):
-            if (report.rules or 0) != confirmed:
-                confirmed, changed_at = report.rules or 0, time.monotonic()
-                progress(f"installing rules ({confirmed:,} confirmed)")
-            limit = STALL_LIMIT_AFTER_ERROR if report.errors else STALL_LIMIT
+            if (report.rules, report.unreachable) != last_seen:
+                last_seen, changed_at = (report.rules, report.unreachable), time.monotonic()
+                if self.options.is_ours:
+                    progress(f"installing rules ({report.rules or 0:,} confirmed)")
+                else:
+                    progress("waiting for the bridges to connect")
+            is_ailing = report.errors or self.options.outside_controller
+            limit = STALL_LIMIT_AFTER_ERROR if is_ailing else STALL_LIMIT
             if time.monotonic() > changed_at + limit:
                 break
             time.sleep(POLL)

@@ -20,6 +20,11 @@ class NoSuchLabError(LabError):
         super().__init__(f"no lab called {name} is up: start one with `cellring up SPEC`{as_root}")
 
 
+class LabEndedError(LabError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"lab {name} has ended: start it again with `cellring up`")
+
+
 class Client:
     """Each request has a connection to itself, so none can wait on another or take its reply."""
 
@@ -40,9 +45,7 @@ class Client:
                 channel.send(connection, request)
                 reply: Reply | CellringError = channel.receive(connection)
         except ConnectionError:
-            raise LabError(
-                f"lab {self._name} has ended: start it again with `cellring up`"
-            ) from None
+            raise LabEndedError(self._name) from None
         except TimeoutError:
             raise LabError(
                 f"lab {self._name} gave no answer in {request.time_limit:g} s: "

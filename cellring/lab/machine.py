@@ -8,6 +8,8 @@ from pathlib import Path
 from cellring.topologies import Fabric
 
 MAX_OPEN_FILES = 65_536  # mnexec closes every possible descriptor, one by one
+STOCK_NEIGHBOUR_LIMIT = 1_024
+MAX_RESERVING = 1_024  # servers; their million ARP entries take half a gigabyte
 
 NEUTRAL_FOLDER = "/"
 """Where our Python processes start. `python -m` looks for modules in its folder first, and a
@@ -31,6 +33,17 @@ def bridges_per_daemon(fabric: Fabric) -> int:
     The cube root balances the two: 2 for hypercube,6, 5 for dcell,4,2, 9 for dcell,6,2.
     """
     return max(2, int(0.72 * math.pow(len(fabric.nodes), 1 / 3)))
+
+
+def neighbour_limit() -> int:
+    """How many ARP entries all namespaces may have between them. A container cannot see it."""
+    setting = Path("/proc/sys/net/ipv4/neigh/default/gc_thresh3")
+    return int(setting.read_text()) if setting.exists() else STOCK_NEIGHBOUR_LIMIT
+
+
+def would_fill_neighbour_table(fabric: Fabric, limit: int) -> bool:
+    """Whether to reserve an entry for every pair. Half the table is left for the machine."""
+    return limit // 2 < fabric.servers**2 and fabric.servers <= MAX_RESERVING
 
 
 def unshare_command() -> list[str]:

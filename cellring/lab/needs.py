@@ -17,12 +17,12 @@ from cellring.lab.options import LabOptions
 from cellring.topologies import Fabric
 
 MAX_SERVERS = 4_096
-ENOUGH_NEIGHBOURS = 4_096  # all pairs of 64 servers
 TRIAL_LIMIT = 30.0  # seconds
 RYU_BUILD = Path(__file__).with_name("ryu-build.txt")
 
 PACKAGES = {
     "ethtool": "ethtool",
+    "hostname": "hostname",
     "ifconfig": "net-tools",
     "ip": "iproute2",
     "mnexec": "mininet",
@@ -112,19 +112,6 @@ def netem() -> str | None:
     if _works_in_a_namespace("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "1ms"):
         return None
     return "delay needs netem, which this kernel lacks: run `sudo modprobe sch_netem`"
-
-
-def neighbour_table() -> str | None:
-    setting = Path("/proc/sys/net/ipv4/neigh/default/gc_thresh3")
-    if not setting.exists():
-        return None
-    entries = int(setting.read_text())
-    if entries >= ENOUGH_NEIGHBOURS:
-        return None
-    return (
-        f"all hosts share {entries:,} ARP entries, and each pair that talks takes two (drills take "
-        "none): run `sudo sysctl net.ipv4.neigh.default.gc_thresh3=262144`"
-    )
 
 
 def open_files(fabric: Fabric) -> str | None:

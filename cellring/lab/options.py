@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from os import PathLike, fspath
+from pathlib import PurePath
 
 from cellring import units
 from cellring.controller.planning.policy import Policy
@@ -13,6 +14,7 @@ DATAPATHS = ("user", "kernel")
 MIN_BFD, MAX_BFD = 0.01, 60.0
 MIN_BANDWIDTH = 0.1
 MAX_DELAY = 0.5
+USUAL_MTU, MAX_MTU = 1_500, 16_000
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,6 @@ class LabOptions(Policy):
     1000.0
     """
 
-    framework: str = declare(
-        "os-ken", Option("What the controller runs on: os-ken (default) or ryu.", "F", FRAMEWORKS)
-    )
     bfd: float | None = declare(
         None,
         Option("Detect silent failures with BFD; 100ms is safe.", "INTERVAL", parse=units.seconds),
@@ -40,25 +39,43 @@ class LabOptions(Policy):
         None, Option("For each cable, such as 1ms.", "TIME", parse=units.seconds)
     )
     """Seconds on each cable, each way."""
-    controller: bool = declare(True, Option("Start with no rules.", in_drill_files=False))
+    mtu: int = declare(
+        USUAL_MTU, Option("For jumbo frames, such as 9000.", "BYTES", parse=units.count)
+    )
+    controller: bool | str = declare(
+        True,
+        Option(
+            "Use a controller that is already listening there.",
+            "HOST:PORT",
+            help_for_no="Start with no rules.",
+        ),
+    )
+    """True for one that the lab starts, False for none, or the address of an outside one."""
     rules: str | None = declare(
-        None, Option("Your own <bridge>.flows and .groups files.", "DIR", in_drill_files=False)
+        None, Option("Your own <bridge>.flows and .groups files.", "DIR", is_path=True)
     )
     """A folder of `ovs-ofctl` files to load, in place of any controller."""
-    app: str | None = declare(
-        None, Option("Run your own Ryu app instead.", "MODULE", in_drill_files=False)
+    app: tuple[str, ...] = declare(
+        (), Option("Run your own Ryu or os-ken app. May repeat.", "APP", is_path=True, repeats=True)
     )
-    """By module name or path."""
+    """Each by module name or path."""
+    framework: str | None = declare(
+        None, Option("os-ken or ryu. By default what the app imports, or os-ken.", "F", FRAMEWORKS)
+    )
+    app_config: str | None = declare(
+        None, Option("A configuration file for the app.", "FILE", is_path=True)
+    )
+    observe_links: bool = declare(False, Option("Discover links by LLDP, for the topology API."))
+    publish: tuple[str, ...] = declare(
+        (), Option("Offer the app's port on 127.0.0.1. May repeat.", "PORT", repeats=True)
+    )
+    """Each is `8080`, or `18080:8080` to offer the app's port 8080 as 18080."""
 
     def __post_init__(self) -> None:
         for name, option in declared(LabOptions).items():
-            value = getattr(self, name)
-            if isinstance(value, PathLike):  # a drill stores its options as JSON
-                object.__setattr__(self, name, fspath(value))
-            elif isinstance(value, str) and option.parse:
-                object.__setattr__(self, name, option.parse(value))
+            object.__setattr__(self, name, _tidied(getattr(self, name), option))
         super().__post_init__()
-        if self.framework not in FRAMEWORKS:
+        if self.framework and self.framework not in FRAMEWORKS:
             raise unknown("framework", self.framework, FRAMEWORKS)
         if self.datapath not in DATAPATHS:
             raise unknown("datapath", self.datapath, DATAPATHS)
@@ -68,8 +85,17 @@ class LabOptions(Policy):
             raise InputError("the bandwidth must be at least 100kbit")
         if self.delay is not None and not 0 <= self.delay <= MAX_DELAY:
             raise InputError("the delay on a cable must be at most 500ms")
+        if not USUAL_MTU <= self.mtu <= MAX_MTU:
+            raise InputError(f"the MTU must be from {USUAL_MTU} to {MAX_MTU}: try 9000")
+        self._check_controller()
+
+    def _check_controller(self) -> None:
         if self.app and not self.has_controller:
             raise InputError("an app is a controller: leave out --rules and --no-controller")
+        if self.outside_controller and (self.app or self.rules):
+            raise InputError("--controller takes the place of --app and --rules: give only one")
+        if (self.published_ports or self.app_config or self.observe_links) and not self.app:
+            raise InputError("--app-config, --observe-links and --publish are for use with --app")
         if self.policy != Policy() and not self.is_ours:
             raise InputError("routing, broadcast and protection are for cellring's own controller")
 
@@ -79,9 +105,45 @@ class LabOptions(Policy):
 
     @property
     def has_controller(self) -> bool:
-        return self.controller and not self.rules
+        return bool(self.controller) and not self.rules
 
     @property
     def is_ours(self) -> bool:
         """Whether cellring's controller decides the rules."""
-        return self.has_controller and not self.app
+        return self.has_controller and not self.app and not self.outside_controller
+
+    @property
+    def outside_controller(self) -> tuple[str, int] | None:
+        return units.address(self.controller) if isinstance(self.controller, str) else None
+
+    @property
+    def published_ports(self) -> dict[int, int]:
+        """For each port on the machine's loopback, the app's port that it leads to."""
+        ports = {}
+        for text in self.publish:
+            outer, _, inner = text.rpartition(":")
+            ports[units.port(outer or inner)] = units.port(inner)
+        return ports
+
+    @property
+    def controlled_by(self) -> str:
+        """Who decides the rules, in a few words."""
+        if self.app:
+            return " + ".join(PurePath(app).name for app in self.app)
+        if self.rules:
+            return f"the rules in {PurePath(self.rules).name or self.rules}"
+        if self.outside_controller:
+            return f"the controller at {self.controller}"
+        return "cellring" if self.controller else "no controller"
+
+
+def _tidied(value: object, option: Option) -> object:
+    """In the one form that the rest of cellring expects, and that a drill can store as JSON."""
+    if option.repeats:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(str(item) for item in items if item is not None)
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, str) and option.parse:
+        return option.parse(value)
+    return value

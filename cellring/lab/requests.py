@@ -24,6 +24,17 @@ class Description(NamedTuple):
     options: LabOptions
     folder: str
     """Where it was started, and so where its rules and app are looked for."""
+    neighbour_limit: int
+    """How many ARP entries the machine lets all its namespaces have between them."""
+
+
+class GatewayOrders(NamedTuple):
+    """The first thing that the gateway is sent."""
+
+    lab_name: str
+    controller: tuple[str, int] | None
+    listeners: dict[int, int]
+    """For each inherited listening socket, by descriptor, the app's port that it leads to."""
 
 
 class BridgeDump(NamedTuple):
@@ -98,6 +109,13 @@ class OpenSocket(Request[socket.socket]):
     node: str
     family: int
     kind: int
+
+
+@dataclass(frozen=True)
+class ReadLog(Request[tuple[bytes, int]]):
+    """What the controller has written after this offset, and the offset of its end."""
+
+    offset: int
 
 
 class FinishStart(Request[None]):

@@ -4,7 +4,7 @@ import math
 
 from cellring.lab.options import LabOptions
 
-LARGEST_FRAME, SMALLEST_FRAME = 1_514, 42  # bytes
+ETHERNET_HEADER, SMALLEST_FRAME = 14, 42  # bytes
 
 # A daemon sends on all its ports through one socket, which a long queue on one would fill.
 BURST_BYTES, QUEUE_BYTES = 32 * 1024, 48 * 1024
@@ -26,7 +26,8 @@ def hop_time(options: LabOptions) -> float:
     """The most seconds that delay and full queues add to a hop, which may cross two cables."""
     cable_time = options.delay or 0.0
     if options.bandwidth:
-        queued = _netem_limit(options) * LARGEST_FRAME if options.delay else QUEUE_BYTES
+        largest_frame = ETHERNET_HEADER + options.mtu
+        queued = _netem_limit(options) * largest_frame if options.delay else QUEUE_BYTES
         cable_time += queued / _bytes_a_second(options.bandwidth)
     return 2 * cable_time
 

@@ -1,32 +1,37 @@
-"""Starts a lab's first process in new namespaces, and owns it."""
+"""Starts a lab's first process in new namespaces, and its gateway, and owns them."""
 
+import os
 import socket
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from cellring.errors import InputError, LabError
 from cellring.lab import channel, machine
 from cellring.lab.client import END_LIMIT
-from cellring.lab.requests import Description
+from cellring.lab.options import LabOptions
+from cellring.lab.requests import Description, GatewayOrders
 
 Progress = Callable[[str], None]
 
+DIAL_LIMIT = 10.0  # seconds
 STEP_LIMIT = 600.0  # seconds that a starting lab may go without news
 
 
 class LabProcess:
     """The lab ends when this process does, unless it has been detached."""
 
-    def __init__(self, name: str, terminal: bool) -> None:
+    def __init__(self, name: str, options: LabOptions, terminal: bool) -> None:
         self._name = name
         self._tether, far_tether = channel.new_pair()
         self._news, far_news = channel.new_pair()
-        with far_tether, far_news, channel.new_socket() as listener:
+        to_gateway, gateways_end = channel.new_pair()
+        with far_tether, far_news, to_gateway, gateways_end, channel.new_socket() as listener:
             self._claim_name(listener)
-            descriptors = [listener.fileno(), far_tether.fileno(), far_news.fileno()]
-            init = [sys.executable, "-m", "cellring.lab.inside.init", *map(str, descriptors)]
+            self._gateway = _start_gateway(name, options, to_gateway, gateways_end)
+            descriptors = [each.fileno() for each in (listener, far_tether, far_news, to_gateway)]
+            init = [sys.executable, "-m", "cellring.lab.inside.init", name, *map(str, descriptors)]
             stream = None if terminal else subprocess.DEVNULL
             self._process = subprocess.Popen(
                 [*machine.unshare_command(), *init],
@@ -67,6 +72,9 @@ class LabProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(END_LIMIT)
         self._process.kill()
+        if self._gateway:
+            self._gateway.kill()
+            self._gateway.wait()
 
     def _claim_name(self, listener: socket.socket) -> None:
         try:
@@ -76,3 +84,49 @@ class LabProcess:
                 f"lab {self._name} is already up: run `cellring down --lab {self._name}`, "
                 "or give the new one another name with --lab"
             ) from None
+
+
+def _start_gateway(
+    name: str, options: LabOptions, labs_end: socket.socket, gateways_end: socket.socket
+) -> "subprocess.Popen[bytes] | None":
+    """Only a lab with an outside controller or a published port has one."""
+    if not (options.outside_controller or options.published_ports):
+        return None
+    if options.outside_controller:
+        _require_listening(options.outside_controller)
+    with ExitStack() as opened:
+        listeners = {
+            opened.enter_context(_listen(outer)).fileno(): inner
+            for outer, inner in options.published_ports.items()
+        }
+        channel.send(labs_end, GatewayOrders(name, options.outside_controller, listeners))
+        return subprocess.Popen(
+            [sys.executable, "-m", "cellring.lab.gateway", str(gateways_end.fileno())],
+            cwd=machine.NEUTRAL_FOLDER,
+            env=machine.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[gateways_end.fileno(), *listeners],
+            start_new_session=True,
+        )
+
+
+def _require_listening(controller: tuple[str, int]) -> None:
+    try:
+        socket.create_connection(controller, DIAL_LIMIT).close()
+    except OSError as error:
+        host, port = controller
+        raise LabError(
+            f"cannot reach a controller at {host}:{port}: {error.strerror or error}; start it first"
+        ) from None
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise LabError(
+            f"cannot publish on port {port}: {os.strerror(error.errno or 0)}; "
+            "choose another, as in --publish 18080:8080"
+        ) from None

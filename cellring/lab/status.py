@@ -70,7 +70,9 @@ class Status(TypedDict):
     controller: ControllerState
     controller_pid: int | None
     """As processes within the lab know it."""
-    framework: str
+    controlled_by: str
+    """`cellring`, or the user's apps, rules or outside controller."""
+    framework: str | None
     unreachable: list[str]
     """The bridges that have a live cable but no connection to the controller."""
     ring: RingsDescription | None
@@ -98,6 +100,7 @@ def status_of(seen: Snapshot, fabric: Fabric, options: LabOptions, name: str, pi
         faults=Network(fabric, seen.cut).faults(),
         controller=seen.controller,
         controller_pid=seen.controller_pid,
+        controlled_by=options.controlled_by,
         framework=options.framework,
         unreachable=[fabric.bridge(node) for node in report.unreachable],
         ring=report.ring,

@@ -15,7 +15,8 @@ VERSION = 4
 HEADER = struct.Struct("!BBHI")
 """Of every message: version, type, length and xid."""
 
-HELLO, ERROR, MULTIPART_REQUEST, MULTIPART_REPLY = 0, 1, 18, 19
+HELLO, ERROR, FEATURES_REQUEST, FEATURES_REPLY = 0, 1, 5, 6  # the same in every version
+MULTIPART_REQUEST, MULTIPART_REPLY = 18, 19
 ALL_TABLES = 0xFF
 PROBE_COOKIE = 0xCE12
 """On the short-lived flows that catch a probe's reply. They are no part of a bridge's rules."""
@@ -68,6 +69,18 @@ class Port(NamedTuple):
 
 def framed(message_type: int, body: bytes, xid: int) -> bytes:
     return HEADER.pack(VERSION, message_type, HEADER.size + len(body), xid) + body
+
+
+def take_message(unread: bytearray) -> bytes | None:
+    """Remove and return the first message, if all of it is there."""
+    if len(unread) < HEADER.size:
+        return None
+    length = max(HEADER.size, HEADER.unpack_from(unread)[2])
+    if len(unread) < length:
+        return None
+    message = bytes(unread[:length])
+    del unread[:length]
+    return message
 
 
 @dataclass

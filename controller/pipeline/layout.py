@@ -62,7 +62,6 @@ class FromHostBand(IntEnum):
     MULTIPATH = 2
 
     ANY_MULTICAST = 1
-    OTHER_ARP = 2
     ARP_FOR_A_SERVER = 3
 
 

@@ -1,5 +1,7 @@
 """The rules that depend on a bridge's ports alone, and so never change."""
 
+from functools import lru_cache
+
 from cellring.controller.pipeline.layout import (
     BASE_BAND,
     DESTINATION,
@@ -15,6 +17,7 @@ from cellring.controller.pipeline.layout import (
     Tag,
     match,
 )
+from cellring.controller.pipeline.prefixes import exact_cover
 from cellring.rules.values import (
     DROP,
     IN_PORT,
@@ -42,7 +45,7 @@ DEAD_END_GROUP = 0
 # Open vSwitch will not send a frame out of the port that it came in by; a returning one must.
 _FORGET_IN_PORT = Load(Bits("in_port", 0, 16), 0)
 _ARP = Bits("eth_type", 0, 16).equal(0x0806)
-_ASKS_FOR_A_SERVER = Term("arp_tpa", 0x0A_00_00_01, 0xFF_00_00_FF)  # 10.x.y.1
+_FIRST_IP, _WHOLE_IP = 0x0A_00_00_01, 0xFF_FF_FF_FF  # 10.x.y.1, with the address in x.y
 
 
 def switch_rules(fabric: Fabric, tag: Tag, switch: int) -> Rules:
@@ -56,7 +59,7 @@ def switch_rules(fabric: Fabric, tag: Tag, switch: int) -> Rules:
 
 
 def server_rules(fabric: Fabric, tag: Tag, server: int) -> Rules:
-    flows = _ingress(fabric, tag, server) | _probes() | _turn(tag) | _from_host()
+    flows = _ingress(fabric, tag, server) | _probes() | _turn(tag) | _from_host(fabric)
     multicast = match(Table.UNICAST, MulticastBand.TO_BROADCAST_TABLE, MULTICAST.equal(1))
     flows[multicast] = (Goto(Table.BROADCAST),)
     return Rules(flows, _failover_groups(fabric.ports(server), Resubmit(Table.TURN)))
@@ -111,18 +114,21 @@ def _turn(tag: Tag) -> Flows:
     return flows
 
 
-def _from_host() -> Flows:
-    """An ARP request goes only to the server that it asks for, whose MAC follows from its IP."""
+@lru_cache(maxsize=1)  # the same for every server
+def _from_host(fabric: Fabric) -> Flows:
+    """An ARP request for a server goes to it alone, since its MAC follows from its IP.
+
+    A request for any other address is broadcast like any other frame.
+    """
     copy_address = Move(
         Bits("arp_tpa", 8, ROUTED_ADDRESS_BITS), Bits(DESTINATION.field, 0, ROUTED_ADDRESS_BITS)
     )
+    to_that_server = (Load(DESTINATION, MAC_BASE), copy_address, Goto(Table.UNICAST))
     table, request = Table.FROM_HOST, (_ARP, MULTICAST.equal(1))
-    return {
-        match(table, FromHostBand.ARP_FOR_A_SERVER, *request, _ASKS_FOR_A_SERVER): (
-            Load(DESTINATION, MAC_BASE),
-            copy_address,
-            Goto(Table.UNICAST),
-        ),
-        match(table, FromHostBand.OTHER_ARP, *request): DROP,
-        match(table, FromHostBand.ANY_UNICAST, MULTICAST.equal(0)): (Goto(Table.UNICAST),),
+    flows: Flows = {
+        match(table, FromHostBand.ANY_UNICAST, MULTICAST.equal(0)): (Goto(Table.UNICAST),)
     }
+    for address, wildcards in exact_cover(map(fabric.address, range(fabric.servers))):
+        asked_for = Term("arp_tpa", _FIRST_IP | address << 8, _WHOLE_IP & ~(wildcards << 8))
+        flows[match(table, FromHostBand.ARP_FOR_A_SERVER, *request, asked_for)] = to_that_server
+    return flows

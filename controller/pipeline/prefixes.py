@@ -1,5 +1,6 @@
 """Shrinks a table with one entry for each server into nested address prefixes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,24 @@ from numpy.typing import NDArray
 from cellring.controller.pipeline.layout import BASE_BAND, Table, match
 from cellring.rules.values import Bits, Match, Term
 from cellring.topologies import Fabric
+
+
+def exact_cover(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """A few patterns that match these numbers and no others, each as its value and wildcard bits.
+
+    >>> exact_cover([0, 1, 2, 4, 5, 6])
+    [(0, 5), (2, 4)]
+    """
+    patterns = {(number, 0) for number in numbers}
+    for position in range(max(patterns)[0].bit_length()):
+        bit = 1 << position
+        patterns = {
+            (value & ~bit, wildcards | bit)
+            if (value ^ bit, wildcards) in patterns
+            else (value, wildcards)
+            for value, wildcards in patterns
+        }
+    return sorted(patterns)
 
 
 class Prefixes:

@@ -29,7 +29,7 @@ class Policy:
             ("ring", "rings=2", "hierarchical", "tree"),
         ),
     )
-    protection: bool = declare(True, Option("Install no detours."))
+    protection: bool = declare(True, Option(help_for_no="Install no detours."))
     """Whether bridges hold detours. Without them, a cut loses frames until it is repaired."""
 
     def __post_init__(self) -> None:

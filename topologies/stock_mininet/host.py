@@ -10,6 +10,7 @@ class FabricHost(Host):
         result = super().config(**options)
         interface = self.defaultIntf()
         self.cmd("ip route add default dev", interface)  # for multicast and 255.255.255.255
+        self.cmd("echo 0 >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts")
         # The userspace datapath would pass on unfinished checksums and oversized segments.
         self.cmd("ethtool --offload", interface, "tx off")
         self._turn_ipv6_off()

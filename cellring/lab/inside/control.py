@@ -1,11 +1,14 @@
 """The lab's controller process."""
 
+import re
 import socket
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 from cellring.controller.openflow.launch import CELLRING_APP
 from cellring.controller.report import ControllerReport
@@ -20,17 +23,21 @@ CONTROLLER_SOCKET = RUN / "controller.sock"
 LOG = RUN / "controller.log"
 _FABRIC = RUN / "fabric"
 _REPORT = RUN / "controller.report"
+_TUNNEL = "cellring.lab.inside.tunnel"
 _ROLL_CALL = "cellring.controller.openflow.roll_call"
 
 
 class ControllerProcess:
-    def __init__(self, description: Description, errors: ErrorLog) -> None:
+    def __init__(
+        self, description: Description, to_gateway: socket.socket, errors: ErrorLog
+    ) -> None:
         self._options, self._folder = description.options, description.folder
-        self._errors = errors
+        self._to_gateway, self._errors = to_gateway, errors
         self._child: Child | None = None
         self._lock = threading.RLock()
         _FABRIC.write_bytes(description.packed_fabric)
         ControllerReport().save(_REPORT)
+        LOG.touch()
 
     @property
     def pid(self) -> int | None:
@@ -53,6 +60,12 @@ class ControllerProcess:
     def report_age(self) -> float:
         return time.time() - _REPORT.stat().st_mtime
 
+    def read_log(self, offset: int) -> tuple[bytes, int]:
+        with LOG.open("rb") as log:
+            if offset <= LOG.stat().st_size:  # or else the log has been started afresh
+                log.seek(offset)
+            return log.read(), log.tell()
+
     def start(self) -> None:
         with self._lock:
             if self._child:
@@ -74,37 +87,60 @@ class ControllerProcess:
         with socket.socket(socket.AF_UNIX) as listener, LOG.open("ab") as log:
             listener.bind(str(CONTROLLER_SOCKET))
             listener.listen(socket.SOMAXCONN)
+            if self._options.outside_controller:
+                descriptors = [listener.fileno(), self._to_gateway.fileno()]
+                arguments = [_TUNNEL, *map(str, descriptors), str(_FABRIC), str(_REPORT)]
+            else:
+                descriptors = [listener.fileno()]
+                arguments = [*self._launch_arguments(), f"--listener={listener.fileno()}"]
             process = subprocess.Popen(
-                [*self._command(), f"--listener={listener.fileno()}"],
+                [sys.executable, "-u", "-m", *arguments],
                 cwd=machine.NEUTRAL_FOLDER,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=[listener.fileno()],
+                pass_fds=descriptors,
                 start_new_session=True,
             )
         process.returncode = 0  # `Child` waits for it, so `subprocess` must not
         return process.pid
 
-    def _command(self) -> list[str]:
+    def _launch_arguments(self) -> list[str]:
         options = self._options
-        apps = [options.app, _ROLL_CALL] if options.app else [CELLRING_APP]
+        apps = [*options.app, _ROLL_CALL] if options.app else [CELLRING_APP]
         settings = {
             "fabric_file": _FABRIC,
             "report_file": _REPORT,
             "hop_time": shaping.hop_time(options),
             **asdict(options.policy),
         }
-        return [
-            *(sys.executable, "-m", "cellring.controller.openflow.launch"),
+        arguments = [
+            "cellring.controller.openflow.launch",
             *(f"{name}={value}" for name, value in settings.items()),
             *(f"--app={app}" for app in apps),
             f"--framework={options.framework}",
             f"--folder={self._folder}",
         ]
+        if options.app_config:
+            arguments.append(f"--config-file={options.app_config}")
+        if options.observe_links:
+            arguments.append("--observe-links")
+        return arguments
 
     def _tell(self, fate: str) -> None:
-        last_words = LOG.read_text(errors="replace").strip().rpartition("\n")[2]
+        log = LOG.read_text(errors="replace")
+        last_words = log.strip().rpartition("\n")[2]
         if fate.startswith("exited") and last_words:
-            fate += f": {last_words}"
+            fate += f": {last_words}{_last_place(log)}"
         self._errors.add(f"the controller {fate}")
+
+
+def _last_place(log: str) -> str:
+    """Where in the user's own code the last traceback was, if it passed through any."""
+    traceback = log.rpartition("Traceback (most recent call last)")[2]
+    places = re.findall(r'File "(/[^"]+)", line (\d+)', traceback)
+    libraries = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]))
+    for file, line in reversed(places):
+        if "-packages/" not in file and not file.startswith(libraries):
+            return f" ({Path(file).name}, line {line})"
+    return ""

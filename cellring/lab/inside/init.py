@@ -10,19 +10,28 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from cellring.lab import channel
+
 
 def main() -> NoReturn:
-    listener, tether, news = (socket.socket(fileno=int(each)) for each in sys.argv[1:])
-    for inherited in (listener, tether, news):
-        inherited.set_inheritable(False)
-    listener.listen(socket.SOMAXCONN)  # here, because clients end a lab by ending its listener
+    name, *descriptors = sys.argv[1:]
+    inherited = [socket.socket(fileno=int(each)) for each in descriptors]
+    for each in inherited:
+        each.set_inheritable(False)
+    listener, tether, news, to_gateway = inherited
+    listeners = [listener]
+    for inner_name in {name, "default"}:  # for `sh cellring status` at the prompt
+        listeners.append(channel.new_socket())
+        listeners[-1].bind(channel.address(inner_name))
+    for each in listeners:
+        each.listen(socket.SOMAXCONN)  # here, because clients end a lab by ending who listens
     signal.signal(signal.SIGINT, lambda *_: None)  # a Ctrl-C is the owner's to act on
 
     keeper = os.fork()
     if keeper == 0:
         from cellring.lab.inside.server import keep
 
-        keep(listener, news)
+        keep(listeners, news, to_gateway)
 
     news.close()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

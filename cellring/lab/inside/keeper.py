@@ -16,6 +16,7 @@ from cellring.lab.inside import namespaces, processes
 from cellring.lab.inside.control import ControllerProcess
 from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.faults import Component, Faults
+from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
 from cellring.lab.inside.network import LabNetwork, Progress
@@ -27,7 +28,9 @@ HURRY_EVERY = 0.25  # seconds
 
 
 class Keeper:
-    def __init__(self, description: Description, progress: Progress) -> None:
+    def __init__(
+        self, description: Description, to_gateway: socket.socket, progress: Progress
+    ) -> None:
         os.chdir(description.folder)
         self._description = description
         self._options = options = description.options
@@ -36,11 +39,12 @@ class Keeper:
         errors = ErrorLog()
 
         namespaces.furnish_lab()
+        name_hosts(self._fabric)
         processes.adopt_daemons()
-        self._controller = ControllerProcess(description, errors)
+        self._controller = ControllerProcess(description, to_gateway, errors)
         self._controller.start()  # it compiles while the network is built
         self.network = LabNetwork(self._fabric, options, errors)
-        self.network.assemble(progress)
+        self.network.assemble(progress, description.neighbour_limit)
         self._own_rules = None
         if options.rules:
             self._own_rules = OwnRules(self.network, Path(options.rules), progress)
@@ -70,15 +74,25 @@ class Keeper:
             case requests.Restore(names):
                 return self._restore(names)
             case requests.GetCommandPrefix(node, folder):
+                if self._is_controller(node):
+                    return ["env", f"--chdir={folder}"]
                 return self.network.node_called(node).entry(folder)
             case requests.OpenSocket(node, family, kind):
+                if self._is_controller(node):
+                    return socket.socket(family, kind)
                 with namespaces.entered(self.network.node_called(node).namespace):
                     return socket.socket(family, kind)
+            case requests.ReadLog(offset):
+                return self._controller.read_log(offset)
             case requests.FinishStart():
                 self.network.apply_backoff()
             case requests.ShowPrompt():
                 self.prompt_wanted.set()
         return None
+
+    def _is_controller(self, node: str) -> bool:
+        """The controller shares the keeper's own network namespace."""
+        return node == CONTROLLER and self._fabric.labelled(CONTROLLER) is None
 
     def _fail(self, names: list[str], silent: bool) -> float:
         components = self._components(names)

@@ -9,7 +9,7 @@ from cellring.rules import wire
 
 TIME_LIMIT = 10.0  # seconds of silence
 
-_OPENFLOW_1_0, _FEATURES_REQUEST, _FEATURES_REPLY = 1, 5, 6
+_OPENFLOW_1_0 = 1
 _FEATURES_HEAD = 32  # bytes before the ports
 _OLD_PORT = struct.Struct("!H22xI20x")  # number, configuration
 
@@ -27,9 +27,9 @@ def read(management_socket: Path) -> wire.Dump:
 
 def port_config(management_socket: Path) -> dict[int, int]:
     """Each port's OFPPC bits. Only OpenFlow 1.0 can set or show them all, no-flood among them."""
-    request = wire.HEADER.pack(_OPENFLOW_1_0, _FEATURES_REQUEST, wire.HEADER.size, 1)
+    request = wire.HEADER.pack(_OPENFLOW_1_0, wire.FEATURES_REQUEST, wire.HEADER.size, 1)
     for kind, reply in _replies(management_socket, _OPENFLOW_1_0, request):
-        if kind == _FEATURES_REPLY:
+        if kind == wire.FEATURES_REPLY:
             return dict(_OLD_PORT.iter_unpack(reply[_FEATURES_HEAD:]))
     return {port.number: port.config for port in read(management_socket).ports()}
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -14,7 +15,7 @@ from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.interface import Interface
 from cellring.lab.inside.nodes import LabBridge, LabHost, LabInterface, LabLink
 from cellring.lab.inside.vswitch import VSwitch
-from cellring.lab.machine import bridges_per_daemon
+from cellring.lab.machine import bridges_per_daemon, would_fill_neighbour_table
 from cellring.lab.options import LabOptions
 from cellring.lab.requests import BridgeDump, Load
 from cellring.topologies import Fabric
@@ -51,11 +52,16 @@ class LabNetwork(Mininet):
             for node in self.nodes_on[vswitch]:
                 self.bridges[node].place(vswitch)
 
-    def assemble(self, progress: Progress) -> None:
+    def assemble(self, progress: Progress, neighbour_limit: int) -> None:
         progress(f"laying {len(self.links):,} links")
         namespaces.create([each.namespace for each in (*self.hosts, *self.nodes_on)])
-        namespaces.ip_batch(link.creation(number) for number, link in enumerate(self.links))
+        mtu = self.options.mtu
+        namespaces.ip_batch(link.creation(number, mtu) for number, link in enumerate(self.links))
         in_parallel(LabHost.configDefault, self.hosts, "configuring hosts", progress)
+        if would_fill_neighbour_table(self.fabric, neighbour_limit):
+            addresses = [host.IP() for host in self.hosts]
+            reserve = partial(LabHost.reserve_neighbours, addresses=addresses)
+            in_parallel(reserve, self.hosts, "reserving ARP entries", progress)
         in_parallel(self._start, list(self.nodes_on), "starting Open vSwitch daemons", progress)
         self.built = True
 

@@ -4,6 +4,9 @@ Stock Mininet starts a shell for every node and runs several commands for every 
 node gets its shell when someone first uses it, and `LabNetwork` makes all the links at once.
 """
 
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from mininet.link import Intf, Link
@@ -58,6 +61,21 @@ class LabHost(_ShellOnDemand, Host):
         self.namespace, self.environment = name, {}
         super().__init__(name, **params)
 
+    def entry(self, folder: str = ".") -> list[str]:
+        with_own_name = ["unshare", "--uts", "sh", "-c", 'hostname "$0"; exec "$@"', self.name]
+        return [*with_own_name, *super().entry(folder)]
+
+    def route_everything(self) -> None:
+        """For multicast and 255.255.255.255. The kernel drops this route with its interface."""
+        with entered(self.namespace), suppress(LabError):  # the interface may be down
+            ip_batch([f"route add default dev {self.defaultIntf()}"])
+
+    def reserve_neighbours(self, addresses: Iterable[str]) -> None:
+        """ARP fills these entries in as usual, but the machine's limit does not count them."""
+        device = self.defaultIntf()
+        with entered(self.namespace):
+            ip_batch(f"neigh add {ip} dev {device} nud none extern_learn" for ip in addresses)
+
     def configDefault(self, **_: Any) -> None:  # noqa: N802
         interface, address, mac = self.defaultIntf(), self.params["ip"], self.params["mac"]
         with entered(self.namespace):
@@ -66,9 +84,10 @@ class LabHost(_ShellOnDemand, Host):
                     "link set lo up",
                     f"link set {interface} address {mac} up",
                     f"address add {address} broadcast + dev {interface}",
-                    f"route add default dev {interface}",  # for multicast and 255.255.255.255
+                    f"route add default dev {interface}",
                 ]
             )
+            Path("/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts").write_text("0")
             # The userspace datapath would pass on unfinished checksums and oversized segments.
             run("ethtool", "--offload", interface.name, "tx", "off")
         interface.ip, _slash, interface.prefixLen = address.partition("/")
@@ -147,6 +166,13 @@ class LabInterface(Intf):
             )
         return super().config(**settings)
 
+    def ifconfig(self, *arguments: str) -> Any:
+        """What `link h0 s0 up` and `setIP` call."""
+        said = super().ifconfig(*arguments)
+        if arguments and isinstance(self.node, LabHost):
+            self.node.route_everything()
+        return said
+
     def status(self) -> str:
         """For `links` at the prompt. Mininet's own says OK of any interface that exists."""
         return "OK" if Interface(self.name, self.node.namespace).has_carrier() else "DOWN"
@@ -161,12 +187,12 @@ class LabLink(Link):
     def ends(self) -> tuple[Any, Any]:
         return self.intf1, self.intf2
 
-    def creation(self, number: int) -> str:
+    def creation(self, number: int, mtu: int) -> str:
         """The `ip` command that makes this link."""
         # With equal indexes at its two ends, a veth reports a lost carrier up to a second late.
         one, other = (
             f"name {end.name} netns {end.node.namespace} index {1000 + 2 * number + side} "
-            f"address {end.mac}"
+            f"address {end.mac} mtu {mtu}"
             for side, end in enumerate(self.ends)
         )
         return f"link add {one} type veth peer {other}"

@@ -11,17 +11,21 @@ from typing import NoReturn
 from cellring.errors import CellringError, LabError
 from cellring.lab import channel
 from cellring.lab.inside.keeper import Keeper
+from cellring.lab.inside.prompt_tools import furnish_prompt
 from cellring.topologies.stock_mininet.iperf import mend_iperf
 
 
-def keep(listener: socket.socket, news: socket.socket) -> NoReturn:
+def keep(
+    listeners: list[socket.socket], news: socket.socket, to_gateway: socket.socket
+) -> NoReturn:
     try:
-        keeper = Keeper(channel.receive(news), lambda step: channel.send(news, step))
+        keeper = Keeper(channel.receive(news), to_gateway, lambda step: channel.send(news, step))
     except Exception as error:
         channel.send(news, _for_the_client(error))
         os._exit(1)
     channel.send(news, None)
-    threading.Thread(target=_serve, args=[listener, keeper], daemon=True).start()
+    for listener in listeners:
+        threading.Thread(target=_serve, args=[listener, keeper], daemon=True).start()
     try:
         keeper.prompt_wanted.wait()
         _prompt(keeper)
@@ -59,4 +63,5 @@ def _prompt(keeper: Keeper) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     setLogLevel("output")
     mend_iperf()
+    furnish_prompt(keeper.network)
     CLI(keeper.network)
