@@ -7,4 +7,5 @@ traffic:
 events:
   - {at: 1s, fail: London-Den Haag}
   - {at: 2s, fail: Zürich}
-expect: {outage: 250ms}
+# The two faults leave four cities with no path to Den Haag, which no forwarding could help.
+expect: {outage: 250ms, partitions: allowed}

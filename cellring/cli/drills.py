@@ -1,8 +1,7 @@
 """Commands that run drills and report on them."""
 
-import signal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -24,16 +23,17 @@ from cellring.cli.arguments import (
 from cellring.cli.completion import specs
 from cellring.cli.output import note, print_facts, print_json, print_table, progress
 from cellring.drills import drill as run_drill
+from cellring.drills.interruptions import hold_signals
 from cellring.errors import InputError
-
-Data = dict[str, Any]
+from cellring.reports.folder import PAGE, NotSavedError, load, save_page
+from cellring.reports.result import DrillResult
+from cellring.reports.summary import summary_table
+from cellring.topologies.model.plain_text import plain_text
 
 commands = Typer()
 
-MAX_STREAMS_SHOWN, MAX_EVENTS_SHOWN = 4, 12
+MAX_FAILURES_SHOWN = 12
 INTERRUPTED = 130
-
-_COUNTS = ("sent", "lost", "duplicates", "unreachable")
 
 
 @commands.command()
@@ -79,55 +79,55 @@ def drill(
         app=app,
     )
     options |= given(bfd=bfd, datapath=datapath, bandwidth=bandwidth, delay=delay)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what has been measured
-    with progress() as show:
-        result = run_drill(what, folder, sweep=sweep, overwrite=overwrite, progress=show, **options)
-    for change in result["notes"]:
-        note(f"{result['topology']}: {change}")
-    print_json(result) if as_json else _print_result(result)
+    with hold_signals(pass_on=False) as interruptions:
+        try:
+            with progress() as show:
+                result = run_drill(
+                    what, folder, sweep=sweep, overwrite=overwrite, progress=show, **options
+                )
+        except NotSavedError as error:
+            _show(error.result, as_json)
+            raise
+        _show(result, as_json)
     if folder:
-        note(f"wrote {folder / 'report.html'}")
-    raise Exit(INTERRUPTED if result["interrupted"] else 0 if result["passed"] else 1)
+        note(f"wrote {folder / PAGE}")
+    if result["interrupted"] or interruptions.received:
+        raise Exit(INTERRUPTED)
+    raise Exit(0 if result["passed"] else 1)
 
 
-def _print_result(result: Data) -> None:
+def _show(result: DrillResult, as_json: bool) -> None:
+    for change in result["notes"]:
+        note(plain_text(f"{result['topology']}: {change}"))
+    if as_json:
+        print_json(result)
+    else:
+        _print_measurements(result)
+        _print_verdict(result)
+
+
+def _print_measurements(result: DrillResult) -> None:
     if result["checks"]:
         print_facts({check["name"]: check["summary"] for check in result["checks"]})
         print()
-    events = result["events"]
-    if result["sweep"] or len(events) > MAX_EVENTS_SHOWN:
-        print(f"the longest outages of {len(events):,} events")
-        events = sorted(events, key=lambda event: -event["outage_ms"])[:MAX_EVENTS_SHOWN]
-    rows = [
-        row
-        for event in events
-        for row in _rows(event["name"], event["traffic"], event["repair_ms"])
-    ]
-    rows += _rows("whole drill", result["traffic"], None)
-    header = ["event", "stream", "sent", "lost", "outage", "duplicates", "repair", "no path"]
-    shown = slice(None if any(stream["unreachable"] for stream in result["traffic"]) else -1)
-    print_table(header[shown], (row[shown] for row in rows), left=2)
+    table = summary_table(result)
+    if table.caption:
+        print(table.caption)
+    print_table(table.header, table.rows, left=2)
     for stream in result["traffic"]:
         if "megabits" in stream:
-            print("{name}: {megabits:g} Mbit/s, longest stall {stall_ms:g} ms".format(**stream))
-    print(f"\n{result['topology']}: {'passed' if result['passed'] else 'FAILED'}")
-    for failure in result["failures"][:MAX_EVENTS_SHOWN]:
+            print("{name}: {megabits:,.1f} Mbit/s, longest stall {stall_ms:g} ms".format(**stream))
+    for capture in result["captures"]:
+        print("capture {cable}: {frames:,} frames written, {dropped:,} dropped".format(**capture))
+
+
+def _print_verdict(result: DrillResult) -> None:
+    print(f"\n{plain_text(result['topology'])}: {'passed' if result['passed'] else 'FAILED'}")
+    failures = result["failures"]
+    for failure in failures[:MAX_FAILURES_SHOWN]:
         print(f"  {failure}")
-
-
-def _rows(title: str, tallies: list[Data], repair_ms: float | None) -> list[list[str]]:
-    if len(tallies) > MAX_STREAMS_SHOWN:
-        totals = {key: sum(each[key] for each in tallies) for key in _COUNTS}
-        worst = max(each["outage_ms"] for each in tallies)
-        tallies = [{"name": f"{len(tallies):,} streams", "outage_ms": worst, **totals}]
-    columns = ("{name}", "{sent:,}", "{lost:,}", "{outage_ms:,.0f} ms", "{duplicates:,}")
-    rows = [
-        [each.format(**tally) for each in ("", *columns, "", "{unreachable:,}")]
-        for tally in tallies
-    ]
-    for first in rows[:1]:
-        first[0], first[-2] = title, "" if repair_ms is None else f"{repair_ms:,.0f} ms"
-    return rows
+    if len(failures) > MAX_FAILURES_SHOWN:
+        print(f"  and {len(failures) - MAX_FAILURES_SHOWN:,} more")
 
 
 @commands.command()
@@ -143,15 +143,14 @@ def report(
     Example:
       cellring report protected unprotected -o comparison.html
     """
-    from cellring.reports.folder import PAGE, load
-    from cellring.reports.page import page
-
     loaded = {str(path): load(path) for path in results}
     if output is None and len(results) > 1:
         raise InputError("a comparison needs a file of its own: give -o F.html")
-    output = output or (results[0] if results[0].is_dir() else results[0].parent) / PAGE
+    if output is None:
+        folder = results[0] if results[0].is_dir() else results[0].parent
+        output = folder / PAGE
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"a report is a page: name the file {output.stem}.html")
     titled = loaded if len(loaded) > 1 else {each["name"]: each for each in loaded.values()}
-    output.write_text(page(titled), "utf-8")
+    save_page(titled, output)
     note(f"wrote {output}")

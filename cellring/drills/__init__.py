@@ -1,8 +1,14 @@
-"""Drills: a lab, traffic through it, faults on a schedule, and an honest account of it all."""
+"""Drills: a lab, traffic through it, faults on a schedule, and a verdict on what was measured."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from cellring.drills.interruptions import hold_signals
+from cellring.errors import InputError
+from cellring.reports.folder import prepare, save_reports, save_result
+from cellring.reports.result import DrillResult
 
 
 def drill(
@@ -13,23 +19,54 @@ def drill(
     overwrite: bool = False,
     progress: Callable[[str], None] = lambda _: None,
     **lab_options: Any,
-) -> dict[str, Any]:
-    """Run a drill file, or the default drill on a spec, and return what `--json` prints.
+) -> DrillResult:
+    """Build a lab, break it under traffic, and remove it.
 
-    Other keywords are those of `LabOptions`, and override the file's. A drill that is
-    interrupted returns what it had measured, with `interrupted` set.
+    Ctrl-C ends the drill early, and it returns what it had measured with `interrupted` set.
+    SIGTERM and SIGHUP also end it early, and take their usual effect once the files are written.
+
+    Args:
+        what: a `.yaml` drill file, or a spec on which to run the default drill.
+        output: a folder for the result, the report and any captures.
+        sweep: cut every cable in turn, in place of the drill's own events.
+        overwrite: replace the results that `output` already holds.
+        progress: called with a few words at each step.
+        lab_options: the fields of `LabOptions`, which override the file's.
+
+    Returns:
+        What `cellring drill --json` prints. A drill that fails is no error: see `passed`.
+
+    Raises:
+        InputError: the file, the spec or an option is wrong. Nothing has been started.
+        LabError: the machine lacks something, or the lab did not start.
+        NotSavedError: a file could not be written. The error's `result` has the measurements.
+
+    Example:
+        result = cellring.drill("dcell,4,1", "results", routing="native")
+        assert result["passed"], result["failures"]
+        print(max(event["outage_ms"] for event in result["events"]))
     """
-    # Imported here, so that `import cellring` need not wait for NumPy and Pydantic.
-    from cellring.drills.planning import plan
-    from cellring.drills.results import result_of
-    from cellring.drills.runner import Runner
-    from cellring.reports.folder import prepare, save
 
-    scenario = plan(str(what), sweep, lab_options)
+    def show(step: str) -> None:
+        with suppress(OSError):  # after a hang-up there is no terminal to show it on
+            progress(step)
+
     folder = None if output is None else Path(output)
-    prepare(folder, overwrite, needed=bool(scenario.captures))
-    result = result_of(scenario, Runner(scenario, folder, progress).run())
-    if folder:
-        progress("writing the report")
-        save(result, folder)
+    with hold_signals() as interruptions:
+        with interruptions.allowed():
+            # Imported here, so that `import cellring` need not wait for NumPy and Pydantic.
+            from cellring.drills.planning import plan
+            from cellring.drills.results import result_of
+            from cellring.drills.runner import Runner
+
+            scenario = plan(str(what), sweep, lab_options)
+        if folder:
+            prepare(folder, overwrite)
+        elif scenario.captures:
+            raise InputError("a capture needs somewhere to go: give -o DIR")
+        result = result_of(scenario, Runner(scenario, folder, show, interruptions).run())
+        if folder:
+            save_result(result, folder)
+            show("writing the report")
+            save_reports(result, folder)
     return result

@@ -1,5 +1,6 @@
 """A YAML file whose scalars stay as typed, and whose every part knows its line."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,33 +10,43 @@ import yaml
 
 from cellring.errors import InputError
 from cellring.text import read_text
+from cellring.topologies.model.plain_text import plain_text
 
 MAX_BYTES = 2_000_000
 MAX_PARTS = 200_000  # aliases can make a small file unfold without end
 
 Place = tuple[str | int, ...]
+"""The keys and list indexes that lead to a part of the file."""
+
+_COLON = re.compile(r"\s*:")
+_NO_SPACE_AFTER_COLON = re.compile(r"(?:^\s*(?:- )?|[{,]\s*)([a-z_]+):([^\s,{}\[\]]+|[{\[])")
 
 
 class Document:
+    """`content` is made of dictionaries, lists and strings, with None for a key left blank."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lines: dict[Place, int] = {}
         self.text = read_text(path, MAX_BYTES)
+        self._source = self.text.replace("\N{NO-BREAK SPACE}", " ")
         try:
             # BaseLoader makes no numbers, so labels like 1.10 and 0101 survive unquoted.
-            root = yaml.compose(self.text.replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
-            self.content = {} if root is None else self._plain(root, ())
+            root = yaml.compose(self._source, yaml.BaseLoader)
+            self.content = {} if root is None else self._content_of(root, ())
         except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            hint = "; quote a pattern that begins with *" if "alias" in str(error) else ""
-            raise InputError(f"{path}:{line}: {error.problem}{hint}") from None
-        except (yaml.YAMLError, RecursionError) as error:
-            raise InputError(f"{path} is not valid YAML: {str(error).splitlines()[0]}") from None
+            raise self._syntax_error(error) from None
+        except yaml.reader.ReaderError as error:
+            line = self._source.count("\n", 0, error.position) + 1
+            raise self._error_on(line, "this line has a control character: delete it") from None
+        except RecursionError:
+            raise InputError(f"{path} is nested too deeply, or refers to itself") from None
 
     def error(self, place: Place, problem: str) -> InputError:
+        """An error that names the line of that part, or of the nearest part that holds it."""
         while place and place not in self._lines:
             place = place[:-1]
-        return InputError(f"{self._path}:{self._lines.get(place, 1)}: {problem}")
+        return self._error_on(self._lines.get(place, 1), problem)
 
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
@@ -45,25 +56,85 @@ class Document:
         except InputError as problem:
             raise self.error(place, str(problem)) from None
 
-    def _plain(self, node: yaml.Node, place: Place) -> Any:
+    def _error_on(self, line: int, problem: str) -> InputError:
+        return InputError(plain_text(f"{self._path}:{line}: {problem}"))
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        lines = self._source.split("\n")
+        # YAML often notices a missing space only on the line after it.
+        for number in (line - 1, line):
+            if 0 < number <= len(lines) and (advice := missing_space(lines[number - 1])):
+                return self._error_on(number, advice)
+        hint = "; quote a pattern that begins with *" if "alias" in str(error) else ""
+        return self._error_on(line, f"{error.problem}{hint}")
+
+    def _content_of(self, node: yaml.Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)
         if len(self._lines) > MAX_PARTS:
             raise InputError(f"{self._path} has more than {MAX_PARTS:,} parts")
         if isinstance(node, yaml.SequenceNode):
-            return [self._plain(item, (*place, at)) for at, item in enumerate(node.value)]
-        if not isinstance(node, yaml.MappingNode):
-            return node.value
+            return [self._content_of(item, (*place, at)) for at, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place)
+        return node.value
+
+    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
-        for key_node, value in node.value:
-            key = str(key_node.value)
-            self._lines[(*place, key)] = key_node.start_mark.line + 1
+        for index, (key_node, value) in enumerate(node.value):
+            line = key_node.start_mark.line + 1
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise self._error_on(line, "a key must be a word: check the braces and brackets")
+            if self._lacks_colon(key_node, value):
+                raise self._error_on(line, self._advice_on_stray_word(node, index))
+            key = key_node.value
+            self._lines[(*place, key)] = line
             if key in own:
-                raise self.error((*place, key), f"`{key}` is given twice")
+                raise self._error_on(line, f"`{key}` is given twice")
             if key == "<<" and isinstance(value, yaml.MappingNode):
-                merged |= self._plain(value, (*place, key))
+                merged |= self._mapping(value, (*place, key))
             else:
-                own[key] = self._plain(value, (*place, key))
-        return {
-            key: value for key, value in (merged | own).items() if value != ""
-        }  # `key:` is unset
+                content = self._content_of(value, (*place, key))
+                own[key] = None if content == "" else content
+        return merged | own
+
+    def _lacks_colon(self, key: yaml.Node, value: yaml.Node) -> bool:
+        """Inside braces, YAML takes any word between two commas for a key with no value."""
+        return value.value == "" and not _COLON.match(self._source, key.end_mark.index)
+
+    def _advice_on_stray_word(self, mapping: yaml.MappingNode, index: int) -> str:
+        word = mapping.value[index][0].value
+        if advice := missing_space(word):
+            return advice
+        if index == 0 or not isinstance(mapping.value[index - 1][1], yaml.ScalarNode):
+            return f"`{word}` has no value: write `{word}: VALUE`"
+        key, value = (node.value for node in mapping.value[index - 1])
+        rest = [word]
+        for next_key, next_value in mapping.value[index + 1 :]:
+            if not isinstance(next_key, yaml.ScalarNode):
+                break
+            if not self._lacks_colon(next_key, next_value) or ":" in next_key.value:
+                break
+            rest.append(next_key.value)
+        return _advice_on_comma(key, value, rest)
+
+
+def missing_space(text: str) -> str | None:
+    """Advice for text like `outage:50ms`, which YAML reads as one word."""
+    found = _NO_SPACE_AFTER_COLON.search(text)
+    return f"a colon needs a space after it: write `{found[1]}: {found[2]}`" if found else None
+
+
+def _advice_on_comma(key: str, value: str, rest: list[str]) -> str:
+    problem = f"inside braces a comma ends the value, so this reads as `{key}: {value}`"
+    takes_names = key in ("from", "to", "among", "fail", "restore", "flap", "capture")
+    if rest == ["silent"]:
+        return "`silent` has no value: write `silent: true`"
+    if takes_names:
+        return f"{problem}: write `{key}: [{', '.join([value, *rest])}]`"
+    if not (value.isdigit() and rest[0][:1].isdigit()):
+        return f'{problem}: write `{key}: "{", ".join([value, *rest])}"`, or `{rest[0]}: VALUE`'
+    in_thousands = value != "0" and all(re.match(r"\d{3}(?!\d)", part) for part in rest)
+    separator = "" if in_thousands else "."
+    return f"{problem}: write `{key}: {separator.join([value, *rest])}`"

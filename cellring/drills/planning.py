@@ -7,11 +7,12 @@ from typing import Any
 
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.single_route import route
-from cellring.drills.scenario import DrillStream, Event, Round, Scenario, flow_name
+from cellring.drills.scenario import DrillStream, Event, Round, Scenario, UsedBy, stream_name
+from cellring.drills.targets import middle_relay, redundant_cable, routes_are_predictable
 from cellring.errors import InputError
 from cellring.lab.needs import MAX_SERVERS
 from cellring.lab.options import LabOptions
-from cellring.topologies import Cable, Fabric, Network, parse_spec
+from cellring.topologies import Cable, Fabric, Network, Ring, parse_spec
 from cellring.topologies.algorithms.traversal import distances_from
 from cellring.traffic.streams import Stream
 
@@ -23,64 +24,83 @@ BROADCAST_HOPS_A_SECOND = 1_000
 
 
 def plan(what: str, sweep: bool, lab_options: dict[str, Any]) -> Scenario:
+    """The scenario for a drill file or a spec, with `lab_options` overriding the file's."""
     if Path(what).suffix.lower() in (".yaml", ".yml"):
         from cellring.drills.reading import read_drill  # Pydantic is slow to load
 
         scenario = read_drill(Path(what), lab_options)
-    else:
-        fabric, options = parse_spec(what), LabOptions(what, **lab_options)
-        fabric.require_at_most(MAX_SERVERS, "a lab")
-        options.policy.require_fit(fabric)
-        rounds = [] if sweep else [_default_round(fabric, options.routing)]
-        scenario = Scenario(f"{'sweep' if sweep else 'default drill'}", fabric, options, rounds)
-    return _swept(scenario) if sweep or scenario.sweep else scenario
+        return _swept(scenario) if sweep or scenario.sweep else scenario
+
+    fabric, options = parse_spec(what), LabOptions(what, **lab_options)
+    fabric.require_at_most(MAX_SERVERS, "a lab")
+    options.policy.require_fit(fabric)
+    if sweep:
+        return _swept(Scenario("sweep", fabric, options, rounds=[]))
+    return Scenario("default drill", fabric, options, [_default_round(fabric, options)])
 
 
-def _default_round(fabric: Fabric, routing: str) -> Round:
+def _default_round(fabric: Fabric, options: LabOptions) -> Round:
     """Cut a cable that a UDP stream and a broadcast share, restore it, then kill a relay."""
     network = Network(fabric)
     ring = rings(network)[0]
+    path, shared_cables = _long_route_along(ring, network, options.routing)
+    source, target = path[0], path[-1]
+
+    cable_name = fabric.cable_name(redundant_cable(shared_cables, fabric))
+    relay = middle_relay(path)
+    relay_name = None if relay is None else fabric.name(relay)
+    cable: str | UsedBy = cable_name
+    server: str | UsedBy | None = relay_name
+    if not routes_are_predictable(options):
+        cable = UsedBy(0, 0, "redundant cable", otherwise=cable_name)
+        server = UsedBy(0, 1, "relay", otherwise=relay_name)
+    events = [Event("fail", (cable,)), Event("restore", (cable,))]
+    if server:
+        events.append(Event("fail", (server,)))
+
+    udp_rate = min(UDP_RATE, UDP_HOPS_A_SECOND // (len(path) - 1))
+    broadcast_rate = max(1, min(BROADCAST_RATE, BROADCAST_HOPS_A_SECOND // ring.hops))
+    broadcast = DrillStream(
+        stream_name(fabric, "broadcast", source, None), Stream(source, None, broadcast_rate)
+    )
+    return Round([_udp(fabric, source, target, udp_rate), broadcast], events, check_delivery=True)
+
+
+def _long_route_along(ring: Ring, network: Network, routing: str) -> tuple[list[int], list[Cable]]:
+    """The longest route from the ring's start that shares cables with it, and those cables."""
     source = ring.order[0]
     on_ring = set(network.cables_along(pairwise(ring.order)))  # the closing hop is never taken
-
-    distance = distances_from(source, fabric.adjacency)
+    distance = distances_from(source, network.fabric.adjacency)
     for target in sorted(distance, key=distance.__getitem__, reverse=True):
         path = route(network, source, target, routing) or []
         if shared := [cable for cable in network.cables_along(pairwise(path)) if cable in on_ring]:
-            break
-    from_the_middle = shared[len(shared) // 2 :] + shared[: len(shared) // 2]
-    survivable = (c for c in from_the_middle if len(Network(fabric, frozenset([c])).parts) == 1)
-    cable = (fabric.cable_name(next(survivable, from_the_middle[0])),)
-    events = [Event("fail", cable), Event("restore", cable)]
-    if len(path) > 2:
-        events.append(Event("fail", (fabric.name(path[len(path) // 2]),)))
-
-    rate = max(1, min(BROADCAST_RATE, BROADCAST_HOPS_A_SECOND // ring.hops))
-    broadcast = DrillStream(
-        flow_name(fabric, "broadcast", source, None), Stream(source, None, rate)
-    )
-    udp = _udp(fabric, source, target, min(UDP_RATE, UDP_HOPS_A_SECOND // (len(path) - 1)))
-    return Round([udp, broadcast], events, check_delivery=True)
+            return path, shared
+    raise InputError(f"{network.fabric.spec} has no route to cut: write a drill file for it")
 
 
 def _swept(scenario: Scenario) -> Scenario:
     """A round for each cable, under the file's traffic or else a stream across that cable."""
     fabric = scenario.fabric
-    if any(each.events or any(flow.tcp for flow in each.flows) for each in scenario.rounds):
-        raise InputError("a sweep makes its own events, and takes no TCP: leave those out")
-    rounds = [
-        Round(given.flows or [_across(fabric, cable)], [Event("fail", (fabric.cable_name(cable),))])
-        for given in scenario.rounds or [Round([], [])]
-        for cable in fabric.cables
-    ]
+    rounds = []
+    for given in scenario.rounds or [Round([], [])]:
+        if given.events or any(stream.tcp for stream in given.streams):
+            raise InputError("a sweep makes its own events, and takes no TCP: leave those out")
+        for cable in fabric.cables:
+            streams = given.streams or _across(cable, fabric, scenario.lab)
+            rounds.append(Round(streams, [Event("fail", (fabric.cable_name(cable),))]))
     return replace(scenario, rounds=rounds, sweep=True)
 
 
-def _across(fabric: Fabric, cable: Cable) -> DrillStream:
-    network, near = Network(fabric), fabric.adjacency[cable[0]]
-    using = (other for other in near if cable in network.cables_along([(cable[0], other)]))
-    return _udp(fabric, cable[0], next(using, near[0]))
+def _across(cable: Cable, fabric: Fabric, options: LabOptions) -> list[DrillStream]:
+    network, server = Network(fabric), cable[0]
+    neighbours = fabric.adjacency[server]
+    beyond = [other for other in neighbours if cable in network.cables_along([(server, other)])]
+    neighbour = (beyond or neighbours)[0]
+    streams = [_udp(fabric, server, neighbour)]
+    if not options.is_ours:  # a user's rules may use the cable in one direction only
+        streams.append(_udp(fabric, neighbour, server))
+    return streams
 
 
 def _udp(fabric: Fabric, source: int, target: int, rate: int = UDP_RATE) -> DrillStream:
-    return DrillStream(flow_name(fabric, "udp", source, target), Stream(source, target, rate))
+    return DrillStream(stream_name(fabric, "udp", source, target), Stream(source, target, rate))

@@ -1,244 +1,288 @@
-"""Runs a scenario on a lab of its own, and keeps the raw record of it."""
+"""Runs a scenario on a lab of its own: keeps the schedule, and applies each event."""
 
 import math
 import time
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
-from cellring.drills.scenario import EVERYTHING, DrillStream, Event, Round, Scenario, UsedBy
+from cellring.drills.interruptions import Interruptions
+from cellring.drills.record import AppliedEvent, Record, Repair, RoundRecord, Snapshot
+from cellring.drills.round_traffic import RoundTraffic
+from cellring.drills.scenario import EVERYTHING, Event, Scenario, UsedBy
+from cellring.drills.targets import chosen_on
+from cellring.errors import CellringError
 from cellring.lab import needs
 from cellring.lab.channel import Message
-from cellring.lab.client import Lab, Progress
+from cellring.lab.client import Lab
 from cellring.lab.options import CONTROLLER, LabError
 from cellring.topologies import Cable, Network
 from cellring.traffic.capture import Capture
-from cellring.traffic.checks import Delivery, check_delivery
-from cellring.traffic.streams import Recording, Streams
-from cellring.traffic.tcp import Throughput, Transfer
+from cellring.traffic.checks import check_delivery
 
 CALM = 0.4  # seconds of steady traffic on each side of an event that has no set time
 LOOK_AHEAD = 0.7  # seconds before an event at which paths are traced, clear of its measurement
-LATE = 0.25  # seconds behind its time, after which an event puts off all that follow it
-MAX_PAIRS = 20_000  # beyond this the check takes a sample, to keep a drill short
-MAX_TRACED = 4
-FIRST_TCP_PORT = 5_201
-
-
-@dataclass(frozen=True)
-class Happening:
-    name: str
-    at: float
-    """On the monotonic clock, like every time here."""
-    network: Network
-    """What was left afterwards."""
-
-
-@dataclass
-class RoundRecord:
-    plan: Round
-    started_at: float = math.inf
-    put_off: float = 0.0
-    """Seconds by which a busy machine has held up the schedule."""
-    reached: float | None = None
-    """The scheduled time of the latest event."""
-    checks: dict[str, Delivery] = field(default_factory=dict)
-    recordings: list[Recording] = field(default_factory=list)
-    throughputs: dict[str, Throughput] = field(default_factory=dict)
-    happenings: list[Happening] = field(default_factory=list)
-    views: dict[int, Message] = field(default_factory=dict)
-    """The ring and the paths, by how many events had happened."""
-
-    def time_until(self, at: float) -> float:
-        return self.started_at + self.put_off + at - time.monotonic()
-
-
-@dataclass
-class Record:
-    rounds: list[RoundRecord] = field(default_factory=list)
-    repairs: dict[float, Message] = field(default_factory=dict)
-    """The controller's, by when it heard of the fault."""
-    load: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """The frames and bytes on each cable while traffic ran."""
-    interrupted: bool = False
-    troubles: list[str] = field(default_factory=list)
+LATE = 0.25  # seconds behind its time, after which an event delays all that follow it
+MAX_RUN_ON = 2.0  # seconds of traffic after the last repair, in a round with no set duration
+PROGRESS_EVERY = 0.5  # seconds
+# Beyond this many pairs a check takes a sample, to keep the drill short.
+MAX_PAIRS_BEFORE, MAX_PAIRS_AFTER = 20_000, 2_000
+MAX_PATHS_DRAWN = 4
+STATUS_EVERY = 16  # events; a controller remembers only its last few repairs
 
 
 class Runner:
-    def __init__(self, scenario: Scenario, folder: Path | None, progress: Progress) -> None:
-        self._scenario, self._folder, self._progress = scenario, folder, progress
+    def __init__(
+        self,
+        scenario: Scenario,
+        folder: Path | None,
+        progress: Callable[[str], None],
+        interruptions: Interruptions,
+    ) -> None:
+        self._scenario, self._folder = scenario, folder
+        self._progress, self._interruptions = progress, interruptions
         self._lab = Lab.of(scenario.lab)
         self._fabric = self._lab.fabric = scenario.fabric
         self._failed: set[int | Cable] = set()
-        self._controller_is_up = scenario.lab.has_controller
-        self._chosen: dict[UsedBy, str] = {}
+        self._controller_has_failed = False
+        self._chosen: dict[UsedBy, str | None] = {}
         self._record = Record()
-        self._look_takes = 0.0
+        self._snapshot_takes = 0.0
 
     def run(self) -> Record:
-        tcp = any(flow.tcp for each in self._scenario.rounds for flow in each.flows)
-        if tcp and (lack := needs.programs({"iperf3": "iperf3"})):
-            raise LabError(lack)
-        self._lab.up(self._progress)
+        """Once the lab is up, whatever goes wrong is recorded rather than raised."""
+        self._require_programs()
         try:
-            with ExitStack() as captures:
-                for cable in self._scenario.captures if self._folder else ():
-                    file = Path(self._folder or "", f"{self._fabric.cable_name(cable)}.pcap")
-                    captures.enter_context(Capture(self._lab, cable, file))
-                for plan in self._scenario.rounds:
-                    self._mend()
-                    self._record.rounds.append(RoundRecord(plan))
-                    self._play(self._record.rounds[-1])
+            with self._interruptions.allowed():
+                self._lab.up(self._progress)
+            self._play_all_rounds()
         except KeyboardInterrupt:
             self._record.interrupted = True
-        except LabError as error:
-            self._record.troubles.append(str(error))
         finally:
             self._lab.down()
         return self._record
 
-    def _play(self, record: RoundRecord) -> None:
-        plan = record.plan
-        self._chosen.clear()
-        self._check(record, "before", MAX_PAIRS)
-        self._look(record)
-        before = self._lab.cable_load()
-        with ExitStack() as running:
-            running.callback(self._note_load, before)
-            transfers = [self._listen(running, record, flow) for flow in plan.flows if flow.tcp]
-            streams = running.enter_context(Streams(self._lab, [f.stream for f in plan.flows]))
-            record.started_at, record.recordings = streams.started_at, streams.recordings
-            for transfer in transfers:
-                transfer.start(plan.duration or 0)
-            for event in plan.events:
-                self._approach(record, event)
-                self._apply(record, event)
-            self._wait(record, plan.duration)
-        self._look(record)
-        self._check(record, "after", MAX_PAIRS // 10)
+    def _require_programs(self) -> None:
+        streams = (stream for plan in self._scenario.rounds for stream in plan.streams)
+        if any(stream.tcp for stream in streams) and (lack := needs.programs({"iperf3": "iperf3"})):
+            raise LabError(lack)
 
-    def _listen(self, running: ExitStack, record: RoundRecord, flow: DrillStream) -> Transfer:
-        source, target = flow.stream.source, flow.stream.target or 0
-        port = FIRST_TCP_PORT + len(record.throughputs)
-        transfer = running.enter_context(
-            Transfer(self._lab, source, target, port, flow.tcp_megabits)
-        )
-        record.throughputs[flow.name] = transfer.throughput
-        return transfer
+    def _play_all_rounds(self) -> None:
+        try:
+            with ExitStack() as captures:
+                self._start_captures(captures)
+                for plan in self._scenario.rounds:
+                    self._restore_everything()
+                    self._record.rounds.append(RoundRecord(plan))
+                    self._play(self._record.rounds[-1])
+        except CellringError as error:
+            self._record.troubles.append(str(error))
+        except Exception as error:  # even a fault of ours must not cost the measurements
+            self._record.troubles.append(f"{type(error).__name__}: {error}")
+
+    def _start_captures(self, captures: ExitStack) -> None:
+        for cable in self._scenario.captures:
+            assert self._folder
+            file = self._folder / f"{self._fabric.cable_name(cable)}.pcap"
+            self._record.captures.append(captures.enter_context(Capture(self._lab, cable, file)))
+
+    def _play(self, record: RoundRecord) -> None:
+        self._chosen.clear()
+        self._check(record, "before", MAX_PAIRS_BEFORE)
+        with RoundTraffic(self._lab, record, self._interruptions) as traffic:
+            traffic.connect_tcp()
+            self._take_snapshot(record, traffic)
+            first = next(iter(record.plan.events), None)
+            if first and first.at is not None and first.at < LOOK_AHEAD:
+                self._choose_targets(record, traffic, first)  # no time once the clock runs
+            load_before = self._lab.cable_load()
+            try:
+                with traffic.running(lambda: self._network().parts):
+                    self._follow_schedule(record, traffic)
+            finally:
+                self._add_load_since(load_before)
+                self._status()  # for the last repairs, even if the round was cut short
+            self._take_snapshot(record, traffic)
+        self._check(record, "after", MAX_PAIRS_AFTER)
 
     def _check(self, record: RoundRecord, when: str, most_pairs: int) -> None:
         if record.plan.check_delivery:
             self._progress(f"checking delivery {when} the faults")
-            for name, each in check_delivery(self._lab, self._network().parts, most_pairs).items():
-                record.checks[f"{name} {when}"] = each
+            with self._interruptions.allowed():
+                deliveries = check_delivery(self._lab, self._network().parts, most_pairs)
+            for name, delivery in deliveries.items():
+                record.checks[f"{name} {when}"] = delivery
 
     # Time
 
-    def _approach(self, record: RoundRecord, event: Event) -> None:
-        """Wait for an event's moment, looking at the paths on the way if there is time."""
-        if event.at is None:
-            self._wait(record, None)
-            if record.happenings:
-                self._look(record)
-                time.sleep(CALM)
-            return
-        ahead = max(LOOK_AHEAD, 2 * self._look_takes)
-        if record.time_until(event.at) > ahead:
-            self._wait(record, event.at - ahead)
-            self._look(record)
-        for target in event.targets:
-            if isinstance(target, UsedBy) and target not in self._chosen:
-                self._chosen[target] = self._cable_used_by(record.plan.flows[target.flow])
-        self._wait(record, event.at)
-        if event.at != record.reached and (late := -record.time_until(event.at)) > LATE:
-            record.put_off += late  # in a burst, events would leave the network no time to recover
-        record.reached = event.at
+    def _follow_schedule(self, record: RoundRecord, traffic: RoundTraffic) -> None:
+        previous_at = None
+        for event in record.plan.events:
+            if event.at is None:
+                self._approach_untimed(record, traffic, event)
+            else:
+                self._approach(record, traffic, event, event.at)
+                late = -self._time_until(record, event.at)
+                if late > LATE and event.at != previous_at:
+                    record.lateness += late  # in a burst, events would leave no time to recover
+                previous_at = event.at
+            self._apply(record, event)
+        if record.plan.duration is None:
+            self._settle(record)
+            # However long the last repair took, every stream gets a packet after it.
+            slowest_rate = min(stream.packets.rate for stream in record.plan.streams)
+            self._interruptions.sleep(min(2 / slowest_rate, MAX_RUN_ON))
+        else:
+            self._wait_until(record, record.plan.duration)
 
-    def _wait(self, record: RoundRecord, until: float | None) -> None:
+    def _approach_untimed(self, record: RoundRecord, traffic: RoundTraffic, event: Event) -> None:
+        self._settle(record)
+        if record.events:
+            self._take_snapshot(record, traffic)
+        self._choose_targets(record, traffic, event)
+        if record.events:
+            self._interruptions.sleep(CALM)
+
+    def _approach(
+        self, record: RoundRecord, traffic: RoundTraffic, event: Event, at: float
+    ) -> None:
+        """Wait for an event's moment, taking a snapshot on the way if there is time."""
+        ahead = max(LOOK_AHEAD, 2 * self._snapshot_takes)
+        has_time = self._time_until(record, at) > ahead
+        self._wait_until(record, at - ahead)
+        self._choose_targets(record, traffic, event)
+        if has_time:
+            self._take_snapshot(record, traffic, seconds=self._time_until(record, at) / 2)
+        self._wait_until(record, at)
+
+    def _settle(self, record: RoundRecord) -> None:
+        self._progress(f"running traffic ({len(record.events)} events so far{self._which_round()})")
+        self._interruptions.sleep(CALM)
+        if record.events:
+            self._await_controller()
+
+    def _wait_until(self, record: RoundRecord, at: float) -> None:
+        self._interruptions.sleep(0)  # a drill that is behind its schedule can still be stopped
+        while (left := self._time_until(record, at)) > 0:
+            elapsed = f"{at - left:.0f} s of {record.plan.duration:g}"
+            self._progress(f"running traffic ({elapsed}{self._which_round()})")
+            self._interruptions.sleep(min(left, PROGRESS_EVERY))
+
+    def _time_until(self, record: RoundRecord, at: float) -> float:
+        return record.started_at + record.lateness + at - time.monotonic()
+
+    def _which_round(self) -> str:
         number, rounds = len(self._record.rounds), len(self._scenario.rounds)
-        of_rounds = f", round {number} of {rounds}" if rounds > 1 else ""
-        if until is None:
-            self._progress(f"running traffic ({len(record.happenings)} events so far{of_rounds})")
-            time.sleep(CALM)
-            if record.happenings and self._controller_is_up:
+        return f", round {number} of {rounds}" if rounds > 1 else ""
+
+    def _await_controller(self) -> None:
+        if self._scenario.lab.has_controller and not self._controller_has_failed:
+            with self._interruptions.allowed():
                 self._lab.wait_converged()
-            return
-        while (left := record.time_until(until)) > 0:
-            self._progress(
-                f"running traffic ({until - left:.0f} s of {record.plan.duration:g}{of_rounds})"
-            )
-            time.sleep(min(left, 0.5))
 
     # Faults
 
+    def _choose_targets(self, record: RoundRecord, traffic: RoundTraffic, event: Event) -> None:
+        for target in event.targets:
+            if isinstance(target, UsedBy) and target not in self._chosen:
+                path = traffic.path_of(target.stream)
+                name = chosen_on(path, target, self._fabric) if len(path) > 1 else target.otherwise
+                if name is None and target.what != "relay":
+                    stream = record.plan.streams[target.stream]
+                    raise LabError(f"{stream.name} was using no cable when one was to be cut")
+                self._chosen[target] = name
+
     def _apply(self, record: RoundRecord, event: Event) -> None:
-        names = [self._chosen[each] if isinstance(each, UsedBy) else each for each in event.targets]
-        title = " ".join([event.action, *names, *["(silent)"] * event.silent])
-        if event.action == "restore" and EVERYTHING in names:
-            names = self._all_failed()
-        named = {
-            each for name in names if name != CONTROLLER for each in self._fabric.components(name)
-        }
+        chosen = (each if isinstance(each, str) else self._chosen[each] for each in event.targets)
+        names = [name for name in chosen if name is not None]
+        if not names:
+            return  # the stream has no relay to kill
+        title = f"{event.action} {' '.join(names)}"
+        if event.silent:
+            title += " (silent)"
+
         if event.action == "fail":
-            at = self._lab.fail(*names, silent=event.silent)
-            self._failed |= named
+            at = self._fail(names, event.silent)
         else:
-            at = self._lab.restore(*names)
-            self._failed -= named
-        if CONTROLLER in names:
-            self._controller_is_up = event.action == "restore"
-        if CONTROLLER in names or len(record.happenings) % 16 == 15:
-            self._status()  # a controller remembers only its own last few repairs
-        record.happenings.append(Happening(title, at, self._network()))
+            at = self._restore(self._all_failed() if EVERYTHING in names else names)
+        record.events.append(AppliedEvent(title, at, self._network(), self._failed_servers()))
+        if CONTROLLER in names or len(record.events) % STATUS_EVERY == 0:
+            self._status()
         self._progress(title)
 
-    def _mend(self) -> None:
+    def _fail(self, names: list[str], silent: bool) -> float:
+        components = self._components(names)
+        at = self._lab.fail(*names, silent=silent)
+        self._failed |= components
+        if CONTROLLER in names:
+            self._controller_has_failed = True
+        return at
+
+    def _restore(self, names: list[str]) -> float:
+        components = self._components(names)
+        at = self._lab.restore(*names)
+        self._failed -= components
+        if CONTROLLER in names:
+            self._controller_has_failed = False
+        return at
+
+    def _restore_everything(self) -> None:
         if names := self._all_failed():
-            self._lab.restore(*names)
-            self._failed.clear()
-            self._controller_is_up = self._scenario.lab.has_controller
-            self._lab.wait_converged()
+            self._restore(names)
+            self._await_controller()
+
+    def _components(self, names: list[str]) -> set[int | Cable]:
+        in_fabric = (name for name in names if name != CONTROLLER)
+        return {component for name in in_fabric for component in self._fabric.components(name)}
 
     def _all_failed(self) -> list[str]:
-        stopped = self._scenario.lab.has_controller and not self._controller_is_up
-        return [*map(self._fabric.component_name, self._failed), *[CONTROLLER] * stopped]
+        names = [self._fabric.component_name(component) for component in self._failed]
+        if self._controller_has_failed:
+            names.append(CONTROLLER)
+        return names
+
+    def _failed_servers(self) -> frozenset[int]:
+        nodes = (component for component in self._failed if isinstance(component, int))
+        return frozenset(node for node in nodes if self._fabric.is_server(node))
 
     def _network(self) -> Network:
         return Network(self._fabric, self._fabric.cut_by(self._failed))
 
-    # Looking
+    # Watching the lab
 
     def _status(self) -> Message:
         status = self._lab.status()
-        self._record.repairs |= {repair["heard_at"]: repair for repair in status["repairs"]}
+        for repair in status["repairs"]:
+            self._record.repairs.add(
+                Repair(repair["heard_at"], repair["confirmed_at"], repair["rules_sent"])
+            )
         return status
 
-    def _look(self, record: RoundRecord) -> None:
-        began, status = time.monotonic(), self._status()
+    def _take_snapshot(
+        self, record: RoundRecord, traffic: RoundTraffic, seconds: float = math.inf
+    ) -> None:
+        """Read the status and, for the report, the paths that can be begun within `seconds`."""
+        began = time.monotonic()
+        status = self._status()
         if self._folder and not self._scenario.sweep:
-            traced = [flow for flow in record.plan.flows if flow.kind != "broadcast"][:MAX_TRACED]
+            streams = record.plan.streams
+            unicast = [number for number, each in enumerate(streams) if each.kind != "broadcast"]
             paths = {}
-            for flow in traced:
-                with suppress(LabError):  # a user's rules may be beyond the verifier
-                    paths[flow.name] = self._trace(flow)
-            record.views[len(record.happenings)] = {"ring": status["ring"], "paths": paths}
-        self._look_takes = time.monotonic() - began
+            for number in unicast[:MAX_PATHS_DRAWN]:
+                if self._interruptions.received or time.monotonic() > began + seconds:
+                    break
+                if path := traffic.path_of(number):
+                    paths[streams[number].name] = self._fabric.names(path)
+            earlier = record.snapshots.get(len(record.events))
+            if earlier is None or len(paths) >= len(earlier.paths):
+                record.snapshots[len(record.events)] = Snapshot(status["ring"], paths)
+        self._snapshot_takes = time.monotonic() - began
 
-    def _trace(self, flow: DrillStream) -> list[str]:
-        ends = self._fabric.names((flow.stream.source, flow.stream.target or 0))
-        return list(self._lab.trace(*ends)["nodes"])
-
-    def _cable_used_by(self, flow: DrillStream) -> str:
-        cables = ["-".join(ends) for ends in pairwise(self._trace(flow))]
-        if not cables:
-            raise LabError(f"{flow.name} was using no cable when one was to be cut")
-        return self._fabric.cable_name(self._fabric.cable(cables[len(cables) // 2]))
-
-    def _note_load(self, before: dict[str, tuple[int, int]]) -> None:
+    def _add_load_since(self, before: dict[str, tuple[int, int]]) -> None:
         for cable, (frames, size) in self._lab.cable_load().items():
-            so_far = self._record.load.get(cable, (0, 0))
+            frames_before, size_before = before[cable]
+            total_frames, total_size = self._record.load.get(cable, (0, 0))
             self._record.load[cable] = (
-                so_far[0] + frames - before[cable][0],
-                so_far[1] + size - before[cable][1],
+                total_frames + frames - frames_before,
+                total_size + size - size_before,
             )

@@ -1,7 +1,7 @@
 """A drill with every name checked, ready to run."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric
@@ -14,21 +14,33 @@ EVERYTHING = "all"
 @dataclass(frozen=True)
 class DrillStream:
     name: str
-    stream: Stream
-    """The numbered packets. A TCP flow has them too, alongside, to time the network's outages."""
+    packets: Stream
+    """The numbered packets. A TCP stream has them too, alongside, to time the network's outages."""
     tcp: bool = False
     tcp_megabits: float | None = None
 
     @property
     def kind(self) -> str:
-        return "tcp" if self.tcp else "broadcast" if self.stream.target is None else "udp"
+        if self.tcp:
+            return "tcp"
+        return "broadcast" if self.packets.target is None else "udp"
 
 
-class UsedBy(NamedTuple):
-    """Whichever cable a flow is using when the time comes. Equal values mean the same cable."""
+@dataclass(frozen=True)
+class UsedBy:
+    """Something on the path that a stream is taking when the time comes.
 
-    flow: int
+    It is chosen once in a round, so equal values stand for the same thing.
+    """
+
+    stream: int
+    """Its place among the round's streams."""
     occasion: int
+    """Keeps apart the events that name the same stream."""
+    what: Literal["middle cable", "redundant cable", "relay"] = "middle cable"
+    """A redundant cable is the one nearest the middle whose loss separates no servers."""
+    otherwise: str | None = None
+    """What to take if the stream does not arrive, and so has no path."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,9 @@ class Event:
 
 @dataclass(frozen=True)
 class Round:
-    """Traffic from start to finish. The lab is mended between rounds."""
+    """Traffic from start to finish. Every fault is undone between rounds."""
 
-    flows: list[DrillStream]
+    streams: list[DrillStream]
     events: list[Event]
     duration: float | None = None
     """Seconds; None for until the lab has settled from the last event."""
@@ -55,13 +67,15 @@ class Round:
 
 @dataclass(frozen=True)
 class Expectations:
-    """Limits on each flow; None sets no limit."""
+    """Limits on each stream; None sets no limit."""
 
     outage: float | None = None
     lost_packets: int | None = None
     lost_percent: float | None = None
     duplicates: int | None = 0
     megabits: float | None = None
+    partitions_allowed: bool = False
+    """Whether time with no path between living ends is left out of the outage and the loss."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +91,6 @@ class Scenario:
     file_text: str | None = None
 
 
-def flow_name(fabric: Fabric, kind: str, source: int, target: int | None) -> str:
+def stream_name(fabric: Fabric, kind: str, source: int, target: int | None) -> str:
     ends = fabric.names([source] if target is None else [source, target])
     return f"{kind} {' to '.join(ends)}"

@@ -3,10 +3,13 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import ErrorDetails
 
 from cellring import units
+from cellring.drills.document import missing_space
 from cellring.errors import unknown
+from cellring.topologies.model.plain_text import plain_text
 from cellring.traffic.endpoints import MAX_SIZE, MIN_SIZE
 
 MAX_DURATION = 24 * 3600
@@ -19,19 +22,39 @@ def _listed(value: Any) -> Any:
 Seconds = Annotated[float, BeforeValidator(lambda text: units.seconds(str(text)))]
 Megabits = Annotated[float, BeforeValidator(lambda text: units.megabits(str(text)))]
 Names = Annotated[list[str], BeforeValidator(_listed)]
+Title = Annotated[str, AfterValidator(plain_text)]
+
+# For each kind of traffic, the ends that it must be given and those that it may be.
+_ENDS: dict[str, tuple[set[str], set[str]]] = {
+    "udp": ({"from", "to"}, set()),
+    "tcp": ({"from", "to"}, set()),
+    "broadcast": ({"from"}, set()),
+    "incast": ({"to"}, {"from"}),
+    "all-to-all": (set(), {"among"}),
+    "permutation": (set(), {"among"}),
+}
 
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def known_keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, given: Any) -> Any:
+        """A blank key that is not known stays, so that it is refused."""
+        if not isinstance(given, dict):
+            return given
+        blank = {key for key in cls.known_keys() if given.get(key, "") is None}
+        return {key: value for key, value in given.items() if key not in blank}
 
 
 class TrafficEntry(_Section):
     kind: Literal["udp", "tcp", "broadcast", "all-to-all", "permutation", "incast"]
-    name: str | None = None
+    name: Title | None = None
     sources: Names = Field([], alias="from")
     targets: Names = Field([], alias="to")
     among: Names = []
@@ -40,24 +63,19 @@ class TrafficEntry(_Section):
 
     @model_validator(mode="after")
     def _has_its_ends(self) -> "TrafficEntry":
-        needed, optional = {
-            "broadcast": ({"from"}, set()),
-            "incast": ({"to"}, {"from"}),
-            "all-to-all": (set(), {"among"}),
-            "permutation": (set(), {"among"}),
-        }.get(self.kind, ({"from", "to"}, set[str]()))
+        needed, optional = _ENDS[self.kind]
         ends = {"from": self.sources, "to": self.targets, "among": self.among}
         present = {key for key, names in ends.items() if names}
-        for key in sorted(needed - present):
-            raise ValueError(f"{self.kind} traffic needs `{key}`")
-        for key in sorted(present - needed - optional):
-            raise ValueError(f"{self.kind} traffic takes no `{key}`")
+        if missing := needed - present:
+            raise ValueError(f"{self.kind} traffic needs `{min(missing)}`")
+        if unwanted := present - needed - optional:
+            raise ValueError(f"{self.kind} traffic takes no `{min(unwanted)}`")
         return self
 
 
 class Target(_Section):
     name: str | None = None
-    used_by: str | None = None
+    used_by: Title | None = None
     random: Literal["cable", "server", "switch"] | None = None
     count: int = Field(1, ge=1)
 
@@ -68,7 +86,8 @@ class Target(_Section):
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> "Target":
-        if sum(each is not None for each in (self.name, self.used_by, self.random)) != 1:
+        given = [each for each in (self.name, self.used_by, self.random) if each is not None]
+        if len(given) != 1:
             raise ValueError("give a name, or {used_by: STREAM}, or {random: cable}")
         if self.count != 1 and not self.random:
             raise ValueError("`count` goes with `random`")
@@ -89,7 +108,8 @@ class EventEntry(_Section):
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> "EventEntry":
-        if sum(map(bool, (self.fail, self.restore, self.flap))) != 1:
+        actions = [targets for targets in (self.fail, self.restore, self.flap) if targets]
+        if len(actions) != 1:
             raise ValueError("an event needs exactly one of `fail`, `restore` and `flap`")
         if not self.flap and self.model_fields_set & {"times", "every"}:
             raise ValueError("`times` and `every` go with `flap`")
@@ -101,11 +121,21 @@ class Expect(_Section):
     loss: Annotated[str, Field(pattern=r"^([0-9]+|[0-9]*\.?[0-9]+ *%)$")] | None = None
     duplicates: int = Field(default=0, ge=0)
     throughput: Megabits | None = None
+    partitions: Literal["allowed", "counted"] = "counted"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_limit_is_blank(cls, given: Any) -> Any:
+        """Elsewhere a blank key takes its default. Here it would let any drill pass."""
+        for key in cls.known_keys():
+            if isinstance(given, dict) and given.get(key, "") is None:
+                raise ValueError(f"`{key}` has no value: give it one, or leave the key out")
+        return given
 
 
 class Drill(_Section):
     version: Literal["1"] = "1"
-    name: str | None = None
+    name: Title | None = None
     topology: str
     duration: Annotated[Seconds, Field(gt=0, le=MAX_DURATION)] | None = None
     seed: int = 0
@@ -134,12 +164,12 @@ _SECTIONS: dict[object, type[_Section]] = {
 }
 
 
-def explain(error: Any) -> str:
+def explain(error: ErrorDetails) -> str:
     """One of Pydantic's errors, in the file's own terms."""
     *outer, key = [part for part in ("the file", *error["loc"]) if isinstance(part, str)]
     match error["type"]:
         case "extra_forbidden":
-            return str(unknown("key", key, _SECTIONS.get(outer[-1], Drill).keys()))
+            return str(unknown("key", key, _SECTIONS.get(outer[-1], Drill).known_keys()))
         case "missing":
             return f"`{key}` is missing"
         case "literal_error":
@@ -150,5 +180,5 @@ def explain(error: Any) -> str:
         case "value_error":
             return str(error["ctx"]["error"])
         case "model_type":
-            return f"{key} must hold `key: value` pairs"
+            return missing_space(str(error["input"])) or f"{key} must hold `key: value` pairs"
     return f"{key}: {error['msg'].replace('Input', 'it')}, not {error['input']!r:.60}"

@@ -1,44 +1,73 @@
 """Whether a drill passed, test by test."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from cellring.drills.scenario import Expectations
+from cellring.reports.result import DrillResult, Measurements, StreamResult
+from cellring.topologies.model.plain_text import plain_text
 
-Data = dict[str, Any]
+MAX_LATENESS = 1.0  # seconds
 
-MAX_PUT_OFF = 1.0  # seconds
-
-
-def judged(result: Data, expect: Expectations, troubles: list[str], put_off: float) -> Data:
-    """The result with `tests`, the `failures` among them, and `passed` put first."""
-    cut_short = ["was interrupted"] * result["interrupted"] + [f"stopped: {t}" for t in troubles]
-    late = f"could not keep its schedule: the machine was busy, and events ran {put_off:.1f} s late"
-    tests = {
-        "the drill": cut_short + [late] * (put_off > MAX_PUT_OFF),
-        **{
-            each["name"]: [f"failed: {each['summary']}"] * (not each["ok"])
-            for each in result["checks"]
-        },
-        **{f"stream {each['name']}": list(_unmet(each, expect)) for each in result["traffic"]},
-    }
-    failures = [f"{name} {why}" for name, reasons in tests.items() for why in reasons]
-    return {"passed": not failures, "failures": failures, **result, "tests": tests}
+_NO_PATH = "; that includes time with no path, which `partitions: allowed` would excuse"
 
 
-def _unmet(stream: Data, expect: Expectations) -> Iterator[str]:
+def judged(
+    measured: Measurements, expect: Expectations, troubles: list[str], lateness: float
+) -> DrillResult:
+    """The measurements with their verdict.
+
+    Args:
+        troubles: what went wrong with the lab itself.
+        lateness: the seconds by which the schedule was held up.
+    """
+    tests = {"the drill": list(_faults_of_the_run(measured["interrupted"], troubles, lateness))}
+    for check in measured["checks"]:
+        tests[check["name"]] = [] if check["ok"] else [f"failed: {check['summary']}"]
+    for stream in measured["traffic"]:
+        tests[f"stream {stream['name']}"] = list(faults_of_stream(stream, expect))
+    for capture in measured["captures"]:
+        tests[f"capture {capture['cable']}"] = [capture["error"]] if capture["error"] else []
+    failures = [plain_text(f"{name} {why}") for name, reasons in tests.items() for why in reasons]
+    return {"passed": not failures, "failures": failures, **measured, "tests": tests}
+
+
+def _faults_of_the_run(interrupted: bool, troubles: list[str], lateness: float) -> Iterator[str]:
+    if interrupted:
+        yield "was interrupted"
+    for trouble in troubles:
+        yield f"stopped: {trouble}"
+    if lateness > MAX_LATENESS:
+        yield (
+            "could not keep its schedule: the machine was busy, "
+            f"and events ran {lateness:.1f} s late"
+        )
+
+
+def faults_of_stream(stream: StreamResult, expect: Expectations) -> Iterator[str]:
+    """Each reason why the stream fails the drill."""
     yield from stream["doubts"]
     if not stream["recovered"]:
         yield "was still being lost when the drill ended"
-    share = 100 * stream["lost"] / max(stream["sent"], 1)
-    ceilings = (
-        ("outage", stream["outage_ms"], expect.outage and round(1000 * expect.outage, 3), " ms"),
-        ("loss", stream["lost"], expect.lost_packets, " packets"),
-        ("loss", share, expect.lost_percent, "%"),
-        ("duplicates", stream["duplicates"], expect.duplicates, ""),
-    )
-    for name, measured, most, unit in ceilings:
-        if most is not None and measured > most:
-            yield f"missed `{name}`: {measured:,.6g}{unit}, expected at most {most:,g}{unit}"
-    if expect.megabits and stream.get("megabits", expect.megabits) < expect.megabits:
+
+    if expect.partitions_allowed:
+        outage_ms, lost = stream["avoidable_outage_ms"], stream["lost"]
+    else:
+        outage_ms, lost = stream["outage_ms"], stream["lost"] + stream["partitioned"]
+    outage_note = _NO_PATH if outage_ms > stream["avoidable_outage_ms"] else ""
+    loss_note = _NO_PATH if lost > stream["lost"] else ""
+    percent = 100 * lost / max(stream["sent"], 1)
+
+    if expect.outage is not None and outage_ms > (most_ms := round(1000 * expect.outage, 3)):
+        yield _too_much("outage", outage_ms, most_ms, " ms") + outage_note
+    if expect.lost_packets is not None and lost > expect.lost_packets:
+        yield _too_much("loss", lost, expect.lost_packets, " packets") + loss_note
+    if expect.lost_percent is not None and percent > expect.lost_percent:
+        yield _too_much("loss", percent, expect.lost_percent, "%") + loss_note
+    if expect.duplicates is not None and stream["duplicates"] > expect.duplicates:
+        yield _too_much("duplicates", stream["duplicates"], expect.duplicates, "")
+    if expect.megabits and "megabits" in stream and stream["megabits"] < expect.megabits:
         yield f"missed `throughput`: {stream['megabits']:g} Mbit/s, expected {expect.megabits:g}"
+
+
+def _too_much(limit: str, measured: float, most: float, unit: str) -> str:
+    return f"missed `{limit}`: {measured:,.6g}{unit}, expected at most {most:,g}{unit}"

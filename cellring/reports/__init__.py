@@ -1,1 +1,1 @@
-"""What a drill leaves behind: JSON, CSV, JUnit XML and a page."""
+"""A drill's result, and the forms that it is shown in: a table, JSON, CSV, JUnit XML and a page."""

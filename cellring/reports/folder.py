@@ -2,27 +2,30 @@
 
 import json
 import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from cellring.drills.results import FORMAT
-from cellring.errors import InputError
+from cellring.errors import CellringError, InputError
 from cellring.reports import tables
+from cellring.reports.junit import write_junit
+from cellring.reports.result import FORMAT, DrillResult
 from cellring.text import read_text
 
-Data = dict[str, Any]
-
 RESULT, PAGE = "result.json", "report.html"
-_FILES = (RESULT, PAGE, "streams.csv", "events.csv", "timeline.csv", "junit.xml")
+MAX_RESULT_BYTES = 10**9
 
 
-def prepare(folder: Path | None, overwrite: bool, needed: bool) -> None:
+class NotSavedError(CellringError, OSError):
+    """A drill ran, but one of its files could not be written. `result` is what it measured."""
+
+    result: DrillResult
+
+
+def prepare(folder: Path, overwrite: bool) -> None:
     """Find out now, rather than after the drill, whether its results can be kept."""
-    if folder is None:
-        if needed:
-            raise InputError("a capture needs somewhere to go: give -o DIR")
-        return
-    earlier = [file for file in folder.glob("*") if file.name in _FILES or file.suffix == ".pcap"]
+    names = {RESULT, *_REPORT_WRITERS}
+    earlier = [file for file in folder.glob("*") if file.name in names or file.suffix == ".pcap"]
     if earlier and not overwrite:
         raise InputError(f"{folder} already has results: choose another folder, or --overwrite")
     folder.mkdir(parents=True, exist_ok=True)
@@ -30,29 +33,72 @@ def prepare(folder: Path | None, overwrite: bool, needed: bool) -> None:
         raise InputError(f"cannot write to {folder}: choose another folder")
 
 
-def save(result: Data, folder: Path) -> None:
+def save_result(result: DrillResult, folder: Path) -> None:
+    """Write `result.json`, from which the report can be made again.
+
+    An earlier run's files go first, so that a failure here leaves none that tells of that run.
+    """
+    for name in (RESULT, *_REPORT_WRITERS):
+        with suppress(OSError):  # writing will meet the same trouble, and name it
+            (folder / name).unlink()
+    _save(result, folder / RESULT, _write_json)
+
+
+def save_reports(result: DrillResult, folder: Path) -> None:
+    for name, write in _REPORT_WRITERS.items():
+        _save(result, folder / name, write)
+
+
+def save_page(results: Mapping[str, DrillResult], path: Path) -> None:
+    """Write one page for these results, each under its title."""
     from cellring.reports.page import page  # Matplotlib is slow to load
 
-    (folder / RESULT).write_text(json.dumps(result))
-    tables.write_csv(folder / "streams.csv", result["traffic"])
-    tables.write_csv(folder / "events.csv", tables.event_rows(result))
-    tables.write_csv(folder / "timeline.csv", tables.timeline_rows(result))
-    tables.write_junit(folder / "junit.xml", result)
-    (folder / PAGE).write_text(page({result["name"]: result}), "utf-8")
+    path.write_text(page(results), "utf-8")
 
 
-def load(path: Path) -> Data:
+def load(path: Path) -> DrillResult:
     """A stored result, from its file or its folder."""
     file = path / RESULT if path.is_dir() else path
+    not_a_result = InputError(f"{file} is not a drill's result: name a folder made by `drill -o`")
     try:
-        result: Data = json.loads(read_text(file, most_bytes=10**9))
+        result: DrillResult = json.loads(read_text(file, MAX_RESULT_BYTES))
         version = result["format"]
     except (json.JSONDecodeError, KeyError, TypeError):
-        raise InputError(
-            f"{file} is not a drill's result: name a folder made by `drill -o`"
-        ) from None
+        raise not_a_result from None
     if version != FORMAT:
         raise InputError(
-            f"{file} has format {version}, and this cellring reads {FORMAT}: upgrade it"
+            f"{file} has format {version!r}, and this cellring reads {FORMAT}: upgrade it"
         )
+    if not DrillResult.__required_keys__ <= result.keys():
+        raise not_a_result
     return result
+
+
+def _save(result: DrillResult, path: Path, write: Callable[[Path, DrillResult], None]) -> None:
+    """The file appears whole or not at all."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        write(draft, result)
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    except OSError as cause:
+        error = NotSavedError(f"cannot write {path}: {cause.strerror or cause}")
+        error.result = result
+        raise error from cause
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _write_json(path: Path, result: DrillResult) -> None:
+    path.write_text(json.dumps(result))
+
+
+_REPORT_WRITERS: dict[str, Callable[[Path, DrillResult], None]] = {
+    "junit.xml": write_junit,
+    "streams.csv": lambda path, result: tables.write_csv(path, result["traffic"]),
+    "events.csv": lambda path, result: tables.write_csv(path, tables.event_rows(result)),
+    "timeline.csv": lambda path, result: tables.write_csv(path, tables.timeline_rows(result)),
+    PAGE: lambda path, result: save_page({result["name"]: result}, path),
+}

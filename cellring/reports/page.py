@@ -11,60 +11,114 @@ from matplotlib.figure import Figure
 
 from cellring.pictures import charts
 from cellring.pictures.fabric import Scene, draw_fabric
-
-Data = dict[str, Any]
+from cellring.reports.ranking import worst_first
+from cellring.reports.result import DrillResult, EventResult, Timeline
+from cellring.topologies.model.plain_text import plain_text
 
 MAX_ROUNDS, MAX_VIEWS, MAX_BARS, MAX_ROWS = 10, 12, 20, 200
 FABRIC_INCHES = 10
 
 
-def page(results: Mapping[str, Data]) -> str:
+def page(results: Mapping[str, DrillResult]) -> str:
+    """The page for these results, each under its title."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["figure"] = lambda value: "-" if value is None else f"{value:,.10g}"
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text())
-    runs = [{**result, "title": title, **_pictures(result)} for title, result in results.items()]
-    worst = {run["title"]: max((s["outage_ms"] for s in run["traffic"]), default=0) for run in runs}
-    comparison = _embedded(charts.bars(worst, "worst outage, ms")) if len(runs) > 1 else None
-    return template.render(runs=runs, comparison=comparison, most_rows=MAX_ROWS)
+    environment.filters["figure"] = _figure
+    source = Path(__file__).with_name("page.html").read_text("utf-8")
+    runs = [_run(title, result) for title, result in results.items()]
+    comparison = _comparison(results) if len(results) > 1 else None
+    return environment.from_string(source).render(
+        runs=runs, comparison=comparison, most_rows=MAX_ROWS
+    )
 
 
-def _pictures(result: Data) -> Data:
+def _run(title: str, stored: DrillResult) -> dict[str, object]:
+    """All that the template shows of one result."""
+    result: DrillResult = _printable(stored)
     load = {name: each["bytes"] / 1e6 for name, each in result["load"].items()}
-    busiest = {
-        name: round(load[name], 2) for name in sorted(load, key=lambda n: -load[n])[:MAX_BARS]
-    }
-    ranked = sorted(result["events"], key=lambda event: -event["outage_ms"])
-    worst = {event["name"]: event["outage_ms"] for event in ranked[:MAX_BARS][::-1]}
     return {
-        "events": ranked if result["sweep"] else result["events"],
-        "ranking": result["sweep"]
-        and _embedded(charts.bars(dict(reversed(worst.items())), "outage, ms")),
-        "timelines": [
-            _embedded(charts.timeline(story, _events_of(result, number)))
-            for number, story in enumerate(result["rounds"][:MAX_ROUNDS], 1)
-            if story["timelines"]
-        ],
+        **result,
+        "title": plain_text(title),
+        "file": stored["file"],  # with its lines; YAML allows it no control characters
+        "before_events": result.get("before_events", []),
+        "captures": result.get("captures", []),
+        "events": worst_first(result) if result["sweep"] else result["events"],
+        "ranking": _ranking(result) if result["sweep"] and result["events"] else None,
+        "timelines": list(_timelines(result)),
         "views": list(_views(result)),
-        "load_map": load
-        and _embedded(draw_fabric(result["layout"], Scene(load=load), FABRIC_INCHES)),
-        "busiest": load and _embedded(charts.bars(busiest, "MB carried, both ways")),
+        "load_map": _fabric(result, Scene(load=load)) if load else None,
+        "busiest": _busiest(load) if load else None,
     }
 
 
-def _views(result: Data) -> Iterator[Data]:
+def _printable(value: Any) -> Any:
+    """A copy without control characters, which would make the pictures malformed."""
+    if isinstance(value, str):
+        return plain_text(value)
+    if isinstance(value, list):
+        return [_printable(each) for each in value]
+    if isinstance(value, dict):
+        return {_printable(key): _printable(each) for key, each in value.items()}
+    return value
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.10g}"
+
+
+def _comparison(results: Mapping[str, DrillResult]) -> str:
+    worst = {
+        plain_text(title): max((stream["outage_ms"] for stream in result["traffic"]), default=0)
+        for title, result in results.items()
+    }
+    return _embedded(charts.bars(worst, "worst outage, ms"))
+
+
+def _ranking(result: DrillResult) -> str:
+    worst: dict[str, float] = {}
+    for event in worst_first(result)[:MAX_BARS]:
+        worst.setdefault(event["name"], event["outage_ms"])  # repeats cut the same cable again
+    return _embedded(charts.bars(worst, "outage, ms"))
+
+
+def _busiest(load: Mapping[str, float]) -> str:
+    cables = sorted(load, key=load.__getitem__, reverse=True)[:MAX_BARS]
+    megabytes = {cable: round(load[cable], 2) for cable in cables}
+    return _embedded(charts.bars(megabytes, "MB carried, both ways"))
+
+
+def _timelines(result: DrillResult) -> Iterator[str]:
+    for number, each_round in enumerate(result["rounds"][:MAX_ROUNDS], 1):
+        if each_round["timelines"]:
+            lines = [{**line, "lost": _all_losses(line)} for line in each_round["timelines"]]
+            events = [dict(event) for event in _events_of(result, number)]
+            yield _embedded(charts.timeline({**each_round, "timelines": lines}, events))
+
+
+def _all_losses(timeline: Timeline) -> list[int]:
+    if "partitioned" not in timeline:
+        return timeline["lost"]
+    return [a + b for a, b in zip(timeline["lost"], timeline["partitioned"], strict=True)]
+
+
+def _views(result: DrillResult) -> Iterator[dict[str, object]]:
+    if not result["rounds"]:
+        return
     events = _events_of(result, 1)
-    for view in (result["rounds"][0]["views"] if result["rounds"] else [])[:MAX_VIEWS]:
-        scene = Scene(view["faults"], view["rings"], view["paths"])
-        last = view["after_events"] and events[view["after_events"] - 1]
-        yield {
-            "title": f"After {last['name']}, at {last['at']:g} s" if last else "At the start",
-            "picture": _embedded(draw_fabric(result["layout"], scene, FABRIC_INCHES)),
-            "paths": view["paths"],
-        }
+    for view in result["rounds"][0]["views"][:MAX_VIEWS]:
+        title = "At the start"
+        if view["after_events"]:
+            latest = events[view["after_events"] - 1]
+            title = f"After {latest['name']}, at {latest['at']:g} s"
+        picture = _fabric(result, Scene(view["faults"], view["rings"], view["paths"]))
+        yield {"title": title, "picture": picture, "paths": view["paths"]}
 
 
-def _events_of(result: Data, number: int) -> list[Data]:
-    return [event for event in result["events"] if event["round"] == number]
+def _events_of(result: DrillResult, round_number: int) -> list[EventResult]:
+    return [event for event in result["events"] if event["round"] == round_number]
+
+
+def _fabric(result: DrillResult, scene: Scene) -> str:
+    return _embedded(draw_fabric(result["layout"], scene, FABRIC_INCHES))
 
 
 def _embedded(figure: Figure) -> str:

@@ -1,62 +1,61 @@
-"""Results for spreadsheets and for CI servers."""
+"""Results as CSV files, for spreadsheets."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
-Data = dict[str, Any]
+from cellring.reports.result import DrillResult
+from cellring.topologies.model.plain_text import plain_text
+
+Row = Mapping[str, object]
+
+_STARTS_A_FORMULA = re.compile("[-=+@]")
 
 
-def write_csv(path: Path, rows: Iterable[Data]) -> None:
-    listed = list(rows)
+def write_csv(path: Path, rows: Iterable[Row]) -> None:
+    """Write the rows under a header of all their keys. Text stays text in a spreadsheet."""
+    all_rows = list(rows)
+    columns = list(dict.fromkeys(key for row in all_rows for key in row))
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in listed for key in row)))
+        writer = csv.DictWriter(file, columns)
         writer.writeheader()
-        writer.writerows({key: _cell(value) for key, value in row.items()} for row in listed)
+        for row in all_rows:
+            writer.writerow({key: _cell(value) for key, value in row.items()})
 
 
 def _cell(value: object) -> object:
-    text = "; ".join(value) if isinstance(value, list) else value
-    looks_like_a_formula = isinstance(text, str) and re.match(r"\s*[-=+@]|[\t\r]", text)
-    return f"'{text}" if looks_like_a_formula else text
+    if isinstance(value, list):
+        value = "; ".join(value)
+    if not isinstance(value, str):
+        return value
+    text = plain_text(value)
+    return f"'{text}" if _STARTS_A_FORMULA.match(text) else text
 
 
-def event_rows(result: Data) -> Iterator[Data]:
+def event_rows(result: DrillResult) -> Iterator[Row]:
     for event in result["events"]:
-        about = {
-            key: event[key] for key in ("round", "at", "detection_ms", "repair_ms", "rules_changed")
-        }
-        for tally in event["traffic"]:
-            figures = {key: value for key, value in tally.items() if key != "name"}
-            yield {"event": event["name"], **about, "stream": tally["name"], **figures}
+        for figures in event["traffic"]:
+            yield {
+                "event": event["name"],
+                "round": event["round"],
+                "at": event["at"],
+                "detection_ms": event["detection_ms"],
+                "repair_ms": event["repair_ms"],
+                "rules_changed": event["rules_changed"],
+                "stream": figures["name"],
+                **{key: value for key, value in figures.items() if key != "name"},
+            }
 
 
-def timeline_rows(result: Data) -> Iterator[Data]:
-    for number, story in enumerate(result["rounds"], 1):
-        for line in story["timelines"]:
-            for at in range(len(line["lost"])):
-                figures = {key: values[at] for key, values in line.items() if key != "name"}
+def timeline_rows(result: DrillResult) -> Iterator[Row]:
+    for number, each_round in enumerate(result["rounds"], 1):
+        for timeline in each_round["timelines"]:
+            series = {key: values for key, values in timeline.items() if isinstance(values, list)}
+            for step in range(len(timeline["lost"])):
                 yield {
                     "round": number,
-                    "at": round(at * story["step"], 1),
-                    "stream": line["name"],
-                    **figures,
+                    "at": round(step * each_round["step"], 1),
+                    "stream": timeline["name"],
+                    **{key: values[step] for key, values in series.items()},
                 }
-
-
-def write_junit(path: Path, result: Data) -> None:
-    tests, name = result["tests"], _xml_safe(result["name"])
-    failed = sum(map(bool, tests.values()))
-    suite = ElementTree.Element("testsuite", name=name, tests=str(len(tests)), failures=str(failed))
-    for test, reasons in tests.items():
-        case = ElementTree.SubElement(suite, "testcase", classname=name, name=_xml_safe(test))
-        if reasons:
-            ElementTree.SubElement(case, "failure", message=_xml_safe("; ".join(reasons)))
-    ElementTree.ElementTree(suite).write(path, "utf-8", xml_declaration=True)
-
-
-def _xml_safe(text: str) -> str:
-    return re.sub(r"[\x00-\x1f]", " ", text)

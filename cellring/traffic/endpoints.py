@@ -6,30 +6,29 @@ import socket
 import struct
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from cellring.topologies import Fabric
+from cellring.traffic import sockets
+from cellring.traffic.hosts import Hosts
 
-_PROBE = struct.Struct("!IIQ")
+_LABEL = struct.Struct("!II")  # the stream and the sequence number
+_PROBE = struct.Struct("!IIQ")  # the label, then the time of sending
 _IP = struct.Struct("!BBHHHBBH4s4s")
 _UDP = struct.Struct("!HHHH")
-MIN_SIZE, MAX_SIZE = _IP.size + _UDP.size + _PROBE.size, 1500
+MIN_SIZE = _IP.size + _UDP.size + _PROBE.size
+MAX_SIZE = 1500
 
-_IPV4, _DONT_FRAGMENT = 0x0800, 0x4000
-_EVERYONE = (b"\xff" * 4, b"\xff" * 6)
-_SO_TIMESTAMPNS, _SO_MEMINFO = 35, 55
-_TIMESPEC = struct.Struct("ll")
+_IPV4, _DONT_FRAGMENT, _TTL = 0x0800, 0x4000, 64
+_VERSION_AND_LENGTH = 0x45
+_MOST_AT_ONCE = 256  # from one socket, so that a storm cannot hold up the caller
 
 
-class Hosts(Protocol):
-    """What probes need of a lab."""
+class _Address(NamedTuple):
+    ip: bytes
+    mac: bytes
 
-    @property
-    def fabric(self) -> Fabric: ...
 
-    def socket(self, node: str, family: int = ...) -> socket.socket: ...
+_EVERYONE = _Address(b"\xff" * 4, b"\xff" * 6)
 
 
 class ProbeArrival(NamedTuple):
@@ -38,6 +37,11 @@ class ProbeArrival(NamedTuple):
     sequence: int
     delay: float
     """Seconds from sending to the receiving kernel's timestamp."""
+
+
+def probe_label(stream: int, sequence: int) -> bytes:
+    """The bytes by which one probe can be recognised in a frame, whatever tags it has."""
+    return _LABEL.pack(stream, sequence)
 
 
 class Endpoints:
@@ -50,68 +54,88 @@ class Endpoints:
     def __init__(self, lab: Hosts, senders: Iterable[int], receivers: Iterable[int]) -> None:
         self._fabric = fabric = lab.fabric
         self._port = random.randrange(20_000, 30_000)  # apart from any other probes in this lab
-        self._addresses = [
-            (
-                socket.inet_aton(fabric.ip(server)),
-                bytes.fromhex(fabric.mac(server).replace(":", "")),
-            )
-            for server in range(fabric.servers)
-        ]
-        self._senders = {s: lab.socket(fabric.name(s), socket.AF_PACKET) for s in set(senders)}
-        self._receivers: dict[int, tuple[int, socket.socket]] = {}
+        self._addresses = [self._address_of(server) for server in range(fabric.servers)]
+        self._senders: dict[int, socket.socket] = {}
+        self._receivers: dict[int, socket.socket] = {}
+        self._server_by_descriptor: dict[int, int] = {}
         self._ready = select.epoll()
-        for server in set(receivers):
-            receiver = lab.socket(fabric.name(server))
-            receiver.setblocking(False)
-            receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
-            receiver.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
-            receiver.bind(("", self._port))
-            self._receivers[receiver.fileno()] = server, receiver
-            self._ready.register(receiver, select.EPOLLIN)
+        try:
+            for server in set(senders):
+                self._senders[server] = lab.socket(fabric.name(server), socket.AF_PACKET)
+                self._senders[server].setblocking(False)
+            for server in set(receivers):
+                self._listen(server, lab.socket(fabric.name(server)))
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> "Endpoints":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ready.close()
-        opened = [*self._senders.values(), *(each for _, each in self._receivers.values())]
-        with ThreadPoolExecutor(64) as pool:  # each packet socket takes milliseconds to close
-            pool.map(socket.socket.close, opened)
+        self.close()
 
-    def send(self, source: int, target: int | None, stream: int, sequence: int, size: int) -> None:
-        """One IP packet of `size` bytes; a broadcast if `target` is None."""
-        ip, mac = _EVERYONE if target is None else self._addresses[target]
-        header = bytearray(
-            _IP.pack(
-                0x45, 0, size, 0, _DONT_FRAGMENT, 64, socket.IPPROTO_UDP, 0,
-                self._addresses[source][0], ip,
-            )
-        )  # fmt: skip
-        header[10:12] = (-int.from_bytes(header, "big") % 0xFFFF).to_bytes(2, "big")  # checksum
+    def close(self) -> None:
+        self._ready.close()
+        sockets.close_all([*self._senders.values(), *self._receivers.values()])
+
+    def send(self, source: int, target: int | None, stream: int, sequence: int, size: int) -> bool:
+        """Send one IP packet of `size` bytes, as a broadcast if `target` is None.
+
+        Returns False if it never left the host, as when the host's own link is down.
+        """
+        destination = _EVERYONE if target is None else self._addresses[target]
         packet = (
-            header
+            _ip_header(self._addresses[source].ip, destination.ip, size)
             + _UDP.pack(self._port, self._port, size - _IP.size, 0)
             + _PROBE.pack(stream, sequence, time.time_ns())
         )
-        way_out = (f"{self._fabric.name(source)}-eth0", _IPV4, 0, 0, mac)
-        with suppress(OSError):  # a dead server's link refuses it, which counts as lost
+        way_out = (f"{self._fabric.name(source)}-eth0", _IPV4, 0, 0, destination.mac)
+        try:
             self._senders[source].sendto(packet.ljust(size, b"\0"), way_out)
+        except OSError:
+            return False
+        return True
 
     def receive(self, timeout: float) -> Iterator[ProbeArrival]:
         """What has arrived, waiting up to `timeout` seconds if nothing has."""
-        for descriptor, _ in self._ready.poll(timeout):
-            server, receiver = self._receivers[descriptor]
-            with suppress(BlockingIOError):
-                for _ in range(256):  # a storm must not hold us here
-                    data, ((_, _, stamp),), _, _ = receiver.recvmsg(_PROBE.size, 64)
-                    stream, sequence, sent_ns = _PROBE.unpack(data.ljust(_PROBE.size, b"\xff"))
-                    seconds, nanoseconds = _TIMESPEC.unpack(stamp)
-                    delay = (seconds * 10**9 + nanoseconds - sent_ns) / 1e9
-                    yield ProbeArrival(server, stream, sequence, delay)
+        for descriptor, _ in self._ready.poll(max(timeout, 0), len(self._receivers) or 1):
+            yield from self._waiting_at(self._server_by_descriptor[descriptor])
 
     def overflows(self) -> dict[int, int]:
         """For each server, the probes that reached it but did not fit its receive buffer."""
-        return {
-            server: struct.unpack("9I", receiver.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, 36))[8]
-            for server, receiver in self._receivers.values()
-        }
+        return {server: sockets.overflows(each) for server, each in self._receivers.items()}
+
+    def buffers_were_capped(self) -> bool:
+        return any(sockets.buffer_was_capped(each) for each in self._receivers.values())
+
+    def _address_of(self, server: int) -> _Address:
+        mac = bytes.fromhex(self._fabric.mac(server).replace(":", ""))
+        return _Address(socket.inet_aton(self._fabric.ip(server)), mac)
+
+    def _listen(self, server: int, receiver: socket.socket) -> None:
+        self._receivers[server] = receiver
+        self._server_by_descriptor[receiver.fileno()] = server
+        sockets.prepare_to_receive(receiver)
+        receiver.bind(("", self._port))
+        self._ready.register(receiver, select.EPOLLIN)
+
+    def _waiting_at(self, server: int) -> Iterator[ProbeArrival]:
+        receiver = self._receivers[server]
+        for _ in range(_MOST_AT_ONCE):
+            try:
+                data, ancillary, _, _ = receiver.recvmsg(_PROBE.size, sockets.TIMESTAMP_SPACE)
+            except BlockingIOError:
+                return
+            if len(data) == _PROBE.size:
+                stream, sequence, sent_ns = _PROBE.unpack(data)
+                delay = (sockets.timestamp_ns(ancillary) - sent_ns) / 1e9
+                yield ProbeArrival(server, stream, sequence, delay)
+
+
+def _ip_header(source: bytes, destination: bytes, size: int) -> bytes:
+    fields = (_VERSION_AND_LENGTH, 0, size, 0, _DONT_FRAGMENT, _TTL, socket.IPPROTO_UDP)
+    unchecked = _IP.pack(*fields, 0, source, destination)
+    # The ones' complement sum of a number's 16-bit words is that number modulo 0xFFFF.
+    checksum = -int.from_bytes(unchecked, "big") % 0xFFFF
+    return _IP.pack(*fields, checksum, source, destination)

@@ -1,0 +1,96 @@
+"""From the entries under a drill file's `events` to events."""
+
+import random
+import re
+from dataclasses import dataclass
+
+from cellring.drills.scenario import EVERYTHING, DrillStream, Event, UsedBy
+from cellring.drills.schema import EventEntry, Target
+from cellring.errors import InputError, unknown
+from cellring.lab.options import CONTROLLER, LabOptions
+from cellring.topologies import Fabric
+
+MAX_SUGGESTED = 20
+
+
+@dataclass
+class EventReader:
+    """Reads the events of one round."""
+
+    fabric: Fabric
+    options: LabOptions
+    streams: list[DrillStream]
+    first_of_each_entry: list[int]
+    """For each entry under `traffic`, the place of its first stream."""
+    chance: random.Random
+
+    def events_of(self, entry: EventEntry, index: int, duration: float) -> list[Event]:
+        """One event, or for a flap a failure and a restoration for each time."""
+        targets = tuple(self._targets(entry, index))
+        if entry.flap:
+            events = []
+            for flap in range(entry.times):
+                fails_at = entry.at + flap * entry.every
+                events.append(Event("fail", targets, fails_at, entry.silent))
+                events.append(Event("restore", targets, fails_at + entry.every / 2))
+        else:
+            events = [Event("fail" if entry.fail else "restore", targets, entry.at, entry.silent)]
+        last_at = events[-1].at or 0
+        if last_at >= duration:
+            raise InputError(
+                f"this happens at {last_at:g}s, when the drill is over: lengthen `duration`"
+            )
+        return events
+
+    def _targets(self, entry: EventEntry, index: int) -> list[str | UsedBy]:
+        targets: list[str | UsedBy] = []
+        for target in entry.fail or entry.restore or entry.flap:
+            if target.name is not None:
+                self._require_known(target.name, restoring=bool(entry.restore))
+                targets.append(target.name)
+            elif entry.restore:
+                raise InputError(f"restore takes names, or `{EVERYTHING}` for whatever has failed")
+            elif target.used_by is not None:
+                targets.append(UsedBy(self._stream_called(target.used_by), index))
+            else:
+                targets += self._at_random(target)
+        return targets
+
+    def _require_known(self, name: str, restoring: bool) -> None:
+        if name == CONTROLLER:
+            if not self.options.has_controller:
+                raise InputError("this lab has no controller")
+        elif not (restoring and name == EVERYTHING):
+            try:
+                self.fabric.components(name)
+            except InputError:
+                if "," in name:
+                    raise InputError(f"several names go in brackets: write [{name}]") from None
+                if re.fullmatch("[a-z]{6,}", name):  # perhaps `controller`, misspelt
+                    choices = [CONTROLLER, "h0", "w0", "h0-w0"]
+                    raise unknown("server, switch or cable", name, choices) from None
+                raise
+
+    def _at_random(self, target: Target) -> list[str]:
+        fabric = self.fabric
+        if target.random == "cable":
+            pool = [fabric.cable_name(cable) for cable in fabric.cables]
+        elif target.random == "server":
+            pool = fabric.names(fabric.nodes[: fabric.servers])
+        else:
+            pool = fabric.names(fabric.nodes[fabric.servers :])
+        if target.count > len(pool):
+            raise InputError(
+                f"cannot choose {target.count} at random: the {target.random} count is {len(pool)}"
+            )
+        return self.chance.sample(pool, target.count)
+
+    def _stream_called(self, name: str) -> int:
+        """By its name, or by its place under `traffic`, from 1."""
+        known = {str(place): first for place, first in enumerate(self.first_of_each_entry, 1)}
+        known |= {stream.name: number for number, stream in enumerate(self.streams)}
+        if name not in known:
+            raise unknown("stream", name, list(known)[:MAX_SUGGESTED])
+        if self.streams[known[name]].kind == "broadcast":
+            raise InputError("used_by needs a stream between two servers, not a broadcast")
+        return known[name]

@@ -1,0 +1,116 @@
+"""All the traffic of one round: its numbered packets and its TCP transfers."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from cellring.drills.interruptions import Interruptions
+from cellring.drills.record import RoundRecord
+from cellring.drills.targets import routes_are_predictable
+from cellring.lab import machine
+from cellring.lab.client import Lab
+from cellring.lab.options import LabError
+from cellring.traffic.paths import observed_path
+from cellring.traffic.streams import Streams
+from cellring.traffic.tcp import Transfer
+from cellring.traffic.timing import CableTiming
+
+FIRST_TCP_PORT = 5_201
+TCP_LISTENS_WITHIN = 30.0  # seconds
+TCP_CONNECTS_WITHIN = 4.0  # seconds, which allows for two lost SYNs
+TCP_SET_UP_TRIPS = 12  # one-way journeys of ARP, two handshakes and iperf3's own dialogue
+PATH_PATIENCE = 0.5  # seconds to wait at a node for a stream's packets
+POLL = 0.01
+
+
+class RoundTraffic:
+    """Holds the round's sockets and programs for the length of a `with` block."""
+
+    def __init__(self, lab: Lab, record: RoundRecord, interruptions: Interruptions) -> None:
+        self._lab, self._record, self._interruptions = lab, record, interruptions
+        self._transit = CableTiming.of(lab).idle_transit
+        self._transfers: dict[str, Transfer] = {}
+        self._streams = Streams(lab, [stream.packets for stream in record.plan.streams])
+
+    def __enter__(self) -> "RoundTraffic":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with ExitStack() as closing:
+            closing.callback(self._streams.close)
+            for transfer in self._transfers.values():
+                closing.callback(transfer.stop)
+
+    def connect_tcp(self) -> None:
+        """Get every transfer flowing, so that no fault can catch one while it is connecting."""
+        for stream in self._record.plan.streams:
+            source, target = stream.packets.source, stream.packets.target
+            if stream.tcp and target is not None:
+                port = FIRST_TCP_PORT + len(self._transfers)
+                self._transfers[stream.name] = Transfer(
+                    self._lab, source, target, port, stream.tcp_megabits, machine.environment()
+                )
+        for transfer in self._transfers.values():
+            transfer.listen()
+        self._await_transfers(Transfer.is_listening, TCP_LISTENS_WITHIN)
+        for transfer in self._transfers.values():
+            transfer.send()
+        patience = TCP_CONNECTS_WITHIN + TCP_SET_UP_TRIPS * self._transit
+        self._await_transfers(Transfer.is_flowing, patience)
+
+    @contextmanager
+    def running(self, parts_now: Callable[[], Sequence[Collection[int]]]) -> Iterator[None]:
+        """Start the round's clock and measure. However the block ends, the record is complete."""
+        record, streams = self._record, self._streams
+        streams.start()
+        record.started_at, record.recordings = streams.started_at, streams.recordings
+        try:
+            yield
+        finally:
+            streams.stop_sending()
+            for name, transfer in self._transfers.items():
+                record.throughputs[name] = transfer.measured(since=record.started_at)
+            for transfer in self._transfers.values():
+                transfer.stop()
+            streams.drain()
+            streams.retry_last_packets(parts_now(), self._transit)
+
+    def path_of(self, number: int) -> list[int]:
+        """The nodes that a unicast stream passes now, as far as it gets. Empty if not known."""
+        packets = self._record.plan.streams[number].packets
+        assert packets.target is not None
+        if not routes_are_predictable(self._lab.options):
+            path = self._observed_path(number, packets.source, packets.target)
+            if path:
+                return path
+        fabric = self._lab.fabric
+        with suppress(LabError):  # a user's rules may be beyond the verifier
+            trace = self._lab.trace(fabric.name(packets.source), fabric.name(packets.target))
+            return [fabric.node(name) for name in trace["nodes"]]
+        return []
+
+    def _observed_path(self, number: int, source: int, target: int) -> list[int] | None:
+        lab, patience = self._lab, PATH_PATIENCE + self._transit
+        transfer = self._transfers.get(self._record.plan.streams[number].name)
+        if transfer and not transfer.has_ended():
+            # Rules that look at ports may send TCP another way than the packets beside it.
+            path = observed_path(lab, source, target, transfer.carries, lambda: None, patience)
+            if path:
+                return path
+        label = self._streams.new_marker()
+        return observed_path(
+            lab,
+            source,
+            target,
+            is_wanted=lambda frame: label in frame,
+            send_one=lambda: self._streams.send_marker(number),
+            patience=patience,
+        )
+
+    def _await_transfers(self, is_ready: Callable[[Transfer], bool], patience: float) -> None:
+        """One that never gets ready is left to fail the drill by moving no data."""
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline:
+            if all(is_ready(each) or each.has_ended() for each in self._transfers.values()):
+                return
+            self._interruptions.sleep(POLL)

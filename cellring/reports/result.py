@@ -1,0 +1,163 @@
+"""The shape of a drill's result: plain dictionaries, as `result.json` holds them.
+
+Keys are only ever added to a format. Those that a stored result may lack are declared apart, in
+the classes with `total=False`.
+"""
+
+from typing import Any, TypedDict
+
+from cellring.pictures.layout import Layout
+from cellring.traffic.checks import CheckResult
+
+FORMAT = 1
+
+
+class _NewerFigures(TypedDict, total=False):
+    background: int
+    """Steady, scattered loss, as from congestion. Only a whole stream's `lost` includes it."""
+    partitioned: int
+    """Packets, other than `lost` ones, that had no path although both ends were alive."""
+    excused: int
+    """Packets whose sender, or whose every receiver, had itself been failed."""
+    avoidable_outage_ms: float
+    """Like `outage_ms`, without the time in which there was no path."""
+
+
+class Figures(_NewerFigures):
+    """What became of one stream's packets, over a whole drill or between two events."""
+
+    name: str
+    sent: int
+    lost: int
+    """Packets that a receiver missed although some path to it was intact."""
+    unreachable: int
+    """Packets that had no path to any receiver, whether or not the ends were alive."""
+    duplicates: int
+    reordered: int
+    outage_ms: float
+    """The longest time for which one receiver missed every packet while both ends were alive."""
+
+
+# `from` is a keyword, so these keys cannot be written as a class.
+_Ends = TypedDict("_Ends", {"from": str, "to": str | None})
+
+
+class _OptionalStreamKeys(TypedDict, total=False):
+    dropped_locally: int
+    """Packets that the drill's own sockets dropped. They are never counted as lost."""
+    megabits: float
+    """For TCP, the mean rate in Mbit/s."""
+    stall_ms: float
+    """For TCP, the longest time with no data."""
+
+
+class StreamResult(Figures, _Ends, _OptionalStreamKeys):
+    """One stream over all rounds: counts add up, and everything else is the worst round's."""
+
+    kind: str
+    rate: float
+    recovered: bool
+    """False if it was still being lost at the end, although it had a path."""
+    doubts: list[str]
+    """Why the figures are not a measurement of the network."""
+
+
+class EventResult(TypedDict):
+    """An event, and the time from it until the next."""
+
+    round: int
+    name: str
+    at: float
+    """Seconds from the start of the round."""
+    detection_ms: float | None
+    repair_ms: float | None
+    rules_changed: int
+    outage_ms: float
+    traffic: list[Figures]
+
+
+class Baseline(TypedDict):
+    """The time before a round's first event."""
+
+    round: int
+    outage_ms: float
+    traffic: list[Figures]
+
+
+class _OptionalTimelineKeys(TypedDict, total=False):
+    partitioned: list[int]
+    megabits: list[float | None]
+
+
+class Timeline(_OptionalTimelineKeys):
+    """One stream's figures for each step of a round."""
+
+    name: str
+    delivered: list[int]
+    lost: list[int]
+
+
+class View(TypedDict):
+    """The network as it stood between two events. Rings and paths are the names of nodes."""
+
+    after_events: int
+    faults: list[str]
+    rings: list[list[str]]
+    paths: dict[str, list[str]]
+
+
+class RoundResult(TypedDict):
+    step: float
+    """Seconds between the points of a timeline."""
+    timelines: list[Timeline]
+    views: list[View]
+
+
+class CableLoad(TypedDict):
+    frames: int
+    bytes: int
+
+
+class CaptureResult(TypedDict):
+    cable: str
+    file: str
+    frames: int
+    dropped: int
+    """Frames that came faster than they could be written."""
+    error: str | None
+
+
+class _NewerMeasurements(TypedDict, total=False):
+    before_events: list[Baseline]
+    captures: list[CaptureResult]
+
+
+class Measurements(_NewerMeasurements):
+    format: int
+    name: str
+    topology: str
+    notes: list[str]
+    finished: str
+    interrupted: bool
+    sweep: bool
+    seed: int
+    options: dict[str, Any]
+    """The fields of `LabOptions`."""
+    file: str | None
+    """The drill file's text."""
+    versions: dict[str, str]
+    checks: list[CheckResult]
+    traffic: list[StreamResult]
+    events: list[EventResult]
+    rounds: list[RoundResult]
+    load: dict[str, CableLoad]
+    layout: Layout
+
+
+class DrillResult(Measurements):
+    """What `drill` returns and `cellring drill --json` prints."""
+
+    passed: bool
+    failures: list[str]
+    tests: dict[str, list[str]]
+    """For each thing that was judged, the reasons why it failed."""

@@ -1,0 +1,41 @@
+"""What test traffic needs of a lab."""
+
+import socket
+from typing import Protocol
+
+from cellring.topologies import Fabric
+
+
+class Hosts(Protocol):
+    """A network on whose hosts sockets can be opened."""
+
+    @property
+    def fabric(self) -> Fabric: ...
+
+    def socket(self, node: str, family: int = ...) -> socket.socket: ...
+
+
+class Settings(Protocol):
+    """The options of a lab that decide how long a packet can take."""
+
+    @property
+    def bandwidth(self) -> float | None: ...
+
+    @property
+    def delay(self) -> float | None: ...
+
+    @property
+    def app(self) -> str | None: ...
+
+
+class RunningLab(Hosts, Protocol):
+    """Hosts that can also run programs, on cables that can be watched."""
+
+    @property
+    def options(self) -> Settings: ...
+
+    def socket(self, node: str, family: int = ..., kind: int = ...) -> socket.socket: ...
+
+    def cable_load(self) -> dict[str, tuple[int, int]]: ...
+
+    def command(self, node: str, *arguments: str) -> list[str]: ...
