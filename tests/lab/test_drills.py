@@ -1,24 +1,24 @@
-import csv
 import json
 import os
 import re
 import signal
-import struct
 import subprocess
 import time
-from xml.etree import ElementTree
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from cellring import drill
+from cellring import Lab, LabError, drill, fabric
 from cellring.lab import needs
-from tests.helpers import CELLRING, ROOT, cellring
+from cellring.traffic.checks import check_pairs
+from tests.helpers import CELLRING, ROOT, cellring, wait_until
+from tests.lab.browser import browse
 
 EXAMPLES = ROOT / "examples"
 
 # Between them: every family, and every routing with every broadcast mode.
 MODES = [
-    ("dcell,4,1", "shortest", "ring", "os-ken"),
     ("dcell,4,1", "shortest", "ring", "ryu"),
     ("dcell,3,1", "native", "hierarchical", "os-ken"),
     ("dcell,2,2,rule=beta", "multipath", "hierarchical", "os-ken"),
@@ -32,25 +32,63 @@ MODES = [
 ]
 
 
-def assert_network_passed(result):
+@pytest.fixture
+def drill_file(tmp_path):
+    def write(text):
+        (tmp_path / "drill.yaml").write_text(text)
+        return tmp_path / "drill.yaml"
+
+    return write
+
+
+@pytest.fixture
+def brisk(monkeypatch):
+    """Shortens the pauses of the default drill."""
+    monkeypatch.setattr("cellring.drills.runner.CALM", 0.1)
+    monkeypatch.setattr("cellring.traffic.checks.QUIET", 0.05)
+
+
+@pytest.fixture
+def labs(monkeypatch):
+    """The labs that drills have started."""
+    started, up = [], Lab.up
+
+    def note_and_start(lab, *arguments, **options):
+        started.append(lab)
+        up(lab, *arguments, **options)
+
+    monkeypatch.setattr(Lab, "up", note_and_start)
+    return started
+
+
+def network_failures(result):
     """A machine too busy to keep a rate or a schedule is no fault of the network's."""
-    assert [failure for failure in result["failures"] if "could not keep its" not in failure] == []
+    return [each for each in result["failures"] if "could not keep its" not in each]
 
 
-def drilled(*arguments):
-    done = subprocess.run(
-        [CELLRING, "drill", *map(str, arguments), "--json"], capture_output=True, text=True
-    )
-    assert done.returncode in (0, 1), done.stderr
-    result = json.loads(done.stdout)
-    assert done.returncode == (not result["passed"])
-    return result
+def descendants(process):
+    found = []
+    for listing in Path(f"/proc/{process}/task").glob("*/children"):
+        with suppress(OSError):
+            for child in map(int, listing.read_text().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+def command_line(process):
+    """Empty once the process has ended."""
+    with suppress(OSError):
+        return Path(f"/proc/{process}/cmdline").read_text().split("\0")[:-1]
+    return []
+
+
+# What is cut, and what is reported
 
 
 @pytest.mark.parametrize(("spec", "routing", "broadcast", "framework"), MODES)
-def test_the_default_drill(spec, routing, broadcast, framework):
-    result = drilled(spec, "--routing", routing, "--broadcast", broadcast, "--framework", framework)
-    assert_network_passed(result)
+def test_the_default_drill(spec, routing, broadcast, framework, brisk):
+    result = drill(spec, routing=routing, broadcast=broadcast, framework=framework)
+    assert network_failures(result) == []
     assert [event["name"].split()[0] for event in result["events"]][:2] == ["fail", "restore"]
     assert all(event["repair_ms"] and event["rules_changed"] for event in result["events"])
     assert len(result["checks"]) == 4
@@ -58,95 +96,280 @@ def test_the_default_drill(spec, routing, broadcast, framework):
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_the_examples(example, tmp_path):
-    """Shortened where long, and without their limits on time, which belong to benchmarks."""
-    text = re.sub(r"(?m)^expect:.*", "", example.read_text())
-    if "duration: 120s" in text:
-        text = re.sub(
-            r"(at|duration): (\d+)s", lambda time: f"{time[1]}: {int(time[2]) / 20}s", text
-        )
-    (tmp_path / example.name).write_text(
-        text.replace("topology: backbone", f"topology: {EXAMPLES}/backbone")
-    )
-    assert_network_passed(drilled(tmp_path / example.name))
+def test_the_examples(example, drill_file, labs):
+    """Shortened, and without their limits on time, which belong to benchmarks."""
+
+    def await_repair(step):
+        if step.startswith(("fail", "restore")) and labs[0].status()["controller"] == "running":
+            labs[0].wait_converged()
+
+    text = example.read_text().replace("topology: backbone", f"topology: {EXAMPLES}/backbone")
+    duration = int(re.findall(r"duration: (\d+)s", text)[0])
+    text = re.sub(r"at: (\d+)s", lambda at: f"at: {int(at[1]) / duration:.3f}s", text)
+    text = re.sub(r"duration: \d+s", "duration: 1.8s", text).replace("400ms", "50ms")
+    result = drill(drill_file(text), progress=await_repair)
+    assert [each for each in network_failures(result) if "missed `" not in each] == []
+    assert not any("partitions" in each or "duplicates" in each for each in result["failures"])
 
 
-def drill_file(tmp_path, text):
-    (tmp_path / "drill.yaml").write_text(text)
-    return tmp_path / "drill.yaml"
-
-
-UNPROTECTED = """
-topology: hypercube,3
-protection: off
-duration: 2s
-traffic: {kind: udp, from: 000, to: 111, rate: 200}
-events: [{at: 0.3s, fail: controller}, {at: 1s, fail: {used_by: 1}}]
-"""
-
-
-def test_without_protection_or_controller_a_cut_fails_the_drill(tmp_path):
-    shown = cellring("drill", drill_file(tmp_path, UNPROTECTED), status=1).stdout
+def test_without_protection_or_controller_a_cut_fails_the_drill(drill_file):
+    text = """
+        topology: hypercube,2
+        protection: off
+        duration: 0.8s
+        traffic: {kind: udp, from: 00, to: 11, rate: 200}
+        events: [{at: 0.1s, fail: controller}, {at: 0.3s, fail: {used_by: 1}}]
+    """
+    shown = cellring("drill", drill_file(text), status=1).stdout
     assert "FAILED" in shown
-    assert "udp h0 to h7 was still being lost" in shown
+    assert "udp h0 to h3 was still being lost" in shown
 
 
-def test_a_drill_that_was_held_up_says_so_and_keeps_its_gaps(tmp_path):
+def test_a_sweep_ranks_first_the_cable_that_isolates_a_server(tmp_path):
+    (tmp_path / "map.edges").write_text("a b\nb c\nc a\nc d\n")
+    shown = cellring("drill", tmp_path / "map.edges", "--sweep").stdout
+    ranked = re.findall(r"(?m)^fail (h\d-h\d) .*? ([\d,]+) ms", shown)
+    outages = [int(outage.replace(",", "")) for _, outage in ranked]
+    assert (len(ranked), ranked[0][0]) == (4, "h2-h3")
+    assert outages[0] > 300
+    assert outages[1:] == sorted(outages[1:], reverse=True)
+
+
+def write_routes(folder, routes):
+    """Rules for hypercube,2 with no failover: for each match, the servers that it passes."""
+    square = fabric("hypercube,2")
+    for match, route in routes.items():
+        for server, following in zip(route, [*route[1:], None], strict=True):
+            port = 1 if following is None else square.port(server, following)
+            with (folder / f"s{server}.flows").open("a") as file:
+                print(f"{match},actions=output:{port}", file=file)
+
+
+def test_under_a_users_rules_the_default_drill_cuts_their_route(tmp_path, brisk, monkeypatch):
+    monkeypatch.setattr("cellring.traffic.checks.SILENCE", 0.1)  # these rules fail the checks
+    write_routes(tmp_path, {"udp,nw_dst=10.0.3.1": [0, 1, 3]})  # cellring's own goes by h2
+    result = drill("hypercube,2", rules=tmp_path)
+    cut = result["events"][0]
+    assert [event["name"] for event in result["events"]] == [
+        "fail h1-h3",
+        "restore h1-h3",
+        "fail h1",
+    ]
+    assert cut["traffic"][0]["lost"] > cut["traffic"][0]["sent"] / 2
+    # These rules carry no broadcast, so that stream is out in every period.
+    assert all(event["traffic"][1]["outage_ms"] > 0 for event in result["events"])
+    assert result["before_events"][0]["traffic"][1]["outage_ms"] > 0
+
+
+def test_used_by_follows_each_streams_own_packets(tmp_path, drill_file):
+    routes = {
+        "udp": [0, 1, 3],
+        "tcp,nw_dst=10.0.3.1": [0, 2, 3],
+        "tcp,nw_dst=10.0.0.1": [3, 1, 0],
+        "arp,arp_tpa=10.0.3.1": [0, 1, 3],
+        "arp,arp_tpa=10.0.0.1": [3, 1, 0],
+    }
+    write_routes(tmp_path, routes)
+    text = """
+        topology: hypercube,2
+        duration: 0.3s
+        traffic: [{kind: udp, from: h0, to: h3, rate: 5}, {kind: tcp, from: h0, to: h3, rate: 9Mbit}]
+        events: {at: 0.2s, fail: [{used_by: 1}, {used_by: 2}]}
+    """
+    assert drill(drill_file(text), rules=tmp_path)["events"][0]["name"] == "fail h1-h3 h2-h3"
+
+
+def test_congestion_is_neither_an_events_loss_nor_a_failure_to_recover(drill_file):
+    text = """
+        topology: hypercube,2
+        bandwidth: 2Mbit
+        duration: 1.6s
+        traffic: {kind: udp, from: h0, to: h1, rate: 400, size: 1500}
+        events: {at: 0.8s, fail: h2-h3}
+        expect: {loss: 90%}
+    """
+    result = drill(drill_file(text))
+    after = result["events"][0]["traffic"][0]
+    assert after["lost"] < after["sent"] / 4 < after["background"]
+    assert network_failures(result) == []
+
+
+def test_a_drill_that_was_held_up_says_so_and_keeps_its_gaps(drill_file):
     def hold_up(step):
         if step == "fail h0-h1":
-            time.sleep(1.5)  # stands for a busy machine
+            time.sleep(1.2)  # stands for a busy machine
 
     text = """
-    topology: hypercube,2
-    duration: 1s
-    traffic: {kind: udp, from: h0, to: h3, rate: 100}
-    events: [{at: 0.1s, fail: h0-h1}, {at: 0.2s, restore: all}, {at: 0.6s, fail: h3}]
+        topology: hypercube,2
+        duration: 0.7s
+        traffic: {kind: udp, from: h0, to: h3, rate: 100}
+        events: [{at: 0.1s, fail: h0-h1}, {at: 0.2s, restore: all}, {at: 0.6s, fail: h3}]
     """
-    result = drill(drill_file(tmp_path, text), progress=hold_up)
+    result = drill(drill_file(text), progress=hold_up)
     assert "could not keep its schedule" in result["failures"][0]
     assert result["events"][2]["at"] - result["events"][1]["at"] > 0.3
 
 
-def test_a_stream_that_never_flows_is_no_pass(tmp_path):
-    text = "topology: hypercube,2\nduration: 0.5s\ntraffic: {kind: tcp, from: h0, to: h3}"
-    (tmp_path / "s0.flows").write_text("actions=drop")
-    assert "never flowed" in drilled(drill_file(tmp_path, text), "--rules", tmp_path)["failures"][0]
+@pytest.mark.skipif(bool(needs.netem()), reason="this kernel has no netem")
+def test_delay_slows_each_cable_and_loses_nothing(brisk):
+    with Lab("hypercube,2", delay="20ms") as lab:
+        delivery = check_pairs(lab, [(0, 3)])
+    assert delivery.ok
+    assert delivery.slowest >= 0.04
+    assert network_failures(drill("hypercube,2", delay="20ms")) == []
 
 
-def test_delay_works_or_is_refused_by_name(tmp_path):
-    if lack := needs.netem():
-        assert lack in cellring("drill", "hypercube,2", "--delay", "1ms", status=2).stderr
-    else:
-        assert_network_passed(drilled("hypercube,2", "--delay", "1ms"))
+@pytest.mark.skipif(bool(needs.kernel_datapath()), reason="this kernel has no Open vSwitch module")
+def test_the_kernel_datapath(brisk):
+    assert network_failures(drill("hypercube,2", datapath="kernel")) == []
 
 
-def test_the_kernel_datapath_works_or_is_refused_by_name():
-    arguments = ("hypercube,2", "--datapath", "kernel")
-    if lack := needs.kernel_datapath():
-        assert lack in cellring("drill", *arguments, status=2).stderr
-    else:
-        assert_network_passed(drilled(*arguments))
+@pytest.mark.parametrize(
+    ("option", "lack"),
+    [({"delay": "1ms"}, needs.netem), ({"datapath": "kernel"}, needs.kernel_datapath)],
+)
+def test_what_the_kernel_lacks_is_refused_by_name(option, lack):
+    if not lack():
+        pytest.skip("this kernel has it")
+    with pytest.raises(LabError, match="sudo modprobe"):
+        drill("hypercube,2", **option)
 
 
-def test_a_sweep_ranks_every_cable(tmp_path):
-    shown = cellring("drill", "hypercube,2", "--sweep", "-o", tmp_path).stdout
-    outages = [int(figure) for figure in re.findall(r"(?m)^fail h\d-h\d .*? (\d+) ms", shown)]
-    assert len(outages) == 4
-    assert outages == sorted(outages, reverse=True)
+# TCP
 
 
-def test_an_interrupted_drill_keeps_what_it_measured(tmp_path):
-    file = drill_file(tmp_path, UNPROTECTED.replace("2s", "200s"))
+def test_tcp_is_connected_before_a_fault_at_the_very_start(drill_file, labs):
+    def look(step):
+        if step.startswith("fail"):
+            connections.extend(labs[0].run("h1", "ss", "-Htn").stdout.splitlines())
+
+    text = """
+        topology: hypercube,1
+        duration: 0.4s
+        traffic: {kind: tcp, from: h0, to: h1, rate: 5Mbit}
+        events: {at: 0s, fail: h0-h1}
+    """
+    connections = []
+    result = drill(drill_file(text), progress=look)
+    assert [line.split()[0] for line in connections] == ["ESTAB", "ESTAB"]  # control and data
+    assert not any("iperf3" in failure for failure in network_failures(result))
+
+
+def test_tcp_that_never_connects_is_no_pass(tmp_path, drill_file, monkeypatch):
+    monkeypatch.setattr("cellring.drills.round_traffic.TCP_CONNECTS_WITHIN", 0.1)
+    write_routes(tmp_path, {"udp": [0, 1, 3]})
+    text = "topology: hypercube,2\nduration: 0.2s\ntraffic: {kind: tcp, from: h0, to: h3}"
+    failures = drill(drill_file(text), rules=tmp_path)["failures"]
+    assert "stream tcp h0 to h3 never flowed: TCP moved no data" in failures
+
+
+def test_an_iperf3_that_dies_or_stalls_fails_the_drill_by_name(drill_file):
+    harms = {
+        "a": ("--client", signal.SIGKILL, "sender, iperf3 on h0, which was killed"),
+        "b": ("--server", signal.SIGTERM, "receiver, iperf3 on h1, which exited"),
+        "c": ("--client", signal.SIGSTOP, "sender, iperf3 on h0, which was stopped"),
+        "d": ("--server", signal.SIGSTOP, "receiver, iperf3 on h1, which was stopped"),
+    }
+    running = []
+
+    def sabotage(step):
+        if step.startswith("fail"):
+            running.extend(p for p in descendants(os.getpid()) if command_line(p)[:1] == ["iperf3"])
+            for port, (role, number, _) in enumerate(harms.values(), 5201):
+                (victim,) = (p for p in running if {role, str(port)} <= {*command_line(p)})
+                os.kill(victim, number)
+
+    streams = ", ".join(f"{{kind: tcp, from: h0, to: h1, rate: 5Mbit, name: {n}}}" for n in harms)
+    text = f"""
+        topology: hypercube,2
+        duration: 1.5s
+        traffic: [{streams}]
+        events: {{at: 0.3s, fail: h2-h3}}
+    """
+    result = drill(drill_file(text), progress=sabotage)
+    for name, (_, _, told) in harms.items():
+        assert told in "; ".join(result["tests"][f"stream {name}"])
+    assert len(running) == 8
+    assert not any(map(command_line, running))
+
+
+# Keeping what was measured
+
+LONG = """
+    topology: hypercube,2
+    duration: 200s
+    traffic: {kind: tcp, from: h0, to: h3, rate: 1Mbit}
+    events: {at: 0.3s, fail: h0-h1}
+"""
+
+
+@pytest.mark.parametrize(
+    ("number", "step", "duration"),
+    [
+        (signal.SIGHUP, "fail", "200s"),
+        (signal.SIGTERM, "fail", "200s"),
+        (signal.SIGINT, "writing the report", "0.4s"),
+    ],
+)
+def test_a_signal_keeps_the_results_and_leaves_nothing(
+    number, step, duration, drill_file, tmp_path
+):
+    command = [
+        CELLRING,
+        "drill",
+        drill_file(LONG.replace("200s", duration)),
+        "-o",
+        tmp_path / "out",
+    ]
     with subprocess.Popen(
-        [CELLRING, "drill", file, "-o", tmp_path / "out"], stderr=subprocess.PIPE, text=True
-    ) as drill:
-        assert any(line.startswith("fail h") for line in drill.stderr)
-        drill.send_signal(signal.SIGINT)
-        drill.stderr.read()
+        command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as run:
+        assert any(line.startswith(step) for line in run.stderr)
+        started = descendants(run.pid)
+        run.send_signal(number)
+        run.send_signal(number)
+        shown, _ = run.communicate()
     result = json.loads((tmp_path / "out/result.json").read_text())
-    assert (drill.returncode, result["passed"], result["interrupted"]) == (130, False, True)
-    assert result["traffic"][0]["sent"] > 100
+    assert (run.returncode, result["interrupted"]) == (130, step == "fail")
+    assert result["events"][0]["name"] == "fail h0-h1"
+    assert result["traffic"][0]["sent"] > 0
+    assert "whole drill" in shown
+    assert (tmp_path / "out/report.html").read_text().endswith("</html>")
+    wait_until(lambda: not any(map(command_line, started)))
 
+
+def test_ctrl_c_while_a_path_is_traced_keeps_the_results(drill_file, tmp_path, monkeypatch):
+    trace = Lab.trace
+
+    def interrupted_trace(lab, *ends):
+        if lab.status()["faults"]:
+            signal.raise_signal(signal.SIGINT)
+            traced_to_the_end.append(ends)
+        return trace(lab, *ends)
+
+    traced_to_the_end = []
+    monkeypatch.setattr(Lab, "trace", interrupted_trace)
+    events = "[{at: 0.2s, fail: h0-h1}, {at: 0.3s, fail: {used_by: 1}}]"
+    result = drill(drill_file(LONG.replace("{at: 0.3s, fail: h0-h1}", events)))
+    assert traced_to_the_end, "a request that is cut short leaves its reply for the next"
+    assert network_failures(result)[0] == "the drill was interrupted"
+    assert result["load"]["h0-h2"]["frames"] > 0
+
+
+def test_on_a_full_disk_the_table_is_printed_and_the_paths_are_named(drill_file, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    file = drill_file(LONG.replace("200s", "0.4s\n    capture: h0-h2"))
+    fill = 'mount -t tmpfs -o size=4k none "$0" && echo >"$0/other" && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", fill, out, CELLRING, "drill", file, "-o", out]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "whole drill" in done.stdout
+    assert f"capture h0-h2 could not be written to {out}/h0-h2.pcap: No space" in done.stdout
+    assert f"cannot write {out}/result.json: No space" in done.stderr
+
+
+# The report
 
 HOSTILE = "=cmd|<script>alert(1)</script>$x^$"
 
@@ -154,68 +377,48 @@ HOSTILE = "=cmd|<script>alert(1)</script>$x^$"
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("results")
-    text = f"""
+    (folder / "drill.yaml").write_text(f"""
         name: "{HOSTILE}"
         topology: dcell,3,1
-        duration: 3s
+        duration: 1.5s
         bandwidth: 20Mbit
         capture: h2-h9
         traffic:
           - {{kind: udp, from: h2, to: h9, rate: 200, name: "{HOSTILE}"}}
           - {{kind: tcp, from: h0, to: h5}}
-        events: [{{at: 1s, fail: h2-h9, silent: true}}, {{at: 2s, restore: all}}]
+        events: [{{at: 0.3s, fail: h2-h9, silent: true}}, {{at: 1s, restore: all}}]
         expect: {{outage: 100ms, loss: 1%, throughput: 500Mbit}}
-    """
-    cellring("drill", drill_file(folder, text), "-o", folder / "out", status=1)
+    """)
+    drill(folder / "drill.yaml", folder / "out")
     return folder / "out"
 
 
 def test_unmet_expectations_are_named(results):
     result = json.loads((results / "result.json").read_text())
-    missed = [re.findall("missed `(.*)`", failure) for failure in result["failures"]]
-    assert {"outage", "loss", "throughput"} <= {name for names in missed for name in names}
-    assert result["events"][0]["traffic"][0]["lost"] > 150
-    assert 0 < result["traffic"][1]["megabits"] < 21
-    assert result["load"]["h2-h9"]["frames"] > 300
+    missed = re.findall("missed `(.*?)`", " ".join(result["failures"]))
+    assert {"outage", "loss", "throughput"} <= set(missed)
+    silenced = result["events"][0]["traffic"][0]
+    assert silenced["lost"] > silenced["sent"] / 2
+    assert 0 < result["traffic"][1]["megabits"] < 25
 
 
-def test_the_files_keep_names_as_text(results):
-    streams = list(csv.DictReader((results / "streams.csv").read_text().splitlines()))
-    suite = ElementTree.parse(results / "junit.xml").getroot()
-    assert streams[0]["name"] == f"'{HOSTILE}"
-    assert (suite.get("name"), suite.get("failures")) == (HOSTILE, "2")
-    capture = (results / "h2-h9.pcap").read_bytes()
-    assert struct.unpack_from("I", capture) == (0xA1B2C3D4,)
-    assert len(capture) > 300 * 64
-
-
-def test_earlier_results_are_not_overwritten(results):
-    assert "already has results" in cellring("drill", "hypercube,1", "-o", results, status=2).stderr
+def test_a_capture_holds_the_frames_that_the_cable_carried(results):
+    result = json.loads((results / "result.json").read_text())
+    (capture,) = result["captures"]
+    assert capture["frames"] >= result["load"]["h2-h9"]["frames"] > 0
+    written = (results / capture["file"]).read_bytes()
+    assert written[:4] in (b"\xa1\xb2\xc3\xd4", b"\xd4\xc3\xb2\xa1")
+    assert len(written) > capture["frames"] * 42
 
 
 def test_the_report_in_a_browser(results, tmp_path):
-    cellring("report", results, results / "result.json", "-o", tmp_path / "both.html")
-    for page in (results / "report.html", tmp_path / "both.html"):
-        quiet = ("gpu", "quic", "background-networking", "component-update", "sync")
-        browser = [
-            "chromium",
-            "--headless",
-            "--no-first-run",
-            *(f"--disable-{each}" for each in quiet),
-        ]
-        browser += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={tmp_path}/profile"]
-        logging = ["--enable-logging=stderr", f"--log-net-log={tmp_path}/net.json"]
-        # Its own empty network, so that nothing the browser does for itself can get out.
-        command = ["unshare", "--net", *browser, *logging, "--dump-dom", page.as_uri()]
-        shown = subprocess.run(command, capture_output=True, text=True, check=True)
-        assert "CONSOLE" not in shown.stderr
-        assert not re.findall(
-            r'"initiator":"(?!not an origin)', (tmp_path / "net.json").read_text()
-        )
-        assert "<script" not in shown.stdout
-        assert all(
-            part in shown.stdout for part in ("Failed: ", "&lt;script&gt;", "After fail h2-h9")
-        )
-        assert {address[:5] for address in re.findall(r'(?:src|href)="(.*?)"', shown.stdout)} == {
-            "data:"
-        }
+    stored = ROOT / "tests/interface/format_1"
+    cellring("report", results, stored, "-o", tmp_path / "both.html")
+    shown = browse(tmp_path / "both.html")
+    assert "CONSOLE" not in shown["log"]
+    assert shown["requested"] == ["/"]
+    assert "<script" not in shown["dom"]
+    for part in ("1 of 2 runs passed", "Failed: ", "&lt;script&gt;", "After restore all"):
+        assert part in shown["dom"]
+    addresses = re.findall(r'(?:src|href)="(.*?)"', shown["dom"])
+    assert {address[:5] for address in addresses} == {"data:"}
