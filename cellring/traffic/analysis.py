@@ -227,7 +227,8 @@ class Analysis:
     def _time_outages(self, misses: _Misses) -> None:
         count, runs = len(self.sent_at), misses.avoidable
         seconds, period = self._seconds(runs), self._period_of(runs)
-        since_event = self.sent_at[runs.first] - self._starts[period]
+        latest_event = self._starts[self._period_at_arrival[runs.end - 1]]
+        since_event = self.sent_at[runs.first] - latest_event
         background = runs.where(background_runs(runs, seconds, period, since_event)).flags(count)
         avoidable = runs.flags(count) & ~background
         self._lost_in_outage |= avoidable

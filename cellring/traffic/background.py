@@ -20,7 +20,7 @@ def background_runs(runs: Runs, seconds: Times, period: Numbers, since_event: Ti
     Args:
         seconds: how long each run lasted.
         period: the period in which each began, in order; 0 is the time before any event.
-        since_event: the seconds from the start of that period to the start of the run.
+        since_event: the seconds to its start from the latest event that could have caused it.
     """
     packets = runs.packets
     usual = np.zeros(len(runs))

@@ -150,7 +150,7 @@ def test_every_packet_is_accounted_for_once(seed):
 @pytest.mark.parametrize(
     ("facts", "doubt"),
     [
-        ({"gap": 0.002}, "could not keep its rate: it sent 501 a second of 1000"),
+        ({"gap": 0.002}, "could not keep its rate: it sent 501 a second of 1,000"),
         ({"stopped_at": 4.0}, "could not keep its rate: its sender stalled for 3.0 s"),
         ({"error": "MemoryError"}, "lost its sender and receiver, which ended with MemoryError"),
     ],

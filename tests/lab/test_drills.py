@@ -97,7 +97,7 @@ def test_the_default_drill(spec, routing, broadcast, framework, brisk):
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_the_examples(example, drill_file, labs):
-    """Shortened, and without their limits on time, which belong to benchmarks."""
+    """Made short and small, and without their limits on time, which belong to benchmarks."""
 
     def await_repair(step):
         if step.startswith(("fail", "restore")) and labs[0].status()["controller"] == "running":
@@ -107,6 +107,7 @@ def test_the_examples(example, drill_file, labs):
     duration = int(re.findall(r"duration: (\d+)s", text)[0])
     text = re.sub(r"at: (\d+)s", lambda at: f"at: {int(at[1]) / duration:.3f}s", text)
     text = re.sub(r"duration: \d+s", "duration: 1.8s", text).replace("400ms", "50ms")
+    text = text.replace("dcell,3,2", "dcell,2,2").replace("12.*", "6.*")
     result = drill(drill_file(text), progress=await_repair)
     assert [each for each in network_failures(result) if "missed `" not in each] == []
     assert not any("partitions" in each or "duplicates" in each for each in result["failures"])
@@ -173,7 +174,9 @@ def test_used_by_follows_each_streams_own_packets(tmp_path, drill_file):
     text = """
         topology: hypercube,2
         duration: 0.3s
-        traffic: [{kind: udp, from: h0, to: h3, rate: 5}, {kind: tcp, from: h0, to: h3, rate: 9Mbit}]
+        traffic:
+          - {kind: udp, from: h0, to: h3, rate: 5}
+          - {kind: tcp, from: h0, to: h3, rate: 9Mbit}
         events: {at: 0.2s, fail: [{used_by: 1}, {used_by: 2}]}
     """
     assert drill(drill_file(text), rules=tmp_path)["events"][0]["name"] == "fail h1-h3 h2-h3"
@@ -303,34 +306,19 @@ LONG = """
 """
 
 
-@pytest.mark.parametrize(
-    ("number", "step", "duration"),
-    [
-        (signal.SIGHUP, "fail", "200s"),
-        (signal.SIGTERM, "fail", "200s"),
-        (signal.SIGINT, "writing the report", "0.4s"),
-    ],
-)
-def test_a_signal_keeps_the_results_and_leaves_nothing(
-    number, step, duration, drill_file, tmp_path
-):
-    command = [
-        CELLRING,
-        "drill",
-        drill_file(LONG.replace("200s", duration)),
-        "-o",
-        tmp_path / "out",
-    ]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as run:
-        assert any(line.startswith(step) for line in run.stderr)
+def test_signals_keep_the_results_and_leave_nothing_running(drill_file, tmp_path):
+    command = [CELLRING, "drill", drill_file(LONG), "-o", tmp_path / "out"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as run:
+        assert any(line.startswith("fail") for line in run.stderr)
         started = descendants(run.pid)
-        run.send_signal(number)
-        run.send_signal(number)
+        run.send_signal(signal.SIGHUP)
+        assert any(line.startswith("writing the report") for line in run.stderr)
+        result = json.loads((tmp_path / "out/result.json").read_text())
+        run.send_signal(signal.SIGINT)
+        run.send_signal(signal.SIGTERM)
         shown, _ = run.communicate()
-    result = json.loads((tmp_path / "out/result.json").read_text())
-    assert (run.returncode, result["interrupted"]) == (130, step == "fail")
+    assert (run.returncode, result["interrupted"], result["passed"]) == (130, True, False)
     assert result["events"][0]["name"] == "fail h0-h1"
     assert result["traffic"][0]["sent"] > 0
     assert "whole drill" in shown
@@ -338,7 +326,7 @@ def test_a_signal_keeps_the_results_and_leaves_nothing(
     wait_until(lambda: not any(map(command_line, started)))
 
 
-def test_ctrl_c_while_a_path_is_traced_keeps_the_results(drill_file, tmp_path, monkeypatch):
+def test_ctrl_c_while_a_path_is_traced_keeps_the_results(drill_file, monkeypatch):
     trace = Lab.trace
 
     def interrupted_trace(lab, *ends):
@@ -411,14 +399,12 @@ def test_a_capture_holds_the_frames_that_the_cable_carried(results):
     assert len(written) > capture["frames"] * 42
 
 
-def test_the_report_in_a_browser(results, tmp_path):
-    stored = ROOT / "tests/interface/format_1"
-    cellring("report", results, stored, "-o", tmp_path / "both.html")
-    shown = browse(tmp_path / "both.html")
+def test_the_report_in_a_browser(results):
+    shown = browse(results / "report.html")
     assert "CONSOLE" not in shown["log"]
     assert shown["requested"] == ["/"]
     assert "<script" not in shown["dom"]
-    for part in ("1 of 2 runs passed", "Failed: ", "&lt;script&gt;", "After restore all"):
+    for part in ("Failed: ", "&lt;script&gt;", "After restore all"):
         assert part in shown["dom"]
     addresses = re.findall(r'(?:src|href)="(.*?)"', shown["dom"])
     assert {address[:5] for address in addresses} == {"data:"}

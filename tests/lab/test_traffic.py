@@ -11,7 +11,8 @@ from cellring.traffic.checks import check_pairs
 from cellring.traffic.streams import Stream, Streams
 from tests.helpers import wait_until
 
-FULL_FRAME = b"\xff" * 12 + b"\x88\xb5" + bytes(1500)  # of a type that is kept for experiments
+# For no host, and of a type that is kept for experiments.
+FULL_FRAME = b"\x0e" * 12 + b"\x88\xb5" + bytes(1500)
 STOCK_RMEM_MAX = 212_992
 SO_RCVBUFFORCE = 33
 
