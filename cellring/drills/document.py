@@ -18,6 +18,12 @@ MAX_PARTS = 200_000  # aliases can make a small file unfold without end
 Place = tuple[str | int, ...]
 """The keys and list indexes that lead to a part of the file."""
 
+# For words in PyYAML's errors, what to do about them.
+_REMEDIES = {
+    "alias": "quote a pattern that begins with *",
+    "character '\\t'": "YAML takes spaces, not tabs",
+    "character '`'": "delete the ``` lines that Markdown puts round a file",
+}
 _COLON = re.compile(r"\s*:")
 _NO_SPACE_AFTER_COLON = re.compile(r"(?:^\s*(?:- )?|[{,]\s*)([a-z_]+):([^\s,{}\[\]]+|[{\[])")
 
@@ -66,8 +72,10 @@ class Document:
         for number in (line - 1, line):
             if 0 < number <= len(lines) and (advice := missing_space(lines[number - 1])):
                 return self._error_on(number, advice)
-        hint = "; quote a pattern that begins with *" if "alias" in str(error) else ""
-        return self._error_on(line, f"{error.problem}{hint}")
+        for symptom, remedy in _REMEDIES.items():
+            if symptom in str(error):
+                return self._error_on(line, f"{error.problem}; {remedy}")
+        return self._error_on(line, str(error.problem))
 
     def _content_of(self, node: yaml.Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)

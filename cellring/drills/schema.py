@@ -19,6 +19,11 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _in_lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_in_lower_case)
 Seconds = Annotated[float, BeforeValidator(lambda text: units.seconds(str(text)))]
 Megabits = Annotated[float, BeforeValidator(lambda text: units.megabits(str(text)))]
 Names = Annotated[list[str], BeforeValidator(_listed)]
@@ -53,7 +58,9 @@ class _Section(BaseModel):
 
 
 class TrafficEntry(_Section):
-    kind: Literal["udp", "tcp", "broadcast", "all-to-all", "permutation", "incast"]
+    kind: Annotated[
+        Literal["udp", "tcp", "broadcast", "all-to-all", "permutation", "incast"], AnyCase
+    ]
     name: Title | None = None
     sources: Names = Field([], alias="from")
     targets: Names = Field([], alias="to")
@@ -76,7 +83,7 @@ class TrafficEntry(_Section):
 class Target(_Section):
     name: str | None = None
     used_by: Title | None = None
-    random: Literal["cable", "server", "switch"] | None = None
+    random: Annotated[Literal["cable", "server", "switch"], AnyCase] | None = None
     count: int = Field(1, ge=1)
 
     @model_validator(mode="before")
@@ -121,7 +128,7 @@ class Expect(_Section):
     loss: Annotated[str, Field(pattern=r"^([0-9]+|[0-9]*\.?[0-9]+ *%)$")] | None = None
     duplicates: int = Field(default=0, ge=0)
     throughput: Megabits | None = None
-    partitions: Literal["allowed", "counted"] = "counted"
+    partitions: Annotated[Literal["allowed", "counted"], AnyCase] = "counted"
 
     @model_validator(mode="before")
     @classmethod

@@ -72,7 +72,8 @@ class _Iperf:
         if intervals := self.intervals():
             silences = [each.end - each.start for each in intervals] + [now - intervals[-1].end]
             if max(silences) > MAX_SILENCE:
-                return f"was held up by its {self._title}, which stalled for {max(silences):.1f} s"
+                stalled = f"its {self._title}, stalled for {max(silences):.1f} s"
+                return f"could not keep its rate: {stalled}"
         return None
 
     def _hear(self, line: str) -> None:

@@ -34,6 +34,10 @@ def test_labels_mean_what_was_typed(read):
     assert cube.rounds[0].streams[0].name == "udp h5 to h2"
 
 
+def test_a_kind_may_be_in_capitals(read):
+    assert read(GOOD.replace("udp", "UDP")).rounds == read(GOOD).rounds
+
+
 def test_a_file_saved_on_windows_reads_alike(read):
     assert read(GOOD.replace(": ", ":\xa0") + "bandwidth:").rounds == read(GOOD).rounds
     assert read("\ufeff" + GOOD.replace("\n", "\r\n")).rounds == read(GOOD).rounds
@@ -89,6 +93,8 @@ def test_errors_give_the_line_and_the_near_name(read, old, new, message):
         ("{outage: 50ms, loss: 0.5%}", "\n  outage:50ms", 7, "write `outage: 50ms`"),
         ("{at: 2s, fail: 1.10-2.6}", "at: 2s\n    fail: h3, h4", 6, "write [h3, h4]"),
         ("kind: udp", "kind: tcp, rate: 0Mbit", 4, "leave `rate` out"),
+        ("  - {kind", "\t- {kind", 4, "spaces, not tabs"),
+        ("topology", "```yaml\ntopology", 1, "delete the ``` lines"),
         ("web", "w\x1beb", 4, "control character"),
     ],
 )

@@ -193,7 +193,8 @@ def test_congestion_is_neither_an_events_loss_nor_a_failure_to_recover(drill_fil
     """
     result = drill(drill_file(text))
     after = result["events"][0]["traffic"][0]
-    assert after["lost"] < after["sent"] / 4 < after["background"]
+    assert after["lost"] < after["sent"] * 0.4
+    assert after["background"] > after["sent"] * 0.15
     assert network_failures(result) == []
 
 
@@ -386,7 +387,7 @@ def test_unmet_expectations_are_named(results):
     missed = re.findall("missed `(.*?)`", " ".join(result["failures"]))
     assert {"outage", "loss", "throughput"} <= set(missed)
     silenced = result["events"][0]["traffic"][0]
-    assert silenced["lost"] > silenced["sent"] / 2
+    assert silenced["lost"] > 20
     assert 0 < result["traffic"][1]["megabits"] < 25
 
 

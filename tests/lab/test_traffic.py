@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from cellring import Lab
+from cellring.traffic import checks
 from cellring.traffic.capture import Capture
 from cellring.traffic.checks import check_pairs
 from cellring.traffic.streams import Stream, Streams
@@ -23,7 +24,8 @@ def fill_queue(lab, node, far, frames):
             sender.sendto(FULL_FRAME, (lab.fabric.interface(node, far), 0))
 
 
-def test_check_sees_a_duplicate_that_comes_late():
+def test_check_sees_a_duplicate_that_comes_late(monkeypatch):
+    monkeypatch.setattr(checks, "BRIEF_QUIET", checks.QUIET)  # as `cellring check` waits
     with Lab("hypercube,2", controller=False) as lab:
         port = lab.fabric.port
         # Whatever h0 sends goes to h1 directly, and again by way of h2 and h3.
@@ -35,7 +37,7 @@ def test_check_sees_a_duplicate_that_comes_late():
         lab.run("s1", "ovs-appctl", "revalidator/wait")
         slow = ["tbf", "rate", "1mbit", "burst", "1600", "limit", "100k"]
         lab.run("s2", "tc", "qdisc", "replace", "dev", lab.fabric.interface(2, 3), "root", *slow)
-        fill_queue(lab, 2, 3, frames=40)
+        fill_queue(lab, 2, 3, frames=60)
         delivery = check_pairs(lab, [(0, 1)])
     assert (delivery.missing, delivery.repeated) == ([], [(0, 1)])
 
