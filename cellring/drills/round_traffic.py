@@ -42,7 +42,7 @@ class RoundTraffic:
                 closing.callback(transfer.stop)
 
     def connect_tcp(self) -> None:
-        """Get every transfer flowing, so that no fault can catch one while it is connecting."""
+        """Get every transfer moving data, so that no fault can catch one while it is connecting."""
         for stream in self._record.plan.streams:
             source, target = stream.packets.source, stream.packets.target
             if stream.tcp and target is not None:
@@ -56,7 +56,7 @@ class RoundTraffic:
         for transfer in self._transfers.values():
             transfer.send()
         patience = TCP_CONNECTS_WITHIN + TCP_SET_UP_TRIPS * self._transit
-        self._await_transfers(Transfer.is_flowing, patience)
+        self._await_transfers(Transfer.has_moved_data, patience)
 
     @contextmanager
     def running(self, parts_now: Callable[[], Sequence[Collection[int]]]) -> Iterator[None]:

@@ -128,7 +128,7 @@ class Transfer:
     def is_listening(self) -> bool:
         return self._receiver is not None and self._receiver.has_spoken
 
-    def is_flowing(self) -> bool:
+    def has_moved_data(self) -> bool:
         intervals = self._receiver.intervals() if self._receiver else []
         return any(each.megabits for each in intervals)
 

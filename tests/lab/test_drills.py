@@ -8,8 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from cellring import Lab, LabError, drill, fabric
+from cellring.cli import app
 from cellring.lab import needs
 from cellring.traffic.checks import check_pairs
 from tests.helpers import CELLRING, ROOT, cellring, wait_until
@@ -43,7 +45,7 @@ def drill_file(tmp_path):
 
 @pytest.fixture
 def brisk(monkeypatch):
-    """Shortens the pauses of the default drill."""
+    """Shortens the pauses of the default drill and of a sweep."""
     monkeypatch.setattr("cellring.drills.runner.CALM", 0.1)
     monkeypatch.setattr("cellring.traffic.checks.QUIET", 0.05)
 
@@ -126,13 +128,13 @@ def test_without_protection_or_controller_a_cut_fails_the_drill(drill_file):
     assert "udp h0 to h3 was still being lost" in shown
 
 
-def test_a_sweep_ranks_first_the_cable_that_isolates_a_server(tmp_path):
+def test_a_sweep_ranks_first_the_cable_that_isolates_a_server(tmp_path, brisk):
     (tmp_path / "map.edges").write_text("a b\nb c\nc a\nc d\n")
-    shown = cellring("drill", tmp_path / "map.edges", "--sweep").stdout
+    shown = CliRunner().invoke(app, ["drill", f"{tmp_path}/map.edges", "--sweep"]).stdout
     ranked = re.findall(r"(?m)^fail (h\d-h\d) .*? ([\d,]+) ms", shown)
     outages = [int(outage.replace(",", "")) for _, outage in ranked]
     assert (len(ranked), ranked[0][0]) == (4, "h2-h3")
-    assert outages[0] > 300
+    assert outages[0] > 50
     assert outages[1:] == sorted(outages[1:], reverse=True)
 
 
