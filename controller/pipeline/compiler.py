@@ -1,18 +1,18 @@
-"""Puts the layers together: the fixed flows, hops, unicast and broadcast."""
+"""Puts the layers together: the fixed flows, tunnels, unicast, diversions and broadcast."""
 
 from dataclasses import dataclass
 from hashlib import blake2b
 
 from cellring.controller.pipeline import ports
 from cellring.controller.pipeline.broadcast import BroadcastCompiler
-from cellring.controller.pipeline.hops import HopCompiler
+from cellring.controller.pipeline.diversions import DiversionCompiler
 from cellring.controller.pipeline.layout import Tag
 from cellring.controller.pipeline.prefixes import Prefixes
+from cellring.controller.pipeline.tunnels import TunnelCompiler
 from cellring.controller.pipeline.unicast import UnicastCompiler
 from cellring.controller.planning.all_routes import Router
 from cellring.controller.planning.policy import Policy
-from cellring.controller.planning.protection import MAX_PATHS, Protection
-from cellring.controller.planning.rings import rings
+from cellring.controller.planning.protection import Protection
 from cellring.rules.values import Rules
 from cellring.topologies import Cable, Fabric, Network, Ring
 
@@ -34,19 +34,24 @@ class Compiler:
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
         self.fabric, self._policy = fabric, policy
-        self.tag = tag = Tag.of(fabric)
+        self.tag = tag = Tag.of(fabric, max(1, policy.rings))
         self._router = Router(fabric, policy)
         servers, switches = range(fabric.servers), fabric.nodes[fabric.servers :]
         self._fixed = [ports.server_rules(fabric, tag, server) for server in servers]
         self._switches = [ports.switch_rules(fabric, tag, switch) for switch in switches]
-        protection = Protection(fabric, MAX_PATHS if policy.protection else 1)
-        self._hops = HopCompiler(fabric, tag, protection)
+        self._protection = Protection(fabric, policy)
+        undamaged = self._protection.undamaged
+        self._tunnels = TunnelCompiler(fabric, tag, undamaged.tunnels)
+        hop_numbers = self._tunnels.hop_numbers
+        self._diversions = DiversionCompiler(tag, hop_numbers, undamaged.bypasses)
         prefixes = Prefixes(fabric)
-        self._unicast = UnicastCompiler(prefixes, tag)
+        self._unicast = UnicastCompiler(prefixes, tag, hop_numbers)
         self._broadcast = BroadcastCompiler(prefixes, tag)
         self.covering_matches = [
             *self._fixed[0].flows,
+            *self._tunnels.covering_matches,
             *self._unicast.blocks,
+            *self._diversions.covering_matches,
             *self._broadcast.covering_matches,
         ]
         """An example of each table, priority and mask that can lie beneath a narrower flow.
@@ -58,18 +63,27 @@ class Compiler:
 
     def compile(self, cut: frozenset[Cable] = frozenset()) -> Plan:
         network = Network(self.fabric, cut)
-        hops, routes = self._hops.compile(network), self._router.routes(network)
-        ring_sets = [rings(network, number) for number in range(self._policy.rings)]
+        routes, safeguards = self._router.routes(network), self._protection.of(network)
+        tunnels = self._tunnels.compile(safeguards.tunnels)
         if routes.hears_from is None:
-            broadcast = self._broadcast.along_rings(network, ring_sets, hops)
+            broadcast = self._broadcast.along_rings(network, safeguards.legs, tunnels)
         else:
-            broadcast = self._broadcast.down_trees(network, routes.hears_from, hops)
-        unicast = self._unicast.compile(routes, hops)
+            broadcast = self._broadcast.down_trees(network, routes.hears_from, tunnels)
+        safety_net = safeguards.legs[0] if self._policy.protection else {}
+        diversions = self._diversions.compile(safeguards.bypasses, safety_net, tunnels)
+        unicast = self._unicast.compile(routes, tunnels)
         servers = []
         for server, fixed in enumerate(self._fixed):
-            flows = {**unicast[server], **fixed.flows, **hops.flows[server], **broadcast[server]}
+            flows = unicast[server]
+            for layer in (
+                fixed.flows,
+                tunnels.flows[server],
+                diversions[server],
+                broadcast[server],
+            ):
+                flows |= layer
             servers.append(Rules(flows, fixed.groups))
-        first_rings = ring_sets[0] if ring_sets else []
+        first_rings = safeguards.rings if self._policy.rings else []
         return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
 
     def fingerprint(self, cut: frozenset[Cable]) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from cellring.controller.planning.protection import MAX_PATHS
+from cellring.controller.planning.tunnels import MAX_PATHS
 from cellring.errors import InputError
 from cellring.rules.values import Actions, Bits, Load, Match, Output, Term
 from cellring.topologies import Fabric
@@ -19,7 +19,7 @@ DESTINATION = Bits("eth_dst", 0, 48)
 MULTICAST = Bits("eth_dst", 40, 1)
 
 VERSION_BITS = 3
-MIN_LANE_BITS, MAX_LANE_BITS = 4, 16
+MAX_LANE_BITS = 8
 
 # Read as tags, these two have every lane bit set, and no frame is given that lane.
 PROBE = 0xFF_FF_FF_FF_FF_FF
@@ -38,6 +38,9 @@ class Table(IntEnum):
     FROM_HOST = 4
     UNICAST = 5
     BROADCAST = 6
+    UNREACHABLE = 7
+    DIVERT = 8
+    SEND = 9
 
 
 # A flow's band decides its priority within its table, and the higher band wins. The bands of
@@ -53,6 +56,15 @@ class IngressBand(IntEnum):
     PROBING = 3
     HOST = 4
     AWAITED_REPLY = 5
+
+
+class PathBand(IntEnum):
+    """Each narrows the one before, since a tunnel's number may mean another in the next plan."""
+
+    ARRIVING = 1
+    PASSING = 2
+    RETURNED = 3
+    UNDELIVERABLE = 4
 
 
 class FromHostBand(IntEnum):
@@ -77,6 +89,20 @@ class RingBand(IntEnum):
     LAST_STOP = 2
 
 
+class UnreachableBand(IntEnum):
+    ANY_UNICAST = 1
+    AFTER_TUNNEL = 2
+    AFTER_TUNNEL_BY_ORIGIN = 3
+
+
+class DivertBand(IntEnum):
+    ON_ROUTE = 1
+    RESUME_ROUTE = 2
+    CARRY_ON = 3
+    STILL_BLOCKED = 4
+    EXPIRED = 5
+
+
 def priority(band: int) -> int:
     """Priorities are even: the odd one above each is kept for its stand-in during an update."""
     return 2 * band
@@ -88,6 +114,28 @@ PROBE_REPLY_PRIORITY = priority(IngressBand.AWAITED_REPLY)
 
 def match(table: Table, band: int, *terms: Term) -> Match:
     return Match.of(int(table), priority(band), *terms)
+
+
+class Diversion:
+    """Where a unicast frame has got to, once a dead server has put it off its route.
+
+    These are the bits of the destination address that are zero in every server's.
+    """
+
+    PLACE = Bits(DESTINATION.field, ROUTED_ADDRESS_BITS, 21)
+    """The ring, or a step of a bypass. It is zero while the frame follows the routes."""
+    LAPPED = Bits(DESTINATION.field, 37, 1)
+    """The frame has passed the start of that ring or bypass."""
+    EXPIRED = Bits(DESTINATION.field, 38, 1)
+    """It has passed the start twice, and so has been all the way round."""
+    DIVERTED = Bits(DESTINATION.field, 39, 1)
+    """Set until delivery, so that a frame takes one bypass at most."""
+    ALL = Bits(DESTINATION.field, ROUTED_ADDRESS_BITS, 24)
+
+
+def addressed_to(address: int) -> Term:
+    """Matches the frames for the server with this address, diverted or not."""
+    return Term(DESTINATION.field, MAC_BASE | address, DESTINATION.mask & ~Diversion.ALL.mask)
 
 
 @dataclass(frozen=True)
@@ -103,21 +151,21 @@ class Tag:
     version: Bits
     """Which release of the rules the frame follows from end to end."""
     lane: Bits
-    """Tells apart the ways in which one frame may reach a server, such as visits on a walk."""
+    """Tells apart the ways in which one frame may reach a server, such as several rings."""
     exit: Bits
     """The port, less one, by which the next switch must pass the frame on."""
     returning: Bits
-    """The frame met a dead cable and is going back to the start of its hop."""
+    """The frame met a dead cable and is going back to the start of its tunnel."""
     downward: Bits
-    """The frame is moving towards the hop's lower-numbered server."""
+    """The frame is moving towards the tunnel's lower-numbered server."""
     rank: Bits
-    """Which path the frame is on: 0 for the hop's direct one, then its detours in order."""
-    hop: Bits
-    """The number of the hop that the frame is making."""
+    """Which of the tunnel's paths the frame is on, counting from 0."""
+    tunnel: Bits
+    """The number of the tunnel that the frame is in."""
 
     @classmethod
-    def of(cls, fabric: Fabric) -> "Tag":
-        """The fabric's layout. Raises `InputError` if the fabric is too large for one."""
+    def of(cls, fabric: Fabric, rings: int = 1) -> "Tag":
+        """The layout for a fabric with so many rings. Raises `InputError` if it does not fit."""
         fabric.require_at_most(MAX_COMPILED, "a set of rules")
         addresses = fabric.address(fabric.servers - 1) + 1
         if bits_for(addresses) > ROUTED_ADDRESS_BITS:
@@ -126,22 +174,28 @@ class Tag:
                 f"return numbers below {1 << ROUTED_ADDRESS_BITS:,}"
             )
         cable_counts = [len(far_ends) for far_ends in fabric.cabling]
+        most_cables = max(cable_counts[: fabric.servers])
+        hops = sum(map(len, fabric.adjacency)) // 2
         counts = {
             "origin": addresses,
             "version": 1 << VERSION_BITS,
-            "lane": 1,  # it gets what the others leave
+            "lane": rings + 1,
             "exit": max(cable_counts[fabric.servers :], default=1),
             "returning": 2,
             "downward": 2,
-            "rank": min(MAX_PATHS, max(cable_counts[: fabric.servers])),
-            "hop": sum(map(len, fabric.adjacency)) // 2,
+            # A tunnel may need one set of paths against cuts, and another against dead nodes.
+            "rank": min(MAX_PATHS, 2 * most_cables - 1),
+            "tunnel": hops + rings * (fabric.cable_count + len(fabric.nodes)) * 2,
         }
         widths = {name: bits_for(count) for name, count in counts.items()}
-        widths["lane"] = min(MAX_LANE_BITS, SOURCE.width - sum(widths.values()))
-        if widths["lane"] < MIN_LANE_BITS:
+        spare = SOURCE.width - sum(widths.values())
+        if spare < 0:
             raise InputError(
                 f"{fabric.spec} has too many hops for the 48-bit tag: choose a smaller size"
             )
+        for_lanes = min(spare, MAX_LANE_BITS - widths["lane"])
+        widths["lane"] += for_lanes
+        widths["tunnel"] += spare - for_lanes
         fields, offset = {}, 0
         for name, width in widths.items():
             fields[name] = Bits(SOURCE.field, offset, width)
@@ -155,8 +209,8 @@ class Tag:
 
     @property
     def path(self) -> Bits:
-        """All the fields of the hop layer, which lie together so that one action sets them."""
-        end = self.hop.offset + self.hop.width
+        """All the fields of the tunnel layer, which lie together so that one action sets them."""
+        end = self.tunnel.offset + self.tunnel.width
         return Bits(SOURCE.field, self.exit.offset, end - self.exit.offset)
 
     @property

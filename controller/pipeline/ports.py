@@ -10,6 +10,7 @@ from cellring.controller.pipeline.layout import (
     PROBE,
     PROBE_REPLY,
     SOURCE,
+    Diversion,
     FromHostBand,
     IngressBand,
     MulticastBand,
@@ -40,7 +41,7 @@ from cellring.topologies.model.addressing import ROUTED_ADDRESS_BITS
 from cellring.topologies.model.fabric import MAC_BASE
 
 DEAD_END_GROUP = 0
-"""Where a frame goes when its port is down. Every other failover group has its port's number."""
+"""What a fallback bucket watches. Every other group has its port's number."""
 
 # Open vSwitch will not send a frame out of the port that it came in by; a returning one must.
 _FORGET_IN_PORT = Load(Bits("in_port", 0, 16), 0)
@@ -67,7 +68,7 @@ def server_rules(fabric: Fabric, tag: Tag, server: int) -> Rules:
 
 def _failover_groups(ports: dict[int, int], otherwise: Action) -> dict[int, Group]:
     # A failover bucket must watch something, and a group that watches nothing is always live.
-    fallback = Bucket((ToGroup(DEAD_END_GROUP),), watch_group=DEAD_END_GROUP)
+    fallback = Bucket((otherwise,), watch_group=DEAD_END_GROUP)
     groups = {DEAD_END_GROUP: Group("indirect", (Bucket((otherwise,)),))}
     for port in ports:
         groups[port] = Group("ff", (Bucket((Output(port),), watch_port=port), fallback))
@@ -125,9 +126,9 @@ def _from_host(fabric: Fabric) -> Flows:
     )
     to_that_server = (Load(DESTINATION, MAC_BASE), copy_address, Goto(Table.UNICAST))
     table, request = Table.FROM_HOST, (_ARP, MULTICAST.equal(1))
-    flows: Flows = {
-        match(table, FromHostBand.ANY_UNICAST, MULTICAST.equal(0)): (Goto(Table.UNICAST),)
-    }
+    # No server has an address with these bits set, and a host must not forge a diversion.
+    unicast = MULTICAST.equal(0), Diversion.ALL.equal(0)
+    flows: Flows = {match(table, FromHostBand.ANY_UNICAST, *unicast): (Goto(Table.UNICAST),)}
     for address, wildcards in exact_cover(map(fabric.address, range(fabric.servers))):
         asked_for = Term("arp_tpa", _FIRST_IP | address << 8, _WHOLE_IP & ~(wildcards << 8))
         flows[match(table, FromHostBand.ARP_FOR_A_SERVER, *request, asked_for)] = to_that_server

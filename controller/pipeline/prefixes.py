@@ -1,13 +1,13 @@
 """Shrinks a table with one entry for each server into nested address prefixes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellring.controller.pipeline.layout import BASE_BAND, Table, match
-from cellring.rules.values import Bits, Match, Term
+from cellring.rules.values import Match, Term
 from cellring.topologies import Fabric
 
 
@@ -49,15 +49,16 @@ class Prefixes:
         without_lowest_bit = [address & (address - 1) for address in self.addresses]
         self._enclosing = np.searchsorted(self.addresses, without_lowest_bit)
 
-    def matches(self, table: Table, bits: Bits, base: int = 0) -> list[Match]:
-        """For each server, its block as a match on `bits`, which hold an address plus `base`."""
+    def matches(self, table: Table, exactly: Callable[[int], Term]) -> list[Match]:
+        """For each server, its block. `exactly` gives the term that matches a single address."""
         blocks = []
         for address in self.addresses:
             wildcarded = self._trailing_zeros(address)
             band = BASE_BAND + self._width - wildcarded
-            mask = bits.mask & ~((1 << wildcarded) - 1)
+            term = exactly(address)
+            mask = term.mask & ~((1 << wildcarded) - 1)
             if mask:
-                blocks.append(match(table, band, Term(bits.field, base | address, mask)))
+                blocks.append(match(table, band, term._replace(mask=mask)))
             else:
                 blocks.append(match(table, band))
         return blocks

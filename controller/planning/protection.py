@@ -1,53 +1,92 @@
-"""Protected hops: for each pair of neighbouring servers, paths that share no cable."""
+"""Everything that lets the bridges survive faults by themselves: tunnels, skips and bypasses."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from itertools import pairwise
 
-from cellring.topologies import Cable, Fabric, Network
-from cellring.topologies.algorithms.disjoint import cable_disjoint
+from cellring.controller.planning.bypasses import Bypass, bypass_of
+from cellring.controller.planning.policy import Policy
+from cellring.controller.planning.rings import rings
+from cellring.controller.planning.skips import Legs, legs_along
+from cellring.controller.planning.tunnels import MAX_PATHS, PathFinder, Tunnel
+from cellring.topologies import Cable, Fabric, Network, Ring
+from cellring.topologies.algorithms.failover import Paths
 from cellring.topologies.model.fabric import cable_between
 
-Hop = tuple[int, int]
-"""Two neighbouring servers, lower first."""
 
-HopPaths = list[list[int]]
-"""Node paths from a hop's lower server to its higher: the hop itself, then detours by length."""
+@dataclass(frozen=True)
+class Safeguards:
+    """The protection of one network."""
 
-# Each detour that fails at its first port nests three levels deeper, and Open vSwitch stops at 64.
-MAX_PATHS = 16
-
-
-def hops_of(fabric: Fabric) -> list[Hop]:
-    return [(a, b) for a, near in enumerate(fabric.adjacency) for b in near if a < b]
-
-
-def paths_of(network: Network, hop: Hop, limit: int = MAX_PATHS) -> HopPaths:
-    """The hop and as many detours as the network allows; nothing if the hop itself is gone.
-
-    Any cut between the two servers crosses the hop exactly once, so setting it aside first
-    still leaves room for the largest possible number of detours.
-    """
-    if hop[1] not in network.adjacency[hop[0]]:
-        return []
-    direct = network.links(*hop)
-    attached = network.cabling.__getitem__
-    return [direct, *cable_disjoint(attached, *hop, avoiding=direct, limit=limit - 1)]
+    tunnels: dict[Tunnel, Paths]
+    """Every hop, and then the other tunnels that legs need."""
+    rings: list[Ring]
+    """The first ring of each part. It is there under tree broadcast too, for unicast to ride."""
+    legs: list[Legs]
+    """For the first rings, then the second, and so on."""
+    bypasses: dict[int, Bypass]
+    """By the server that they go round."""
 
 
 class Protection:
-    """The paths of every hop in the undamaged fabric, and how faults change them."""
+    """Plans for the undamaged fabric once. Faults then cost only the paths that they touch.
 
-    def __init__(self, fabric: Fabric, limit: int = MAX_PATHS) -> None:
+    What a fault does not touch stays the very same object, so the compiler can keep its flows.
+    """
+
+    def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
+        self._limit = MAX_PATHS if policy.protection else 1
+        self._ring_count = max(1, policy.rings) if policy.protection else policy.rings
+        self._hops = [
+            Tunnel.between(server, other)
+            for server, neighbours in enumerate(fabric.adjacency)
+            for other in neighbours
+            if server < other
+        ]
         network = Network(fabric)
-        self._limit = limit
-        self.undamaged = {hop: paths_of(network, hop, limit) for hop in hops_of(fabric)}
-        self._hops_using: dict[Cable, list[Hop]] = defaultdict(list)
-        for hop, paths in self.undamaged.items():
+        bypassed = range(fabric.servers if policy.protection else 0)
+        bypasses = {server: bypass_of(network, server) for server in bypassed}
+        self.undamaged = self._safeguards(PathFinder(network, self._limit, {}), bypasses)
+
+        self._tunnels_over: dict[Cable, list[Tunnel]] = defaultdict(list)
+        for tunnel, paths in self.undamaged.tunnels.items():
             for path in paths:
                 for a, b in pairwise(path):
-                    self._hops_using[cable_between(a, b)].append(hop)
+                    self._tunnels_over[cable_between(a, b)].append(tunnel)
+        self._bypasses_over: dict[Cable, list[int]] = defaultdict(list)
+        for server, bypass in bypasses.items():
+            for walk in bypass:
+                steps = pairwise(walk + walk[:1]) if len(walk) > 1 else ()
+                for cable in network.cables_along(steps):
+                    self._bypasses_over[cable].append(server)
 
-    def changes(self, network: Network) -> dict[Hop, HopPaths]:
-        """New paths for the hops that lost one. The rest cannot do better than they have."""
-        touched = {hop for cable in network.cut for hop in self._hops_using.get(cable, ())}
-        return {hop: paths_of(network, hop, self._limit) for hop in touched}
+    def of(self, network: Network) -> Safeguards:
+        """The safeguards for the fabric with these faults."""
+        if not network.cut:
+            return self.undamaged
+        intact, bypasses = dict(self.undamaged.tunnels), dict(self.undamaged.bypasses)
+        for cable in network.cut:
+            for tunnel in self._tunnels_over.get(cable, ()):
+                intact.pop(tunnel, None)
+        broken = {server for cable in network.cut for server in self._bypasses_over.get(cable, ())}
+        for server in broken:
+            bypasses[server] = bypass_of(network, server)
+        return self._safeguards(PathFinder(network, self._limit, intact), bypasses)
+
+    def _safeguards(self, finder: PathFinder, bypasses: dict[int, Bypass]) -> Safeguards:
+        network = finder.network
+        adjacency = network.adjacency
+        tunnels = {
+            hop: finder.paths(hop) for hop in self._hops if hop.higher in adjacency[hop.lower]
+        }
+        ring_sets = [rings(network, number) for number in range(self._ring_count)]
+        all_legs = []
+        for ring_set in ring_sets:
+            legs_of: Legs = {}
+            for ring in ring_set:
+                legs_of |= legs_along(ring, finder)
+            for legs in legs_of.values():
+                for leg in legs:
+                    tunnels[leg.tunnel] = finder.paths(leg.tunnel)
+            all_legs.append(legs_of)
+        return Safeguards(tunnels, ring_sets[0] if ring_sets else [], all_legs, bypasses)

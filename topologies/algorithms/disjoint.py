@@ -1,5 +1,6 @@
-"""Paths that share no cable, or no server either, by Ford and Fulkerson's augmenting paths."""
+"""Paths that share no cable, or no node either, by Ford and Fulkerson's augmenting paths."""
 
+import sys
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
@@ -19,22 +20,44 @@ def cable_disjoint(
     return _disjoint_paths(attached, source, target, limit, barred.__contains__)
 
 
+def node_disjoint(attached: Neighbours, source: int, target: int, *, limit: int) -> list[list[int]]:
+    """As many node paths as there are that share only their ends, up to `limit`, shortest first.
+
+    >>> bow_tie = [[1, 2], [0, 2], [0, 1, 3, 4], [2, 4], [2, 3]]
+    >>> node_disjoint(bow_tie.__getitem__, 0, 4, limit=2)
+    [[0, 2, 4]]
+    """
+    return _split_paths(attached, source, target, limit, split_below=sys.maxsize)
+
+
 def server_disjoint(
     attached: Neighbours, servers: int, source: int, target: int
 ) -> list[list[int]]:
-    """As many server paths as there are that share no cable and no server between their ends.
+    """As many server paths as there are that share no cable and no server between their ends."""
+    paths = _split_paths(attached, source, target, len(attached(source)), split_below=servers)
+    return sorted(([node for node in path if node < servers] for path in paths), key=len)
 
-    Each server is split into an entrance and an exit, joined by one arc, so that only one path
-    can pass it. The exit keeps the server's number, and the entrance is `~server`, which is
-    negative. Switches are not split.
+
+def shortest_path(neighbours: Neighbours, source: int, target: int) -> list[int] | None:
+    """One shortest path between two different nodes, or None if there is none."""
+    return _augmenting_path(neighbours, source, target, (), frozenset().__contains__)
+
+
+def _split_paths(
+    attached: Neighbours, source: int, target: int, limit: int, split_below: int
+) -> list[list[int]]:
+    """Node paths that share no cable, and no node with a number below `split_below`.
+
+    Each such node is split into an entrance and an exit, joined by one arc, so that only one path
+    can pass it. The exit keeps the node's number, and the entrance is `~node`, which is negative.
     """
 
     def split_neighbours(node: int) -> list[int]:
         """The far ends of the node's arcs in both directions, since a search goes both ways."""
         if node < 0:
             return [~node, *attached(~node)]
-        entrances = [~far if far < servers else far for far in attached(node)]
-        if node < servers:
+        entrances = [~far if far < split_below else far for far in attached(node)]
+        if node < split_below:
             return [~node, *entrances]
         return [*entrances, *attached(node)]
 
@@ -43,15 +66,11 @@ def server_disjoint(
         tail, head = arc
         if tail < 0:
             return head != ~tail
-        return head == ~tail or 0 <= head < servers
+        return head == ~tail or 0 <= head < split_below
 
-    routes = []
-    for path in _disjoint_paths(
-        split_neighbours, source, ~target, len(attached(source)), is_barred
-    ):
-        exits = [node for node in path if 0 <= node < servers]
-        routes.append([*exits, target])
-    return sorted(routes, key=len)
+    paths = _disjoint_paths(split_neighbours, source, ~target, limit, is_barred)
+    without_entrances = ([node for node in path if node >= 0] for path in paths)
+    return [[*path, target] for path in without_entrances]
 
 
 def _disjoint_paths(

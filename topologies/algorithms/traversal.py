@@ -1,6 +1,6 @@
 """Breadth-first searches that start from one or two nodes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from cellring.errors import InputError
 
@@ -16,6 +16,27 @@ MAX_SEARCHED = 2_000_000  # nodes: about ten seconds and 300 MB
 def check_size(searched: int) -> None:
     if searched > MAX_SEARCHED:
         raise InputError(f"a search for paths passed {MAX_SEARCHED:,} nodes: choose a smaller size")
+
+
+def without(neighbours: Neighbours, removed: Collection[int]) -> Neighbours:
+    """The same graph, less some nodes. It costs only as much as those nodes have neighbours."""
+    changed = {
+        node: [other for other in neighbours(node) if other not in removed]
+        for gone in removed
+        for node in neighbours(gone)
+    }
+    if not changed:
+        return neighbours
+    return lambda node: changed[node] if node in changed else neighbours(node)
+
+
+def reachable(source: int, neighbours: Neighbours) -> set[int]:
+    """The nodes that have a path from `source`, itself included."""
+    reached = {source: 0}
+    frontier = [source]
+    while frontier:
+        frontier = _expand(frontier, reached, neighbours, searched_elsewhere=0)
+    return set(reached)
 
 
 def distances_from(source: int, adjacency: Adjacency) -> dict[int, int]:
