@@ -5,26 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from cellring.cli.arguments import (
-    App,
-    Bandwidth,
-    Bfd,
-    Broadcast,
-    Datapath,
-    Delay,
-    Framework,
-    Json,
-    NoProtection,
-    Overwrite,
-    Routing,
-    RulesFolder,
-    given,
-)
+from cellring.cli.arguments import Json, Options, Overwrite, takes_options
 from cellring.cli.completion import specs
 from cellring.cli.output import note, print_facts, print_json, print_table, progress
 from cellring.drills import drill as run_drill
 from cellring.drills.interruptions import hold_signals
 from cellring.errors import InputError
+from cellring.lab.options import LabOptions
+from cellring.options import declared
 from cellring.reports.folder import PAGE, NotSavedError, load, save_page
 from cellring.reports.result import DrillResult
 from cellring.reports.summary import summary_table
@@ -37,29 +25,29 @@ INTERRUPTED = 130
 
 
 @commands.command()
+@takes_options(declared(LabOptions))
 def drill(
     what: Annotated[
-        str,
+        str | None,
         Argument(
             metavar="SPEC|FILE", help="A fabric, or a .yaml drill file.", autocompletion=specs
         ),
-    ],
+    ] = None,
     folder: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="Keep results and a report here.")
     ] = None,
     sweep: Annotated[
         bool, Option("--sweep", help="Cut every cable in turn, and rank them.")
     ] = False,
-    routing: Routing = None,
-    broadcast: Broadcast = None,
-    no_protection: NoProtection = False,
-    framework: Framework = None,
-    bfd: Bfd = None,
-    datapath: Datapath = None,
-    bandwidth: Bandwidth = None,
-    delay: Delay = None,
-    rules: RulesFolder = None,
-    app: App = None,
+    lab: Annotated[
+        str | None, Option(metavar="NAME", help="Use this lab, and leave it as it was.")
+    ] = None,
+    warm_up: Annotated[
+        str | None,
+        Option(metavar="TIME", help="How long to wait for another controller; by default 60s."),
+    ] = None,
+    *,
+    options: Options,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -70,20 +58,18 @@ def drill(
       cellring drill dcell,4,1
       cellring drill examples/cut-and-restore.yaml -o results
     """
-    options = given(
-        no_protection,
-        routing=routing,
-        broadcast=broadcast,
-        framework=framework,
-        rules=rules,
-        app=app,
-    )
-    options |= given(bfd=bfd, datapath=datapath, bandwidth=bandwidth, delay=delay)
     with hold_signals(pass_on=False) as interruptions:
         try:
             with progress() as show:
                 result = run_drill(
-                    what, folder, sweep=sweep, overwrite=overwrite, progress=show, **options
+                    what,
+                    folder,
+                    sweep=sweep,
+                    overwrite=overwrite,
+                    lab=lab,
+                    warm_up=warm_up,
+                    progress=show,
+                    **options,
                 )
         except NotSavedError as error:
             _show(error.result, as_json)
@@ -107,8 +93,14 @@ def _show(result: DrillResult, as_json: bool) -> None:
 
 
 def _print_measurements(result: DrillResult) -> None:
-    if result["checks"]:
-        print_facts({check["name"]: check["summary"] for check in result["checks"]})
+    facts = {}
+    if result["controlled_by"] != "cellring":
+        facts["controlled by"] = result["controlled_by"]
+    if result["warm_up_s"] is not None:
+        facts["warm-up"] = f"traffic flowed after {result['warm_up_s']:.1f} s"
+    facts |= {check["name"]: check["summary"] for check in result["checks"]}
+    if facts:
+        print_facts(facts)
         print()
     table = summary_table(result)
     if table.caption:

@@ -2,21 +2,28 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cellring.drills.interruptions import hold_signals
+from cellring.drills.setting import Setting
 from cellring.errors import InputError
-from cellring.reports.folder import prepare, save_reports, save_result
+from cellring.lab.api import Lab
+from cellring.reports.folder import prepare, save_log, save_reports, save_result
 from cellring.reports.result import DrillResult
+from cellring.topologies.spec import Spec
+from cellring.units import seconds
 
 
 def drill(
-    what: str | Path,
+    what: "Spec | None" = None,
     output: str | Path | None = None,
     *,
     sweep: bool = False,
     overwrite: bool = False,
+    lab: Lab | str | None = None,
+    warm_up: float | str | None = None,
     progress: Callable[[str], None] = lambda _: None,
     **lab_options: Any,
 ) -> DrillResult:
@@ -26,10 +33,12 @@ def drill(
     SIGTERM and SIGHUP also end it early, and take their usual effect once the files are written.
 
     Args:
-        what: a `.yaml` drill file, or a spec on which to run the default drill.
+        what: a `.yaml` drill file; or, for the default drill, a spec, graph or `Fabric`.
         output: a folder for the result, the report and any captures.
         sweep: cut every cable in turn, in place of the drill's own events.
         overwrite: replace the results that `output` already holds.
+        lab: a lab that is already up, or its name. It is left with the faults that it had.
+        warm_up: under another controller, the most seconds to wait for traffic to flow.
         progress: called with a few words at each step.
         lab_options: the fields of `LabOptions`, which override the file's.
 
@@ -59,14 +68,20 @@ def drill(
             from cellring.drills.results import result_of
             from cellring.drills.runner import Runner
 
-            scenario = plan(str(what), sweep, lab_options)
+            running = Lab.attach(lab) if isinstance(lab, str) else lab
+            scenario = plan(what, sweep, Setting(running, lab_options))
+        if warm_up is not None:
+            limit = seconds(warm_up) if isinstance(warm_up, str) else warm_up
+            scenario = replace(scenario, warm_up=limit)
         if folder:
             prepare(folder, overwrite)
         elif scenario.captures:
             raise InputError("a capture needs somewhere to go: give -o DIR")
-        result = result_of(scenario, Runner(scenario, folder, show, interruptions).run())
+        record = Runner(scenario, running, folder, show, interruptions).run()
+        result = result_of(scenario, record)
         if folder:
             save_result(result, folder)
+            save_log(result, record.log, folder)
             show("writing the report")
             save_reports(result, folder)
     return result

@@ -4,10 +4,11 @@ import random
 import re
 from dataclasses import dataclass
 
-from cellring.drills.scenario import EVERYTHING, DrillStream, Event, UsedBy
+from cellring.drills.scenario import DrillStream, Event, UsedBy
 from cellring.drills.schema import EventEntry, Target
 from cellring.errors import InputError, unknown
-from cellring.lab.options import CONTROLLER, LabOptions
+from cellring.lab.options import LabOptions
+from cellring.lab.requests import CONTROLLER, EVERYTHING
 from cellring.topologies import Fabric
 
 MAX_SUGGESTED = 20

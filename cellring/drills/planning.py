@@ -3,17 +3,17 @@
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.single_route import route
 from cellring.drills.scenario import DrillStream, Event, Round, Scenario, UsedBy, stream_name
+from cellring.drills.setting import Setting
 from cellring.drills.targets import middle_relay, redundant_cable, routes_are_predictable
 from cellring.errors import InputError
-from cellring.lab.needs import MAX_SERVERS
 from cellring.lab.options import LabOptions
-from cellring.topologies import Cable, Fabric, Network, Ring, parse_spec
+from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.traversal import distances_from
+from cellring.topologies.spec import Spec
 from cellring.traffic.streams import Stream
 
 UDP_RATE = 1_000
@@ -23,25 +23,25 @@ UDP_HOPS_A_SECOND = 12_000
 BROADCAST_HOPS_A_SECOND = 1_000
 
 
-def plan(what: str, sweep: bool, lab_options: dict[str, Any]) -> Scenario:
-    """The scenario for a drill file or a spec, with `lab_options` overriding the file's."""
-    if Path(what).suffix.lower() in (".yaml", ".yml"):
+def plan(what: "Spec | None", sweep: bool, setting: Setting) -> Scenario:
+    """The scenario for a drill file or a spec."""
+    if isinstance(what, str | Path) and Path(what).suffix.lower() in (".yaml", ".yml"):
         from cellring.drills.reading import read_drill  # Pydantic is slow to load
 
-        scenario = read_drill(Path(what), lab_options)
+        scenario = read_drill(Path(what), setting)
         return _swept(scenario) if sweep or scenario.sweep else scenario
 
-    fabric, options = parse_spec(what), LabOptions(what, **lab_options)
-    fabric.require_at_most(MAX_SERVERS, "a lab")
-    options.policy.require_fit(fabric)
+    fabric = setting.fabric(what)
+    options = setting.options(fabric, {})
     if sweep:
         return _swept(Scenario("sweep", fabric, options, rounds=[]))
-    return Scenario("default drill", fabric, options, [_default_round(fabric, options)])
+    network = Network.without(fabric, setting.running.status()["faults"] if setting.running else [])
+    return Scenario("default drill", fabric, options, [_default_round(network, options)])
 
 
-def _default_round(fabric: Fabric, options: LabOptions) -> Round:
+def _default_round(network: Network, options: LabOptions) -> Round:
     """Cut a cable that a UDP stream and a broadcast share, restore it, then kill a relay."""
-    network = Network(fabric)
+    fabric = network.fabric
     ring = rings(network)[0]
     path, shared_cables = _long_route_along(ring, network, options.routing)
     source, target = path[0], path[-1]
@@ -70,7 +70,7 @@ def _long_route_along(ring: Ring, network: Network, routing: str) -> tuple[list[
     """The longest route from the ring's start that shares cables with it, and those cables."""
     source = ring.order[0]
     on_ring = set(network.cables_along(pairwise(ring.order)))  # the closing hop is never taken
-    distance = distances_from(source, network.fabric.adjacency)
+    distance = distances_from(source, network.adjacency)
     for target in sorted(distance, key=distance.__getitem__, reverse=True):
         path = route(network, source, target, routing) or []
         if shared := [cable for cable in network.cables_along(pairwise(path)) if cable in on_ring]:

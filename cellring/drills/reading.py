@@ -1,7 +1,6 @@
 """From a drill file to a scenario. Everything is checked here, before anything starts."""
 
 import random
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +9,20 @@ from pydantic import ValidationError
 from cellring.drills import schema
 from cellring.drills.document import Document
 from cellring.drills.event_entries import EventReader
-from cellring.drills.scenario import DrillStream, Event, Expectations, Round, Scenario
+from cellring.drills.scenario import WARM_UP, DrillStream, Event, Expectations, Round, Scenario
+from cellring.drills.setting import Setting
 from cellring.drills.traffic_entries import require_bearable, streams_of, with_unique_names
 from cellring.errors import InputError
-from cellring.lab.needs import MAX_SERVERS
 from cellring.lab.options import LabOptions
-from cellring.topologies import parse_spec
+from cellring.options import declared
 from cellring.topologies.model.plain_text import plain_text
 from cellring.topologies.spec import names_a_file
 
 MAX_EVENTS = 20_000
 
 
-def read_drill(path: Path, overrides: dict[str, Any]) -> Scenario:
-    """Read a drill file. `overrides` are lab options that take the place of the file's.
+def read_drill(path: Path, setting: Setting) -> Scenario:
+    """Read a drill file.
 
     Raises:
         InputError: naming the line of the first thing that is wrong.
@@ -36,20 +35,20 @@ def read_drill(path: Path, overrides: dict[str, Any]) -> Scenario:
         unknown_keys = [each for each in invalid.errors() if each["type"] == "extra_forbidden"]
         error = (unknown_keys or invalid.errors())[0]
         raise document.error(error["loc"], schema.explain(error)) from None
-    return _Reader(document, drill, path, overrides).scenario()
+    return _Reader(document, drill, path, setting).scenario()
 
 
 class _Reader:
     def __init__(
-        self, document: Document, drill: schema.Drill, path: Path, overrides: dict[str, Any]
+        self, document: Document, drill: schema.Drill, path: Path, setting: Setting
     ) -> None:
         self._document, self._drill, self._path = document, drill, path
-        beside = str(path.parent / drill.topology)
-        spec = beside if names_a_file(drill.topology) or Path(beside).is_file() else drill.topology
+        spec = drill.topology
+        if spec is not None and (names_a_file(spec) or (path.parent / spec).is_file()):
+            spec = str(path.parent / spec)
         with document.at("topology"):
-            self._fabric = parse_spec(spec)
-            self._fabric.require_at_most(MAX_SERVERS, "a lab")
-        self._options = self._lab_options(spec, overrides)
+            self._fabric = setting.fabric(spec)
+        self._options = self._lab_options(setting)
 
     def scenario(self) -> Scenario:
         drill, document = self._drill, self._document
@@ -72,18 +71,29 @@ class _Reader:
             seed=drill.seed,
             sweep=drill.sweep,
             file_text=document.text,
+            warm_up=WARM_UP if drill.warm_up is None else drill.warm_up,
         )
 
-    def _lab_options(self, spec: str, overrides: dict[str, Any]) -> LabOptions:
+    def _lab_options(self, setting: Setting) -> LabOptions:
         """The file's keys are applied one by one, so that an error can name its line."""
-        options = LabOptions(spec)
-        for field in fields(LabOptions):
-            value = getattr(self._drill, field.name, None)
-            if value is not None and field.name not in overrides:
-                with self._document.at(field.name):
-                    options = replace(options, **{field.name: value})
-                    options.policy.require_fit(self._fabric)
-        return replace(options, **overrides)
+        alone = Setting(setting.running, {})
+        from_file: dict[str, Any] = {}
+        for name, option in declared(LabOptions).items():
+            value = getattr(self._drill, name)
+            if value is None or name in setting.overrides:
+                continue
+            from_file[name] = self._beside_the_file(value) if option.is_path else value
+            # Some keys are allowed only with an app, which the command line may be giving.
+            with_app = {"app": setting.overrides["app"]} if "app" in setting.overrides else {}
+            with self._document.at(name):
+                alone.options(self._fabric, with_app | from_file)
+        return setting.options(self._fabric, from_file)
+
+    def _beside_the_file(self, value: str | list[str]) -> str | list[str]:
+        if isinstance(value, str):
+            return str(self._path.parent / value)
+        # An app may also be a module's name.
+        return [str(self._path.parent / each) if each.endswith(".py") else each for each in value]
 
     def _has_tcp(self) -> bool:
         return any(entry.kind == "tcp" for entry in self._drill.traffic)

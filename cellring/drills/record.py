@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 from cellring.controller.planning.ring_description import RingsDescription
 from cellring.drills.scenario import Round
+from cellring.lab.options import LabOptions
 from cellring.topologies import Network
 from cellring.traffic.capture import Capture
 from cellring.traffic.checks import Delivery
 from cellring.traffic.streams import Recording
 from cellring.traffic.tcp import Throughput
+from cellring.traffic.warm_up import WarmUp
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Snapshot:
 @dataclass
 class RoundRecord:
     plan: Round
+    network: Network
+    """As the round found it."""
+    failed_servers: frozenset[int] = frozenset()
     started_at: float = math.inf
     lateness: float = 0.0
     """Seconds by which a busy machine has held up the schedule."""
@@ -53,6 +58,8 @@ class RoundRecord:
 
 @dataclass
 class Record:
+    options: LabOptions
+    """As the lab really ran."""
     rounds: list[RoundRecord] = field(default_factory=list)
     repairs: set[Repair] = field(default_factory=set)
     load: dict[str, tuple[int, int]] = field(default_factory=dict)
@@ -60,4 +67,8 @@ class Record:
     captures: list[Capture] = field(default_factory=list)
     interrupted: bool = False
     troubles: list[str] = field(default_factory=list)
-    """What went wrong with the lab itself. Any of these fails the drill."""
+    """What stopped the drill early."""
+    errors: list[str] = field(default_factory=list)
+    """What went wrong in the lab without the drill's asking."""
+    warm_up: WarmUp | None = None
+    log: str = ""

@@ -9,6 +9,7 @@ from cellring.drills.round_results import RoundAnalysis
 from cellring.drills.scenario import Scenario
 from cellring.drills.verdict import judged
 from cellring.drills.versions import software_versions
+from cellring.lab.options import LabOptions
 from cellring.pictures.layout import layout_of
 from cellring.reports.result import FORMAT, CaptureResult, DrillResult, Measurements, StreamResult
 from cellring.topologies import Fabric
@@ -27,9 +28,12 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         "interrupted": record.interrupted,
         "sweep": scenario.sweep,
         "seed": scenario.seed,
-        "options": asdict(scenario.lab),
+        "options": {"spec": fabric.spec, **_stored(record.options)},
+        "controlled_by": record.options.controlled_by,
+        "warm_up_s": _warm_up_seconds(record),
+        "errors": record.errors,
         "file": scenario.file_text,
-        "versions": software_versions(scenario.lab.framework),
+        "versions": software_versions(record.options),
         "checks": [check for each in rounds for check in each.checks()],
         "traffic": _over_all_rounds(stream for each in rounds for stream in each.streams()),
         "before_events": [each.baseline() for each in rounds],
@@ -42,7 +46,22 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         "layout": layout_of(fabric),
     }
     lateness = max((each.lateness for each in record.rounds), default=0.0)
-    return judged(measurements, scenario.expect, record.troubles, lateness)
+    warm_up_failure = None
+    if record.warm_up and record.warm_up.failure:
+        warm_up_failure = f"carried no traffic in {scenario.warm_up:g} s: {record.warm_up.failure}"
+    return judged(measurements, scenario.expect, record.troubles, lateness, warm_up_failure)
+
+
+def _stored(options: LabOptions) -> dict[str, object]:
+    """As they will be when read back from JSON."""
+    values = asdict(options)
+    return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
+
+
+def _warm_up_seconds(record: Record) -> float | None:
+    if record.warm_up is None or record.warm_up.failure:
+        return None
+    return round(record.warm_up.seconds, 2)
 
 
 def _over_all_rounds(streams: Iterable[StreamResult]) -> list[StreamResult]:

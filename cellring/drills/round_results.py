@@ -19,7 +19,7 @@ from cellring.reports.result import (
     Timeline,
     View,
 )
-from cellring.topologies import Fabric, Network, Ring
+from cellring.topologies import Fabric, Ring
 from cellring.traffic.analysis import Analysis, Period
 from cellring.traffic.checks import CheckResult
 from cellring.traffic.runs import Flags, Times
@@ -31,8 +31,8 @@ MAX_STEPS = 2_000  # in a timeline
 class RoundAnalysis:
     def __init__(self, number: int, record: RoundRecord, fabric: Fabric) -> None:
         self._number, self._record, self._fabric = number, record, fabric
-        self._networks = [Network(fabric), *(event.network for event in record.events)]
-        periods = [Period(-math.inf, self._networks[0].parts)]
+        self._networks = [record.network, *(event.network for event in record.events)]
+        periods = [Period(-math.inf, record.network.parts, record.failed_servers)]
         periods += [Period(e.at, e.network.parts, e.failed_servers) for e in record.events]
         self._analyses = [
             (stream, Analysis(recording, periods))

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from cellring.drills.interruptions import Interruptions
 from cellring.drills.record import RoundRecord
 from cellring.drills.targets import routes_are_predictable
+from cellring.errors import LabError
 from cellring.lab import machine
-from cellring.lab.client import Lab
-from cellring.lab.options import LabError
+from cellring.lab.api import Lab
 from cellring.traffic.paths import observed_path
 from cellring.traffic.streams import Streams
 from cellring.traffic.tcp import Transfer
@@ -20,17 +20,20 @@ TCP_LISTENS_WITHIN = 30.0  # seconds
 TCP_CONNECTS_WITHIN = 4.0  # seconds, which allows for two lost SYNs
 TCP_SET_UP_TRIPS = 12  # one-way journeys of ARP, two handshakes and iperf3's own dialogue
 PATH_PATIENCE = 0.5  # seconds to wait at a node for a stream's packets
+STEADY, STEADY_STEP = 3.0, 0.25  # seconds
 POLL = 0.01
 
 
 class RoundTraffic:
     """Holds the round's sockets and programs for the length of a `with` block."""
 
-    def __init__(self, lab: Lab, record: RoundRecord, interruptions: Interruptions) -> None:
+    def __init__(
+        self, lab: Lab, record: RoundRecord, interruptions: Interruptions, with_arp: bool
+    ) -> None:
         self._lab, self._record, self._interruptions = lab, record, interruptions
         self._transit = CableTiming.of(lab).idle_transit
         self._transfers: dict[str, Transfer] = {}
-        self._streams = Streams(lab, [stream.packets for stream in record.plan.streams])
+        self._streams = Streams(lab, [stream.packets for stream in record.plan.streams], with_arp)
 
     def __enter__(self) -> "RoundTraffic":
         return self
@@ -74,6 +77,21 @@ class RoundTraffic:
                 transfer.stop()
             streams.drain()
             streams.retry_last_packets(parts_now(), self._transit)
+
+    def await_steady_flow(self, parts: Sequence[Collection[int]], limit: float) -> None:
+        """Wait until every stream has flowed for a while, or for `limit` seconds at most.
+
+        A controller may take a second or two to react to an event, and only then stop the traffic.
+        """
+        slowest_rate = min(stream.packets.rate for stream in self._record.plan.streams)
+        step = max(STEADY_STEP, 2 / slowest_rate) + self._transit
+        deadline = time.monotonic() + limit
+        flowing_since = time.monotonic()
+        while time.monotonic() < min(flowing_since + STEADY, deadline):
+            began = time.monotonic()
+            self._interruptions.sleep(step)
+            if not self._streams.are_flowing(parts, since=began):
+                flowing_since = time.monotonic()
 
     def path_of(self, number: int) -> list[int]:
         """The nodes that a unicast stream passes now, as far as it gets. Empty if not known."""

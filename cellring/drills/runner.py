@@ -2,23 +2,26 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from cellring.drills.interruptions import Interruptions
+from cellring.drills.lab_faults import faults_found, return_to
 from cellring.drills.record import AppliedEvent, Record, Repair, RoundRecord, Snapshot
 from cellring.drills.round_traffic import RoundTraffic
-from cellring.drills.scenario import EVERYTHING, Event, Scenario, UsedBy
+from cellring.drills.scenario import Event, Round, Scenario, UsedBy
 from cellring.drills.targets import chosen_on
-from cellring.errors import CellringError
-from cellring.lab import needs
-from cellring.lab.channel import Message
-from cellring.lab.client import Lab
-from cellring.lab.options import CONTROLLER, LabError
-from cellring.topologies import Cable, Network
+from cellring.errors import CellringError, LabError
+from cellring.lab import machine, needs
+from cellring.lab.api import Lab
+from cellring.lab.requests import CONTROLLER, EVERYTHING, FaultRecord
+from cellring.lab.status import Status
+from cellring.topologies import Network
 from cellring.traffic.capture import Capture
-from cellring.traffic.checks import check_delivery
+from cellring.traffic.checks import check_delivery, pairs_within
+from cellring.traffic.warm_up import WarmUp, warm_up
 
 CALM = 0.4  # seconds of steady traffic on each side of an event that has no set time
 LOOK_AHEAD = 0.7  # seconds before an event at which paths are traced, clear of its measurement
@@ -27,6 +30,8 @@ MAX_RUN_ON = 2.0  # seconds of traffic after the last repair, in a round with no
 PROGRESS_EVERY = 0.5  # seconds
 # Beyond this many pairs a check takes a sample, to keep the drill short.
 MAX_PAIRS_BEFORE, MAX_PAIRS_AFTER = 20_000, 2_000
+MAX_PAIRS_BY_ARP = 400  # under another controller, where each costs a flood
+SETTLE_LIMIT = 120.0  # seconds
 MAX_PATHS_DRAWN = 4
 STATUS_EVERY = 16  # events; a controller remembers only its last few repairs
 
@@ -35,18 +40,22 @@ class Runner:
     def __init__(
         self,
         scenario: Scenario,
+        running: Lab | None,
         folder: Path | None,
         progress: Callable[[str], None],
         interruptions: Interruptions,
     ) -> None:
         self._scenario, self._folder = scenario, folder
         self._progress, self._interruptions = progress, interruptions
-        self._lab = Lab.of(scenario.lab)
-        self._fabric = self._lab.fabric = scenario.fabric
-        self._failed: set[int | Cable] = set()
-        self._controller_has_failed = False
+        self._owns_lab = running is None
+        self._lab = running or Lab(scenario.fabric, **vars(scenario.lab))
+        self._fabric = scenario.fabric
+        self._follows_traffic = scenario.lab.has_other_controller and scenario.warm_up > 0
+        """Another controller's state cannot be read, so it is judged by whether traffic flows."""
+        self._found = self._faults = FaultRecord(frozenset(), frozenset(), False)
+        self._earlier_errors: list[str] = []
         self._chosen: dict[UsedBy, str | None] = {}
-        self._record = Record()
+        self._record = Record(scenario.lab)
         self._snapshot_takes = 0.0
 
     def run(self) -> Record:
@@ -54,13 +63,26 @@ class Runner:
         self._require_programs()
         try:
             with self._interruptions.allowed():
-                self._lab.up(self._progress)
+                self._take_lab()
             self._play_all_rounds()
         except KeyboardInterrupt:
             self._record.interrupted = True
         finally:
-            self._lab.down()
+            if self._owns_lab:
+                self._lab.down()
         return self._record
+
+    def _take_lab(self) -> None:
+        if self._owns_lab:
+            status = self._lab.up(self._progress)
+        else:
+            machine.raise_open_file_limit()
+            status = self._lab.wait_settled(SETTLE_LIMIT)
+        self._record.options = self._lab.options
+        self._found = self._faults = faults_found(self._lab)
+        # What a user's controller got wrong as it started is part of the answer.
+        if not (self._owns_lab and self._lab.options.has_other_controller):
+            self._earlier_errors = status["errors"]
 
     def _require_programs(self) -> None:
         streams = (stream for plan in self._scenario.rounds for stream in plan.streams)
@@ -72,13 +94,32 @@ class Runner:
             with ExitStack() as captures:
                 self._start_captures(captures)
                 for plan in self._scenario.rounds:
-                    self._restore_everything()
-                    self._record.rounds.append(RoundRecord(plan))
+                    if self._faults != self._found:
+                        self._return_to_start()
+                        self._await_controller()
+                    self._record.rounds.append(
+                        RoundRecord(plan, self._network(), self._failed_servers())
+                    )
                     self._play(self._record.rounds[-1])
+                self._await_controller()  # only then can its rules be told from a meddler's
         except CellringError as error:
             self._record.troubles.append(str(error))
         except Exception as error:  # even a fault of ours must not cost the measurements
             self._record.troubles.append(f"{type(error).__name__}: {error}")
+        finally:
+            self._leave_lab()
+
+    def _leave_lab(self) -> None:
+        try:
+            errors = Counter(self._lab.status()["errors"]) - Counter(self._earlier_errors)
+            self._record.errors = list(errors)
+            self._record.log = self._lab.log()
+            if not self._owns_lab:
+                self._return_to_start()
+                self._await_controller()
+        except LabError as error:
+            if str(error) not in self._record.troubles:
+                self._record.troubles.append(str(error))
 
     def _start_captures(self, captures: ExitStack) -> None:
         for cable in self._scenario.captures:
@@ -88,8 +129,10 @@ class Runner:
 
     def _play(self, record: RoundRecord) -> None:
         self._chosen.clear()
+        warmed = self._warm_up(record.plan)
+        self._record.warm_up = self._record.warm_up or warmed
         self._check(record, "before", MAX_PAIRS_BEFORE)
-        with RoundTraffic(self._lab, record, self._interruptions) as traffic:
+        with RoundTraffic(self._lab, record, self._interruptions, self._follows_traffic) as traffic:
             traffic.connect_tcp()
             self._take_snapshot(record, traffic)
             first = next(iter(record.plan.events), None)
@@ -103,11 +146,28 @@ class Runner:
                 self._add_load_since(load_before)
                 self._status()  # for the last repairs, even if the round was cut short
             self._take_snapshot(record, traffic)
+        if record.plan.check_delivery:
+            self._warm_up(record.plan)
         self._check(record, "after", MAX_PAIRS_AFTER)
+
+    def _warm_up(self, plan: Round) -> WarmUp | None:
+        if not self._follows_traffic:
+            return None
+        self._progress("waiting for traffic to flow")
+        parts = self._network().parts
+        pairs = pairs_within(parts, MAX_PAIRS_BY_ARP) if plan.check_delivery else []
+        for stream in plan.streams:
+            source, target = stream.packets.source, stream.packets.target
+            targets = range(self._fabric.servers) if target is None else [target]
+            pairs += [(source, other) for other in targets if other != source]
+        with self._interruptions.allowed():
+            return warm_up(self._lab, parts, pairs, self._scenario.warm_up)
 
     def _check(self, record: RoundRecord, when: str, most_pairs: int) -> None:
         if record.plan.check_delivery:
             self._progress(f"checking delivery {when} the faults")
+            if self._follows_traffic:
+                most_pairs = MAX_PAIRS_BY_ARP
             with self._interruptions.allowed():
                 deliveries = check_delivery(self._lab, self._network().parts, most_pairs)
             for name, delivery in deliveries.items():
@@ -128,7 +188,7 @@ class Runner:
                 previous_at = event.at
             self._apply(record, event)
         if record.plan.duration is None:
-            self._settle(record)
+            self._settle(record, traffic)
             # However long the last repair took, every stream gets a packet after it.
             slowest_rate = min(stream.packets.rate for stream in record.plan.streams)
             self._interruptions.sleep(min(2 / slowest_rate, MAX_RUN_ON))
@@ -136,7 +196,7 @@ class Runner:
             self._wait_until(record, record.plan.duration)
 
     def _approach_untimed(self, record: RoundRecord, traffic: RoundTraffic, event: Event) -> None:
-        self._settle(record)
+        self._settle(record, traffic)
         if record.events:
             self._take_snapshot(record, traffic)
         self._choose_targets(record, traffic, event)
@@ -155,10 +215,12 @@ class Runner:
             self._take_snapshot(record, traffic, seconds=self._time_until(record, at) / 2)
         self._wait_until(record, at)
 
-    def _settle(self, record: RoundRecord) -> None:
+    def _settle(self, record: RoundRecord, traffic: RoundTraffic) -> None:
         self._progress(f"running traffic ({len(record.events)} events so far{self._which_round()})")
         self._interruptions.sleep(CALM)
-        if record.events:
+        if record.events and self._follows_traffic:
+            traffic.await_steady_flow(self._network().parts, self._scenario.warm_up)
+        elif record.events:
             self._await_controller()
 
     def _wait_until(self, record: RoundRecord, at: float) -> None:
@@ -176,9 +238,9 @@ class Runner:
         return f", round {number} of {rounds}" if rounds > 1 else ""
 
     def _await_controller(self) -> None:
-        if self._scenario.lab.has_controller and not self._controller_has_failed:
+        if self._scenario.lab.is_ours:
             with self._interruptions.allowed():
-                self._lab.wait_converged()
+                self._lab.wait_settled(SETTLE_LIMIT)
 
     # Faults
 
@@ -202,56 +264,32 @@ class Runner:
             title += " (silent)"
 
         if event.action == "fail":
-            at = self._fail(names, event.silent)
+            at = self._lab.fail(*names, silent=event.silent)
+        elif EVERYTHING in names:
+            at = self._return_to_start()
         else:
-            at = self._restore(self._all_failed() if EVERYTHING in names else names)
+            at = self._lab.restore(*names)
+        self._faults = self._lab.faults()
         record.events.append(AppliedEvent(title, at, self._network(), self._failed_servers()))
         if CONTROLLER in names or len(record.events) % STATUS_EVERY == 0:
             self._status()
         self._progress(title)
 
-    def _fail(self, names: list[str], silent: bool) -> float:
-        components = self._components(names)
-        at = self._lab.fail(*names, silent=silent)
-        self._failed |= components
-        if CONTROLLER in names:
-            self._controller_has_failed = True
-        return at
-
-    def _restore(self, names: list[str]) -> float:
-        components = self._components(names)
-        at = self._lab.restore(*names)
-        self._failed -= components
-        if CONTROLLER in names:
-            self._controller_has_failed = False
-        return at
-
-    def _restore_everything(self) -> None:
-        if names := self._all_failed():
-            self._restore(names)
-            self._await_controller()
-
-    def _components(self, names: list[str]) -> set[int | Cable]:
-        in_fabric = (name for name in names if name != CONTROLLER)
-        return {component for name in in_fabric for component in self._fabric.components(name)}
-
-    def _all_failed(self) -> list[str]:
-        names = [self._fabric.component_name(component) for component in self._failed]
-        if self._controller_has_failed:
-            names.append(CONTROLLER)
-        return names
+    def _return_to_start(self) -> float:
+        self._faults = self._found
+        return return_to(self._found, self._lab)
 
     def _failed_servers(self) -> frozenset[int]:
-        nodes = (component for component in self._failed if isinstance(component, int))
+        nodes = (each for each in self._faults.components if isinstance(each, int))
         return frozenset(node for node in nodes if self._fabric.is_server(node))
 
     def _network(self) -> Network:
-        return Network(self._fabric, self._fabric.cut_by(self._failed))
+        return Network(self._fabric, self._fabric.cut_by(self._faults.components))
 
     # Watching the lab
 
-    def _status(self) -> Message:
-        status = self._lab.status()
+    def _status(self) -> Status:
+        status = self._lab.status(read_bridges=False)  # that would disturb the traffic
         for repair in status["repairs"]:
             self._record.repairs.add(
                 Repair(repair["heard_at"], repair["confirmed_at"], repair["rules_sent"])
@@ -278,7 +316,7 @@ class Runner:
                 record.snapshots[len(record.events)] = Snapshot(status["ring"], paths)
         self._snapshot_takes = time.monotonic() - began
 
-    def _add_load_since(self, before: dict[str, tuple[int, int]]) -> None:
+    def _add_load_since(self, before: Mapping[str, tuple[int, int]]) -> None:
         for cable, (frames, size) in self._lab.cable_load().items():
             frames_before, size_before = before[cable]
             total_frames, total_size = self._record.load.get(cable, (0, 0))

@@ -7,8 +7,7 @@ from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric
 from cellring.traffic.streams import Stream
 
-EVERYTHING = "all"
-"""As a target of `restore`: whatever has failed."""
+WARM_UP = 60.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,8 @@ class Scenario:
     seed: int = 0
     sweep: bool = False
     file_text: str | None = None
+    warm_up: float = WARM_UP
+    """The most seconds to wait for traffic to flow under a controller that is not cellring's."""
 
 
 def stream_name(fabric: Fabric, kind: str, source: int, target: int | None) -> str:

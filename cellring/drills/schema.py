@@ -1,14 +1,24 @@
 """The shape of a drill file. Every scalar arrives as the text that was typed."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from cellring import units
 from cellring.drills.document import missing_space
 from cellring.errors import unknown
+from cellring.lab.options import LabOptions
+from cellring.options import declared
 from cellring.topologies.model.plain_text import plain_text
 from cellring.traffic.endpoints import MAX_SIZE, MIN_SIZE
 
@@ -140,10 +150,30 @@ class Expect(_Section):
         return given
 
 
-class Drill(_Section):
+def _lab_keys() -> dict[str, Any]:
+    """A key for each field of `LabOptions`, which checks the values itself."""
+    keys: dict[str, Any] = {}
+    for name, option in declared(LabOptions).items():
+        if option.repeats:
+            keys[name] = (Names | None, None)
+        elif option.metavar:
+            keys[name] = (str | None, None)
+        else:
+            keys[name] = (bool | None, None)
+    return keys
+
+
+if TYPE_CHECKING:
+    _WithLabKeys = _Section
+else:
+    _WithLabKeys = create_model("LabKeys", __base__=_Section, **_lab_keys())
+
+
+class Drill(_WithLabKeys):
     version: Literal["1"] = "1"
     name: Title | None = None
-    topology: str
+    topology: str | None = None
+    warm_up: Annotated[Seconds, Field(le=MAX_DURATION)] | None = None
     duration: Annotated[Seconds, Field(gt=0, le=MAX_DURATION)] | None = None
     seed: int = 0
     repeats: int = Field(1, ge=1, le=1_000)
@@ -152,15 +182,6 @@ class Drill(_Section):
     traffic: Annotated[list[TrafficEntry], BeforeValidator(_listed)] = []
     events: Annotated[list[EventEntry], BeforeValidator(_listed)] = []
     expect: Expect = Expect()
-
-    routing: str | None = None
-    broadcast: str | None = None
-    protection: bool | None = None
-    framework: str | None = None
-    bfd: Seconds | None = None
-    datapath: str | None = None
-    bandwidth: Megabits | None = None
-    delay: Seconds | None = None
 
 
 _SECTIONS: dict[object, type[_Section]] = {

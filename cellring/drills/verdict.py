@@ -12,15 +12,23 @@ _NO_PATH = "; that includes time with no path, which `partitions: allowed` would
 
 
 def judged(
-    measured: Measurements, expect: Expectations, troubles: list[str], lateness: float
+    measured: Measurements,
+    expect: Expectations,
+    troubles: list[str],
+    lateness: float,
+    warm_up_failure: str | None = None,
 ) -> DrillResult:
     """The measurements with their verdict.
 
     Args:
-        troubles: what went wrong with the lab itself.
+        troubles: what stopped the drill early.
         lateness: the seconds by which the schedule was held up.
+        warm_up_failure: why traffic never flowed under another controller.
     """
     tests = {"the drill": list(_faults_of_the_run(measured["interrupted"], troubles, lateness))}
+    tests["the lab"] = [f"had an error: {error}" for error in measured.get("errors", [])]
+    if warm_up_failure:
+        tests["the lab"].append(warm_up_failure)
     for check in measured["checks"]:
         tests[check["name"]] = [] if check["ok"] else [f"failed: {check['summary']}"]
     for stream in measured["traffic"]:

@@ -5,13 +5,17 @@ import subprocess
 from importlib.metadata import PackageNotFoundError, version
 
 from cellring.lab import machine
+from cellring.lab.options import LabOptions
 
 UNKNOWN = "unknown"  # never a reason to lose a drill's result
 
 
-def software_versions(framework: str) -> dict[str, str]:
+def software_versions(options: LabOptions) -> dict[str, str]:
+    packages = ["cellring", "mininet"]
+    if options.framework and (options.is_ours or options.app):
+        packages.append(options.framework)
     return {
-        **{package: _package_version(package) for package in ("cellring", "mininet", framework)},
+        **{package: _package_version(package) for package in packages},
         "openvswitch": _open_vswitch_version(),
         "python": platform.python_version(),
         "linux": platform.release(),

@@ -29,20 +29,22 @@ from cellring.topologies.spec import Spec, as_fabric
 
 if TYPE_CHECKING:
     from cellring.lab.inspection import LabVerdict
+    from cellring.traffic.checks import CheckResult
     from cellring.verifier.results import Trace
 
 Socket = socket.socket  # within the class, `socket` is a method
 
 POLL = 0.02
+CHECK_WARM_UP = 5.0  # seconds
 STALL_LIMIT, STALL_LIMIT_AFTER_ERROR = 120.0, 15.0
 """Seconds that a starting lab may go with no more bridges connected or rules confirmed."""
 
 _RELAY = Path(__file__).with_name("relay.py")
 
 
-class CheckResult(TypedDict):
+class LabCheck(TypedDict):
     ok: bool
-    checks: list[Any]
+    checks: "list[CheckResult]"
 
 
 class Lab:
@@ -166,9 +168,17 @@ class Lab:
 
     # Looking
 
-    def status(self) -> Status:
-        """What `cellring status --json` prints. It reads every bridge afresh."""
-        seen = self._keeper.ask(requests.TakeSnapshot(read_bridges=True))
+    def faults(self) -> requests.FaultRecord:
+        """What has been failed and not yet restored."""
+        return self._keeper.ask(requests.GetFaults())
+
+    def status(self, *, read_bridges: bool = True) -> Status:
+        """What `cellring status --json` prints.
+
+        Args:
+            read_bridges: False spares a large lab that work, but misses changes made by hand.
+        """
+        seen = self._keeper.ask(requests.TakeSnapshot(read_bridges))
         return status_of(seen, self.fabric, self.options, self.name, self._keeper.pid)
 
     def wait_settled(self, timeout: float = 60.0) -> Status:
@@ -215,17 +225,21 @@ class Lab:
             self.wait_settled()  # bridges dumped in mid-update would not agree
         return inspection.verify(self._keeper, self.fabric, self.options, failures, only)
 
-    def check(self, pairs: int | None = None) -> CheckResult:
+    def check(self, pairs: int | None = None) -> LabCheck:
         """Send a real packet for every connected pair, or a sample of `pairs`, and a broadcast."""
-        from cellring.traffic.checks import check_delivery
+        from cellring.traffic.checks import check_delivery, pairs_within
+        from cellring.traffic.warm_up import warm_up
 
         if pairs is not None and pairs < 1:
             raise InputError("a check needs at least one pair")
         machine.raise_open_file_limit()
         cut = self._keeper.ask(requests.TakeSnapshot(read_bridges=False)).cut
-        deliveries = check_delivery(self, Network(self.fabric, cut).parts, pairs)
+        parts = Network(self.fabric, cut).parts
+        if self.options.has_other_controller:  # it may learn of hosts only from their ARP
+            warm_up(self, parts, pairs_within(parts, pairs), limit=CHECK_WARM_UP)
+        deliveries = check_delivery(self, parts, pairs)
         checks = [each.described(name, self.fabric) for name, each in deliveries.items()]
-        return CheckResult(ok=all(each["ok"] for each in checks), checks=checks)
+        return LabCheck(ok=all(each["ok"] for each in checks), checks=checks)
 
     def log(self) -> str:
         """What the controller or app has logged and printed."""

@@ -113,6 +113,11 @@ class LabOptions(Policy):
         return self.has_controller and not self.app and not self.outside_controller
 
     @property
+    def has_other_controller(self) -> bool:
+        """Whether a user's app or an outside controller does."""
+        return self.has_controller and not self.is_ours
+
+    @property
     def outside_controller(self) -> tuple[str, int] | None:
         return units.address(self.controller) if isinstance(self.controller, str) else None
 

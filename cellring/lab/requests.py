@@ -7,6 +7,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 from cellring.controller.report import ControllerReport
 from cellring.lab.options import LabOptions
 from cellring.lab.status import Snapshot
+from cellring.topologies import Cable
 
 Reply = TypeVar("Reply")
 
@@ -50,6 +51,18 @@ class Load(NamedTuple):
     bytes: int
 
 
+class FaultRecord(NamedTuple):
+    """What has been failed and not yet restored. Nodes and cables are given by number."""
+
+    failed: frozenset[int | Cable]
+    silenced: frozenset[int | Cable]
+    controller_is_stopped: bool
+
+    @property
+    def components(self) -> frozenset[int | Cable]:
+        return self.failed | self.silenced
+
+
 class Request(Generic[Reply]):
     time_limit: ClassVar[float] = 30.0
     """Seconds that a client waits for the reply. Those that touch every bridge allow more."""
@@ -73,6 +86,10 @@ class TakeSnapshot(Request[Snapshot]):
 class DumpBridges(Request[list[BridgeDump]]):
     nodes: list[int]
     time_limit = 600.0
+
+
+class GetFaults(Request[FaultRecord]):
+    pass
 
 
 class GetCableLoad(Request[dict[str, Load]]):

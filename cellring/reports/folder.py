@@ -12,7 +12,7 @@ from cellring.reports.junit import write_junit
 from cellring.reports.result import FORMAT, DrillResult
 from cellring.text import read_text
 
-RESULT, PAGE = "result.json", "report.html"
+RESULT, PAGE, LOG = "result.json", "report.html", "controller.log"
 MAX_RESULT_BYTES = 10**9
 
 
@@ -24,7 +24,7 @@ class NotSavedError(CellringError, OSError):
 
 def prepare(folder: Path, overwrite: bool) -> None:
     """Find out now, rather than after the drill, whether its results can be kept."""
-    names = {RESULT, *_REPORT_WRITERS}
+    names = {RESULT, LOG, *_REPORT_WRITERS}
     earlier = [file for file in folder.glob("*") if file.name in names or file.suffix == ".pcap"]
     if earlier and not overwrite:
         raise InputError(f"{folder} already has results: choose another folder, or --overwrite")
@@ -38,10 +38,18 @@ def save_result(result: DrillResult, folder: Path) -> None:
 
     An earlier run's files go first, so that a failure here leaves none that tells of that run.
     """
-    for name in (RESULT, *_REPORT_WRITERS):
+    for name in (RESULT, LOG, *_REPORT_WRITERS):
         with suppress(OSError):  # writing will meet the same trouble, and name it
             (folder / name).unlink()
     _save(result, folder / RESULT, _write_json)
+
+
+def save_log(result: DrillResult, log: str, folder: Path) -> None:
+    def write(path: Path, _: DrillResult) -> None:
+        path.write_text(log, "utf-8")
+
+    if log:
+        _save(result, folder / LOG, write)
 
 
 def save_reports(result: DrillResult, folder: Path) -> None:

@@ -39,6 +39,8 @@ def _run(title: str, stored: DrillResult) -> dict[str, object]:
         **result,
         "title": plain_text(title),
         "file": stored["file"],  # with its lines; YAML allows it no control characters
+        "controlled_by": _controlled_by(result),
+        "shown_options": _shown_options(result),
         "before_events": result.get("before_events", []),
         "captures": result.get("captures", []),
         "events": worst_first(result) if result["sweep"] else result["events"],
@@ -47,6 +49,22 @@ def _run(title: str, stored: DrillResult) -> dict[str, object]:
         "views": list(_views(result)),
         "load_map": _fabric(result, Scene(load=load)) if load else None,
         "busiest": _busiest(load) if load else None,
+    }
+
+
+def _controlled_by(result: DrillResult) -> str:
+    """A result from 0.1.0 has this only among its options."""
+    options = result["options"]
+    return result.get("controlled_by") or options.get("app") or options.get("rules") or "cellring"
+
+
+def _shown_options(result: DrillResult) -> dict[str, str]:
+    """Those that had an effect: routing and the like belong to cellring's controller alone."""
+    unused = () if _controlled_by(result) == "cellring" else ("routing", "broadcast", "protection")
+    return {
+        name: ", ".join(value) if isinstance(value, list) else str(value)
+        for name, value in result["options"].items()
+        if value not in (None, []) and name not in unused
     }
 
 

@@ -130,6 +130,12 @@ class CaptureResult(TypedDict):
 class _NewerMeasurements(TypedDict, total=False):
     before_events: list[Baseline]
     captures: list[CaptureResult]
+    controlled_by: str
+    """`cellring`, or the user's apps, rules or outside controller."""
+    warm_up_s: float | None
+    """How long traffic took to flow at first, under a controller that is not cellring's."""
+    errors: list[str]
+    """What died, was changed by hand, or was refused or raised, without the drill's asking."""
 
 
 class Measurements(_NewerMeasurements):

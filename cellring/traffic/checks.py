@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypedDict
@@ -14,6 +14,7 @@ from cellring.traffic.hosts import RunningLab
 from cellring.traffic.timing import QUEUE_FRAMES, CableTiming
 
 Pair = tuple[int, int]
+Loads = Mapping[str, tuple[int, int]]
 Parts = Iterable[Collection[int]]
 
 EXAMPLES = 10  # failed pairs to name
@@ -89,7 +90,7 @@ def check_delivery(
         check = _Check(lab, endpoints, MAX_SIZE)
         check.send_pairs(pairs_within(parts, most_pairs))
         check.send_broadcasts(origins, parts)
-        check.await_late_copies(QUIET_UNDER_AN_APP if lab.options.app else QUIET)
+        check.await_late_copies(QUIET_UNDER_AN_APP if lab.options.has_other_controller else QUIET)
         return {"pairs": check.pair_delivery(), "broadcast": check.broadcast_delivery()}
 
 
@@ -250,7 +251,7 @@ class _Check:
         return first_copies
 
 
-def _carried_probes(before: dict[str, tuple[int, int]], after: dict[str, tuple[int, int]]) -> bool:
+def _carried_probes(before: Loads, after: Loads) -> bool:
     """Whether, between two readings of the counters, any cable carried more than keepalives."""
     for cable, (frames, size) in after.items():
         frames_before, size_before = before[cable]

@@ -6,6 +6,7 @@ import socket
 import struct
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from cellring.traffic import sockets
@@ -20,6 +21,8 @@ MAX_SIZE = 1500
 
 _IPV4, _DONT_FRAGMENT, _TTL = 0x0800, 0x4000, 64
 _VERSION_AND_LENGTH = 0x45
+ARP = 0x0806
+_ARP_REQUEST = struct.pack("!HHBBH", 1, _IPV4, 6, 4, 1)  # for an Ethernet address, by IPv4 address
 _MOST_AT_ONCE = 256  # from one socket, so that a storm cannot hold up the caller
 
 
@@ -47,8 +50,8 @@ def probe_label(stream: int, sequence: int) -> bytes:
 class Endpoints:
     """Probes leave by packet sockets and arrive at ordinary UDP sockets.
 
-    Addressing the frames here avoids ARP, whose table is shared by the whole machine and holds
-    only 1,024 entries by default: too few for all pairs of 33 servers.
+    The frames are addressed here, since the kernel's ARP would queue some of them through an
+    outage, and so hide it.
     """
 
     def __init__(self, lab: Hosts, senders: Iterable[int], receivers: Iterable[int]) -> None:
@@ -96,6 +99,14 @@ class Endpoints:
         except OSError:
             return False
         return True
+
+    def ask_for_address(self, source: int, target: int) -> None:
+        """Broadcast an ARP request, as a host does before it first sends to another."""
+        asker, wanted = self._addresses[source], self._addresses[target]
+        request = _ARP_REQUEST + asker.mac + asker.ip + bytes(6) + wanted.ip
+        way_out = (f"{self._fabric.name(source)}-eth0", ARP, 0, 0, _EVERYONE.mac)
+        with suppress(OSError):  # the host's own link is down
+            self._senders[source].sendto(request, way_out)
 
     def receive(self, timeout: float) -> Iterator[ProbeArrival]:
         """What has arrived, waiting up to `timeout` seconds if nothing has."""

@@ -1,6 +1,7 @@
 """What test traffic needs of a lab."""
 
 import socket
+from collections.abc import Mapping
 from typing import Protocol
 
 from cellring.topologies import Fabric
@@ -25,7 +26,7 @@ class Settings(Protocol):
     def delay(self) -> float | None: ...
 
     @property
-    def app(self) -> str | None: ...
+    def has_other_controller(self) -> bool: ...
 
 
 class RunningLab(Hosts, Protocol):
@@ -36,6 +37,6 @@ class RunningLab(Hosts, Protocol):
 
     def socket(self, node: str, family: int = ..., kind: int = ...) -> socket.socket: ...
 
-    def cable_load(self) -> dict[str, tuple[int, int]]: ...
+    def cable_load(self) -> Mapping[str, tuple[int, int]]: ...
 
     def command(self, node: str, *arguments: str) -> list[str]: ...

@@ -1,6 +1,8 @@
 """Steady streams of numbered packets, and a record of which arrived where."""
 
+import bisect
 import heapq
+import math
 import threading
 import time
 from array import array
@@ -14,6 +16,7 @@ COLLECT_EVERY = 0.01  # seconds; the kernel timestamps arrivals, so there is no 
 COLLECT_AFTER = 32  # packets sent; a stock kernel's receive buffer holds about 180
 CATCH_UP = 0.02  # seconds of packets that may go in a burst after a hold-up
 STRAGGLERS = 0.1  # seconds with nothing arriving before stopped streams count as drained
+ARP_EVERY = 30.0  # seconds for which Linux trusts a neighbour's address
 RETRY_WAIT, RETRIES, RETRIES_AT_ONCE = 0.2, 3, 16
 
 # Probes that are no part of any stream carry one of these in place of a stream's number.
@@ -59,7 +62,9 @@ class Streams:
     buffer has to hold little more than what was already on its way.
     """
 
-    def __init__(self, lab: Hosts, streams: Sequence[Stream]) -> None:
+    def __init__(self, lab: Hosts, streams: Sequence[Stream], with_arp: bool = False) -> None:
+        """`with_arp` has each sender ask for its receiver's address now and then."""
+        self._arp_every = ARP_EVERY if with_arp else math.inf
         self.recordings = [Recording(stream) for stream in streams]
         self._everyone = range(lab.fabric.servers)
         senders = {stream.source for stream in streams}
@@ -114,7 +119,9 @@ class Streams:
         The network is idle by now, so this tells a broken path from a full queue. It also gives
         slow packets time to arrive: `transit` is the seconds that the cables may add.
         """
-        awaited = [self._missed_last_packet(recording, parts) for recording in self.recordings]
+        awaited = [
+            self._missed_from(len(each.sent_at) - 1, each, parts) for each in self.recordings
+        ]
 
         def unanswered() -> list[int]:
             return [
@@ -137,6 +144,14 @@ class Streams:
             if unanswered() == numbers:
                 fruitless += 1
 
+    def are_flowing(self, parts: Sequence[Collection[int]], since: float) -> bool:
+        """Whether every receiver with a path has had a packet that was sent after that moment."""
+        for recording in self.recordings:
+            first = bisect.bisect_left(recording.sent_at, since)
+            if self._missed_from(first, recording, parts):
+                return False
+        return True
+
     def new_marker(self) -> bytes:
         """The bytes that the next markers will carry, and that no earlier one did."""
         self._marker_number += 1
@@ -152,19 +167,18 @@ class Streams:
     def _slowest(self) -> float:
         return max((max(each.delays, default=0.0) for each in self.recordings), default=0.0)
 
-    def _missed_last_packet(
-        self, recording: Recording, parts: Sequence[Collection[int]]
+    def _missed_from(
+        self, first: int, recording: Recording, parts: Sequence[Collection[int]]
     ) -> set[int]:
-        stream, last = recording.stream, len(recording.sent_at) - 1
+        """The receivers with a path that have had no packet numbered `first` or later."""
+        stream = recording.stream
         connected = next(part for part in parts if stream.source in part)
         missed = set(self._receivers_of(stream)).intersection(connected) - {stream.source}
-        for server, sequence in zip(
-            reversed(recording.receivers), reversed(recording.sequences), strict=True
-        ):
+        for arrival in reversed(range(len(recording.delays))):  # the last array to be added to
             if not missed:
                 break
-            if sequence == last:
-                missed.discard(server)
+            if recording.sequences[arrival] >= first:
+                missed.discard(recording.receivers[arrival])
         return missed
 
     def _run(self) -> None:
@@ -181,6 +195,7 @@ class Streams:
             for number, each in enumerate(self.recordings)
         )
         collect_at, sent_since = self.started_at + COLLECT_EVERY, 0
+        asked_at = [self.started_at for _ in self.recordings]
         while due and not self._stopping.is_set():
             now = time.monotonic()
             send_at, number = due[0]
@@ -191,6 +206,10 @@ class Streams:
                 self._stopping.wait(min(send_at, collect_at) - now)
             else:
                 recording = self.recordings[number]
+                source, target = recording.stream.source, recording.stream.target
+                if now > asked_at[number] + self._arp_every and target is not None:
+                    self._endpoints.ask_for_address(source, target)
+                    asked_at[number] = now
                 sequence = len(recording.sent_at)
                 recording.sent_at.append(now)
                 if not self._send(recording.stream, number, sequence):

@@ -57,7 +57,7 @@ def labs(monkeypatch):
 
     def note_and_start(lab, *arguments, **options):
         started.append(lab)
-        up(lab, *arguments, **options)
+        return up(lab, *arguments, **options)
 
     monkeypatch.setattr(Lab, "up", note_and_start)
     return started
@@ -273,8 +273,8 @@ def test_an_iperf3_that_dies_or_stalls_fails_the_drill_by_name(drill_file):
     harms = {
         "a": ("--client", signal.SIGKILL, "sender, iperf3 on h0, which was killed"),
         "b": ("--server", signal.SIGTERM, "receiver, iperf3 on h1, which exited"),
-        "c": ("--client", signal.SIGSTOP, "sender, iperf3 on h0, which was stopped"),
-        "d": ("--server", signal.SIGSTOP, "receiver, iperf3 on h1, which was stopped"),
+        "c": ("--client", signal.SIGSTOP, "sender, iperf3 on h0, stalled"),
+        "d": ("--server", signal.SIGSTOP, "receiver, iperf3 on h1, stalled"),
     }
     running = []
 
@@ -288,7 +288,7 @@ def test_an_iperf3_that_dies_or_stalls_fails_the_drill_by_name(drill_file):
     streams = ", ".join(f"{{kind: tcp, from: h0, to: h1, rate: 5Mbit, name: {n}}}" for n in harms)
     text = f"""
         topology: hypercube,2
-        duration: 1.5s
+        duration: 1.8s
         traffic: [{streams}]
         events: {{at: 0.3s, fail: h2-h3}}
     """

@@ -50,6 +50,11 @@ class Faults:
                 if end not in still_off:
                     end.set_up(True)
 
+    def record(self) -> tuple[frozenset[Component], frozenset[Component]]:
+        """What has been failed, and what silenced."""
+        with self._lock:
+            return frozenset(self._failed), self._silent
+
     def down_cables(self) -> frozenset[Cable]:
         """The cables with no carrier, whoever cut them."""
         return frozenset(

@@ -67,6 +67,9 @@ class Keeper:
                 return self._monitor.snapshot(read_bridges)
             case requests.DumpBridges(nodes):
                 return self.network.dumps(nodes)
+            case requests.GetFaults():
+                is_stopped = self._controller.state() == "stopped"
+                return requests.FaultRecord(*self._faults.record(), is_stopped)
             case requests.GetCableLoad():
                 return self.network.cable_load()
             case requests.Fail(names, silent):
