@@ -360,6 +360,7 @@ def verify(
     rules: str | Path | None = None,
     *,
     failures: int = 0,
+    of: str = "cables",
     fail: Iterable[str] = (),
     only: Collection[str] = (),
     **policy: Any,
@@ -369,7 +370,8 @@ def verify(
     Args:
         spec: The fabric, in any form that `fabric` takes.
         rules: A folder of `<bridge>.flows` and `<bridge>.groups` files, or None for cellring's own.
-        failures: Also try every set of up to this many more cuts, with no controller to help.
+        failures: Also try every set of up to this many more faults, with no controller to help.
+        of: What those faults may be: `"cables"`, `"servers"`, `"switches"` or `"any"`.
         fail: The cables, servers, switches or patterns that have already failed.
         only: Check only these of `"unicast"`, `"arp"` and `"broadcast"`.
         **policy: `routing`, `broadcast` and `protection`, for cellring's own rules.
@@ -381,7 +383,7 @@ def verify(
         InputError: An argument is not valid, a file cannot be read as rules, or the fabric has
             more than 4,096 servers.
 
-    >>> verify("dcell,4,1", failures=1)["ok"]
+    >>> verify("dcell,4,1", failures=1, of="any")["ok"]
     True
     """
     from cellring.controller.pipeline.compiler import Compiler
@@ -401,4 +403,4 @@ def verify(
         raise InputError("routing, broadcast and protection are for cellring's own rules")
     else:
         listings = read_listings(subject, Path(rules))
-    return verdict.verify(Model(network, listings.__getitem__), failures, only)
+    return verdict.verify(Model(network, listings.__getitem__), failures, only, of)

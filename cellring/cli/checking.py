@@ -20,11 +20,13 @@ from cellring.cli.arguments import (
     load,
     takes_options,
 )
+from cellring.cli.completion import among
 from cellring.cli.output import note, print_facts, print_json, progress
 from cellring.controller.planning.policy import Policy
 from cellring.errors import InputError
 from cellring.lab.api import Lab
 from cellring.options import declared
+from cellring.verifier.faults import FAULT_KINDS
 
 if TYPE_CHECKING:
     from cellring.verifier.results import Step, Verdict, Violation
@@ -33,6 +35,12 @@ commands = Typer()
 
 SHOWN_STEPS = 8  # of a violation's trace; a broadcast's can be hundreds long
 SHOWN_DIFFERENCES = 20
+_FAULTS = {
+    "cables": "cut(s)",
+    "servers": "dead server(s)",
+    "switches": "dead switch(es)",
+    "any": "fault(s)",
+}
 
 
 @commands.command()
@@ -65,7 +73,16 @@ def verify(
     ] = None,
     folder: RulesFolder = None,
     lab: Annotated[str | None, Option(metavar="NAME", help="Check this lab's bridges.")] = None,
-    failures: Annotated[int, Option(metavar="F", min=0, help="Under any F cut cables.")] = 0,
+    failures: Annotated[int, Option(metavar="F", min=0, help="Under any F faults.")] = 0,
+    of: Annotated[
+        str,
+        Option(
+            metavar="WHAT",
+            help="What fails: cables (default), servers, switches or any.",
+            autocompletion=among(FAULT_KINDS),
+            show_default=False,
+        ),
+    ] = "cables",
     only: Annotated[
         list[str] | None, Option(metavar="KIND", help="unicast, arp or broadcast. May repeat.")
     ] = None,
@@ -78,7 +95,7 @@ def verify(
 
     \b
     Example:
-      cellring verify dcell,4,1 --failures 1
+      cellring verify dcell,4,1 --failures 1 --of any
       cellring verify dcell,4,1 --rules my-rules
       cellring verify --lab default
     """
@@ -87,12 +104,12 @@ def verify(
     if spec and not lab:
         fabric = load(spec)
         result = queries.verify(
-            fabric, folder, failures=failures, fail=failed or (), only=only or (), **options
+            fabric, folder, failures=failures, of=of, fail=failed or (), only=only or (), **options
         )
     elif spec or folder or failed or options:
         raise InputError("give either a SPEC and its options, or --lab: a lab has its own rules")
     else:
-        result = of_lab = Lab.attach(lab or "default").verify(failures, only or ())
+        result = of_lab = Lab.attach(lab or "default").verify(failures, only or (), of=of)
         differences = of_lab["differences"] or []
     if as_json:
         print_json(result)
@@ -100,40 +117,46 @@ def verify(
         _print_verdict(result, differences)
     own_rules_failed = spec and not folder and not result["ok"]
     if own_rules_failed and failures >= fabric.connectivity:
+        most = fabric.connectivity - 1
+        promised = f"{most} cut(s)" if of == "cables" else f"at most {most} fault(s)"
         note(
             f"{spec} has connectivity {fabric.connectivity}, so with no controller cellring's "
-            f"rules are promised to survive {fabric.connectivity - 1} cut(s), not {failures}"
+            f"rules are promised to survive {promised}, not {failures}"
         )
     raise Exit(0 if result["ok"] else 1)
 
 
 def _print_verdict(result: "Verdict", differences: list[str]) -> None:
     for violation in result["violations"]:
-        _print_violation(violation)
+        _print_violation(violation, "cut" if result["of"] == "cables" else "down")
     for difference in differences[:SHOWN_DIFFERENCES]:
         print(f"differs from the controller's plan: {difference}")
-    cuts = f" under any {result['failures']} cut(s)" if result["failures"] else ""
+    failures, kind = result["failures"], _FAULTS[result["of"]]
+    under = f" under any {failures} {kind}" if failures else ""
     facts = {
-        "verdict": f"ok{cuts}" if result["ok"] else "FAILED",
+        "verdict": f"ok{under}" if result["ok"] else "FAILED",
         "rules": "{total:,}, at most {most_on_a_bridge:,} on a bridge".format(**result["rules"]),
     }
     if stretch := result["stretch"]:
         facts["stretch"] = "mean {mean:.3f}, worst {max:.2f}".format(**stretch)
     if partitions := result["partitions"]:
-        facts["partition"] = f"cutting {' '.join(partitions[0])} leaves no path, whatever the rules"
+        verb = "cutting" if result["of"] == "cables" else "losing"
+        facts["partition"] = f"{verb} {' '.join(partitions[0])} leaves no path, whatever the rules"
     print_facts({**facts, "covered": "\n".join(result["covered"]) or "nothing"})
 
 
-def _print_violation(violation: "Violation") -> None:
+def _print_violation(violation: "Violation", failed: str) -> None:
     print(f"{violation['kind']}: {violation['reason']}")
     for other in violation.get("others", ()):
         print(f"{violation['kind']}: {other}")
     if steps := violation["trace"]:
         to = f" to {violation['to']}" if violation["to"] else ""
-        cuts = f" with {' '.join(violation['failures'])} cut" if violation["failures"] else ""
+        faults = (
+            f" with {' '.join(violation['failures'])} {failed}" if violation["failures"] else ""
+        )
         where = " ".join(violation["bridges"][:SHOWN_STEPS])
         print(f"  {violation['cases']:,} case(s) found, ending at {where}")
-        print(f"  one of them: {violation['packet']}, from {violation['from']}{to}{cuts}")
+        print(f"  one of them: {violation['packet']}, from {violation['from']}{to}{faults}")
         if len(steps) > SHOWN_STEPS:
             print(f"  after {len(steps) - SHOWN_STEPS:,} bridges:")
         _print_steps(steps[-SHOWN_STEPS:])

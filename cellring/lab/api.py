@@ -216,14 +216,16 @@ class Lab:
 
         return inspection.trace(self._keeper, self.fabric, self.options, source, target)
 
-    def verify(self, failures: int = 0, only: Collection[str] = ()) -> "LabVerdict":
+    def verify(
+        self, failures: int = 0, only: Collection[str] = (), *, of: str = "cables"
+    ) -> "LabVerdict":
         """What `cellring verify --lab NAME --json` prints. The arguments are as for `verify`."""
         from cellring.lab import inspection
 
         status = self.status()
         if not status["settled"] and not status["unreachable"]:
             self.wait_settled()  # bridges dumped in mid-update would not agree
-        return inspection.verify(self._keeper, self.fabric, self.options, failures, only)
+        return inspection.verify(self._keeper, self.fabric, self.options, failures, only, of)
 
     def check(self, pairs: int | None = None) -> LabCheck:
         """Send a real packet for every connected pair, or a sample of `pairs`, and a broadcast."""

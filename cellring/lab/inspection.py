@@ -54,7 +54,12 @@ def trace(keeper: Client, fabric: Fabric, options: LabOptions, source: str, targ
 
 
 def verify(
-    keeper: Client, fabric: Fabric, options: LabOptions, failures: int, only: Collection[str]
+    keeper: Client,
+    fabric: Fabric,
+    options: LabOptions,
+    failures: int,
+    only: Collection[str],
+    of: str,
 ) -> LabVerdict:
     seen = keeper.ask(TakeSnapshot(read_bridges=False))
     dumps = keeper.ask(DumpBridges(list(fabric.nodes)))
@@ -62,7 +67,7 @@ def verify(
     port_config = {node: dump.port_config for node, dump in enumerate(dumps)}
     model = _model(fabric, options, seen, listings.__getitem__, port_config)
     differences = _differences(fabric, options, seen, listings) if options.is_ours else None
-    return {**verdict.verify(model, failures, only), "differences": differences}
+    return {**verdict.verify(model, failures, only, of), "differences": differences}
 
 
 def _listing(fabric: Fabric, node: int, dump: BridgeDump) -> Listing:

@@ -9,5 +9,6 @@ From the top down:
 - `simulator` moves a set of packets across the fabric, and `bridge` through one bridge.
 - `bridge` uses `tables` for look-ups, `action_sets` for the order of a bucket's actions,
   `rewrites` for changes to headers, and `conditions` for live ports and hashed choices.
+- `faults` says which sets of faults to try.
 - `model` holds the fabric with its rules, and `packets` holds sets of packets as bit masks.
 """

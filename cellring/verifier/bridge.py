@@ -18,6 +18,9 @@ from cellring.verifier.packets import Header, PacketSet, add
 from cellring.verifier.tables import LookupCache
 
 MAX_DEPTH, MAX_RESUBMITS = 64, 4_096  # Open vSwitch's own limits
+_MOST_BEFORE_DEFERRING = 16  # resubmits
+
+_IN_PORT = FIELDS["in_port"]
 
 
 class Branch(NamedTuple):
@@ -26,6 +29,21 @@ class Branch(NamedTuple):
     packets: PacketSet
     header: Header
     action_set: Actions = ()
+
+
+class GroupCall(NamedTuple):
+    """A failover group that is the last thing that a bridge does with some packets."""
+
+    table: int
+    group: int
+
+
+class Deferred(NamedTuple):
+    """Packets that a pass left at such a group, for `BridgePass.resume`."""
+
+    call: GroupCall
+    packets: PacketSet
+    header: Header
 
 
 class BridgePass:
@@ -49,15 +67,37 @@ class BridgePass:
         """Open vSwitch gave up on these, and so sends none of their copies."""
         self._skipping: list[Branch] = []
         """These skip the rest of the current list of actions."""
+        self._may_defer = False
+        """Nothing is left to do after the current action, and the caller wants to know."""
+        self.deferred: list[Deferred] = []
 
-    def run(self, packets: PacketSet, header: Header) -> tuple[list[Sent], str | None]:
-        """What leaves the bridge, and why not if nothing does or a copy is lost."""
+    def run(
+        self, packets: PacketSet, header: Header, *, defer: bool = False
+    ) -> tuple[list[Sent], str | None]:
+        """What leaves the bridge, and why not if nothing does or a copy is lost.
+
+        With `defer`, a landing stops short of its failover groups, and lists them in `deferred`.
+        A landing is a pass that hands some packets to the host, so it is not within a tunnel.
+        """
         if not self._ports.receive(header):
             return [], self._ports.drop_reason
-        for branch in self._look_up(0, Branch(packets, header), header):
+        self._may_defer = defer
+        branches = self._look_up(0, Branch(packets, header), header)
+        self._may_defer = False
+        for branch in branches:
             if branch.action_set:
                 self._note("action set")
                 self._apply(in_set_order(branch.action_set), branch._replace(action_set=()))
+        return self._result()
+
+    def resume(self, deferred: Deferred) -> tuple[list[Sent], str | None]:
+        """Finish what `run` deferred. The result is of the same form."""
+        call, packets, header = deferred
+        self._table, self._resubmits = call.table, _MOST_BEFORE_DEFERRING
+        self._group(ToGroup(call.group), Branch(packets, header))
+        return self._result()
+
+    def _result(self) -> tuple[list[Sent], str | None]:
         sent = self._ports.sent
         if self._abandoned:
             sent = [each._replace(packets=each.packets & ~self._abandoned) for each in sent]
@@ -89,12 +129,15 @@ class BridgePass:
     def _apply(self, actions: Actions, branch: Branch) -> list[Branch]:
         outer_skipping, self._skipping = self._skipping, []
         branches = [branch]
-        for action in actions:
+        may_defer_last, last = self._may_defer, len(actions) - 1
+        for position, action in enumerate(actions):
+            self._may_defer = may_defer_last and position == last
             method = _METHODS[type(action)]
             if len(branches) == 1:  # the usual case, and quicker
                 branches = method(self, action, branches[0])
             else:
                 branches = [after for each in branches for after in method(self, action, each)]
+        self._may_defer = may_defer_last
         branches += self._skipping
         self._skipping = outer_skipping
         return branches
@@ -134,10 +177,14 @@ class BridgePass:
         group = self._bridge.listing.rules.groups.get(action.group)
         if group is None:
             return self._skip_rest(branch, f"there is no group {action.group}")
+        if self._may_defer and group.kind == "ff" and self._is_departure(branch):
+            call = GroupCall(self._table, action.group)
+            self.deferred.append(Deferred(call, branch.packets, branch.header))
+            return []
         positions = self._conditions.buckets_to_run(action.group, branch.header, branch.packets)
         if not positions:
             self._ports.report_drop("the group has no live bucket")
-        branches = [branch]
+        branches, could_defer, self._may_defer = [branch], self._may_defer, False
         for position in positions:
             if self._log is not None:
                 self._log.append(f"group {action.group} ({group.kind}), bucket {position}")
@@ -146,7 +193,18 @@ class BridgePass:
             after = [each for before in branches for each in self._apply(actions, before)]
             self._depth -= 1
             branches = _rejoined(after, branch.header)
+        self._may_defer = could_defer
         return branches
+
+    def _is_departure(self, branch: Branch) -> bool:
+        """Whether the packets leave a landing, and nothing shows any longer how they came to it."""
+        if self._depth or self._resubmits > _MOST_BEFORE_DEFERRING or branch.action_set:
+            return False
+        if _IN_PORT.read(branch.header.bits) in self._bridge.ports:
+            return False
+        sent = self._ports.sent
+        is_landing = any(each.port not in self._bridge.peers for each in sent)
+        return is_landing and not any(each.packets & branch.packets for each in sent)
 
     def _output(self, action: Output, branch: Branch) -> list[Branch]:
         self._ports.output(action.port, branch.packets, branch.header)

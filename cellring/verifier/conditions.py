@@ -1,4 +1,4 @@
-"""What a packet's fate depends on, besides its header: cut cables, and the results of hashing."""
+"""What a packet's fate depends on, besides its header: faults, and the results of hashing."""
 
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cellring.rules.fields import mask_of
 from cellring.rules.values import Bucket, Spread
 from cellring.topologies import Cable
+from cellring.verifier.faults import Fault
 from cellring.verifier.model import BridgeModel
 from cellring.verifier.packets import Header, PacketSet, add
 
@@ -26,9 +27,9 @@ class HashChoice(NamedTuple):
 
 
 class Conditions(NamedTuple):
-    """Cuts beyond the network's own, and the hashed choices that are not the first option."""
+    """Faults beyond the network's own, and the hashed choices that are not the first option."""
 
-    cuts: frozenset[Cable] = frozenset()
+    faults: frozenset[Fault] = frozenset()
     choices: frozenset[HashChoice] = frozenset()
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cellring.rules.fields import FIELDS
-from cellring.topologies import Cable, Fabric
+from cellring.topologies import Fabric
 from cellring.verifier.conditions import Conditions
+from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import PacketClass
 from cellring.verifier.packets import Header, PacketSpace
@@ -14,18 +15,19 @@ from cellring.verifier.results import Step, Trace, ViolationKind
 from cellring.verifier.simulator import Simulation, Simulator, Visit
 
 _SHOWN_FIELDS = ("eth_src", "eth_dst", "vlan_tci", "mpls", "eth_type", "ip_src", "ip_dst", "nw_tos")
+_NO_MORE = FaultBudget()
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One packet that goes wrong under one set of cuts."""
+    """One packet that goes wrong under one set of faults."""
 
     kind: ViolationKind
     reason: str
     packet_class: PacketClass
     source: int
     target: int | None
-    cuts: frozenset[Cable]
+    faults: frozenset[Fault]
     trace: list[Step]
     """Up to where it went wrong."""
 
@@ -48,22 +50,24 @@ class PacketTracer:
         self._start = self._simulator.first_arrival(source)
 
     def simulate(self) -> Simulation:
-        """What becomes of the packet with nothing more cut, and each hash at its first option."""
-        return self._simulator.simulate(self._start, self._space.everything, Conditions(), {})
+        """What becomes of the packet with no more faults, and each hash at its first option."""
+        return self._simulator.simulate(self._start, self._space.everything, Conditions())
 
-    def examine(self, given: Conditions, most_cuts: int) -> Finding | None:
-        """What goes wrong under the given conditions, or with the fewest cuts added to them."""
-        packet = self._space.everything
-        simulations = self._simulator.simulate_all(self._start, packet, most_cuts, {}, given)
-        for (cuts, _), _, simulation in simulations:
-            problem = next(self._problems(simulation, cuts), None)
+    def examine(self, given: Conditions, budget: FaultBudget = _NO_MORE) -> Finding | None:
+        """What goes wrong under the given conditions, or with the fewest faults added to them."""
+        source, packet = self._source, self._space.everything
+        if source in given.faults:
+            return None
+        simulations = self._simulator.simulate_all(self._start, packet, budget, given=given)
+        for (faults, _), _, simulation in simulations:
+            problem = next(self._problems(simulation, faults), None)
             if problem:
                 kind, reason, target, visit = problem
                 steps = _steps(self._model.fabric, visit)
-                return Finding(kind, reason, self._packet_class, self._source, target, cuts, steps)
+                return Finding(kind, reason, self._packet_class, source, target, faults, steps)
         return None
 
-    def _problems(self, simulation: Simulation, cuts: frozenset[Cable]) -> Iterator[_Problem]:
+    def _problems(self, simulation: Simulation, faults: frozenset[Fault]) -> Iterator[_Problem]:
         is_broadcast = self._packet_class.is_broadcast
         target = None if is_broadcast else self._target
         for visit in simulation.loops:
@@ -83,12 +87,12 @@ class PacketTracer:
                 yield _Problem("altered", reason, host, visit)
             reached.add(host)
 
-        if missed := self._missed(reached, cuts):
+        if missed := self._missed(reached, faults):
             last = simulation.drops[-1] if simulation.drops else simulation.deliveries[-1][0]
             reason = last.drop_reason or "it is passed on no further"
             yield _Problem("blackhole", reason, min(missed), last)
 
-    def _missed(self, reached: set[int], cuts: frozenset[Cable]) -> set[int]:
+    def _missed(self, reached: set[int], faults: frozenset[Fault]) -> set[int]:
         """The servers that should have got the packet, still have a path, and did not get it."""
         if self._packet_class.is_broadcast:
             targets = set(range(self._model.fabric.servers))
@@ -97,7 +101,9 @@ class PacketTracer:
         missed = targets - reached - {self._source}
         if not missed:
             return missed
-        return missed & next(part for part in self._model.parts_with(cuts) if self._source in part)
+        return missed & next(
+            part for part in self._model.parts_with(faults) if self._source in part
+        )
 
     def _changed_field(self, header: Header) -> str:
         changed = header.bits ^ self._space.as_sent.bits

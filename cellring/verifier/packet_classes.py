@@ -14,6 +14,7 @@ from cellring.rules.ofctl.words import NotModelledError
 from cellring.rules.values import (
     Action,
     Actions,
+    Bits,
     Goto,
     Load,
     Match,
@@ -162,7 +163,7 @@ def _each_action(action_lists: Iterable[Actions]) -> Iterator[Action]:
 
 
 def _unicast_goes_by_mac_alone(all_rules: Sequence[Rules]) -> bool:
-    """Whether no rule that a frame to one MAC address can meet looks into it, or readdresses it.
+    """Whether no rule that a frame to one MAC address can meet looks into it, or multicasts it.
 
     An ARP reply then fares exactly as IPv4 does, and need not be followed separately.
     """
@@ -184,9 +185,18 @@ def _is_for_multicast(match: Match) -> bool:
 
 
 def _treats_ip_and_arp_alike(action: Action) -> bool:
-    if isinstance(action, Load | Spread):
-        return action.bits.field in _SAME_IN_IP_AND_ARP and action.bits.field != "eth_dst"
+    match action:
+        case Load(bits) | Spread(_, bits):
+            return _keeps_it_unicast(bits)
+        case Move(source, target):
+            return source.field in _SAME_IN_IP_AND_ARP and _keeps_it_unicast(target)
     return isinstance(action, Goto | Output | Resubmit | ToGroup)
+
+
+def _keeps_it_unicast(written: Bits) -> bool:
+    if written.field == "eth_dst":
+        return not written.mask & _MULTICAST_BIT
+    return written.field in _SAME_IN_IP_AND_ARP
 
 
 def _ipv4_classes(usage: _FieldUsage) -> list[PacketClass]:

@@ -1,6 +1,6 @@
 """Sets of packets as bit masks, so that those which the rules treat alike are handled once."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from ipaddress import IPv4Address
 from typing import NamedTuple, TypeVar
@@ -83,6 +83,20 @@ class PacketSpace:
         if server not in self._to_server:
             self._to_server[server] = self._first_column << self.targets.index(server)
         return self._to_server[server]
+
+    def to_any(self, servers: Iterable[int]) -> PacketSet:
+        packets = 0
+        for server in servers:
+            packets |= self.to_server(server)
+        return packets
+
+    def from_any(self, servers: Iterable[int]) -> PacketSet:
+        """A server that is not among the sources adds nothing."""
+        packets = 0
+        for server in servers:
+            if server in self.sources:
+                packets |= self.from_source(self.sources.index(server))
+        return packets
 
     @cached_property
     def to_self(self) -> PacketSet:

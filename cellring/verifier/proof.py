@@ -1,15 +1,23 @@
-"""Proves whole sets of packets correct at once, under every set of cuts up to a limit.
+"""Proves whole sets of packets correct at once, under every set of faults up to a limit.
 
 The argument is by induction over arrivals. An arrival is a bridge, a port and a header.
 
-1. With nothing cut, packets come to a modest number of arrivals. From each arrival, some of its
+1. With no faults, packets come to a modest number of arrivals. From each arrival, some of its
    packets are *expected* to be delivered once, and the others not at all.
-2. Each arrival is checked alone. Its packets are followed, under every set of cuts, until they
+2. Each arrival is checked alone. Its packets are followed, under every set of faults, until they
    are delivered or reach another of those arrivals. Reaching one that expects a delivery counts
    as a delivery. The arrival *holds* for a packet if the count is as expected.
 3. A packet is proved if every arrival on its way holds for it, and none leads back to itself.
 
-Each arrival may use all the cuts again, so no work is repeated for a different source or a
+Two things keep the work small for rules that use tunnels:
+
+- A *landing* is an arrival from which some packets go to the host, and the others to failover
+  groups with no trace of the port that they came in by. Each such group, with its header, is a
+  *departure*. It counts as an arrival, so the faults beyond it are tried once for all the ways in.
+- A unicast packet that has gone round a fault may never come back to the first set of arrivals. So
+  any landing or departure that it reaches is added, and is expected to deliver every packet.
+
+Each arrival may use all the faults again, so no work is repeated for a different source or a
 different fault upstream. That can leave a correct packet unproved, but never proves a wrong one.
 `diagnosis` settles the unproved packets.
 """
@@ -17,10 +25,12 @@ different fault upstream. That can leave a correct packet unproved, but never pr
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from cellring.verifier.conditions import Conditions
+from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.packets import PacketSet, add
-from cellring.verifier.simulator import Arrival, Simulation, Simulator
+from cellring.verifier.simulator import Arrival, Simulation, Simulator, Stops
 
 ByArrival = dict[Arrival, PacketSet]
 
@@ -31,7 +41,7 @@ class Unproved:
     suspects: list[tuple[Conditions, PacketSet]] = field(default_factory=list)
     """The conditions and packets for which some arrival does not hold: the likely causes."""
     partitions: list[Conditions] = field(default_factory=list)
-    """Cuts under which packets were lost because no path was left for them."""
+    """Faults that left no path for some packets between two servers that were still alive."""
 
 
 class Proof:
@@ -46,20 +56,30 @@ class Proof:
             simulator.first_arrival(source): space.from_source(index) & sent
             for index, source in enumerate(space.sources)
         }
+        self._connected = space.connected(self._model.network.parts)
         self._reaching: ByArrival = dict(self._first_arrivals)
         self._leads_to: dict[Arrival, ByArrival] = defaultdict(dict)
         self._expected: ByArrival = defaultdict(int)
         self.delivered_after: dict[int, PacketSet] = defaultdict(int)
-        """For unicast with nothing cut, the packets that arrive after each number of hops."""
+        """For unicast with no faults, the packets that arrive after each number of hops."""
         self._find_arrivals()
         self._solve(self._expected, self._expected_here_or_later)
+        self._to_check = dict(self._reaching)
+        self._unchecked: list[Arrival] = []
+        if not self._is_broadcast:
+            for arrival in self._reaching:
+                if simulator.outcome(arrival, frozenset(), None).is_checkpoint:
+                    self._add_checkpoint(arrival)
 
-    def unproved(self, most_cuts: int) -> Unproved:
-        """What cannot be proved when up to `most_cuts` cables are cut."""
-        result = Unproved()
-        failing = {each: self._check(each, most_cuts, result) for each in self._reaching}
+    def unproved(self, budget: FaultBudget) -> Unproved:
+        """What cannot be proved under the faults that the budget allows."""
+        result, failing = Unproved(), {}
+        self._unchecked = list(self._to_check)
+        while self._unchecked:
+            arrival = self._unchecked.pop()
+            failing[arrival] = self._check(arrival, budget, result)
         # Every packet starts unproved, so that those in a loop stay so.
-        unproved = dict(self._reaching)
+        unproved = dict(self._to_check)
 
         def failing_here_or_later(arrival: Arrival) -> PacketSet:
             packets = failing[arrival]
@@ -69,9 +89,8 @@ class Proof:
             return packets
 
         self._solve(unproved, failing_here_or_later)
-        connected = self._space.connected(self._model.network.parts)
         for arrival, packets in self._first_arrivals.items():
-            never_delivered = connected & ~self._expected[arrival]
+            never_delivered = self._connected & ~self._expected[arrival]
             result.packets |= packets & (unproved[arrival] | never_delivered)
         return result
 
@@ -89,7 +108,7 @@ class Proof:
             while this_hop:
                 arrival, packets = this_hop.popitem()
                 for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and is_server(onward.node)
+                    ends_hop = counting_hops and is_server(onward.node) and not onward.call
                     add(next_hop if ends_hop else this_hop, onward, new)
             this_hop, hops = next_hop, hops + 1
 
@@ -152,27 +171,72 @@ class Proof:
                 order.append(arrival)
         return order
 
-    def _check(self, arrival: Arrival, most_cuts: int, result: Unproved) -> PacketSet:
+    def _check(self, arrival: Arrival, budget: FaultBudget, result: Unproved) -> PacketSet:
         """The packets for which the arrival does not hold. The causes are added to `result`."""
-        failing, reaching = 0, self._reaching
-        simulations = self._simulator.simulate_all(arrival, reaching[arrival], most_cuts, reaching)
+
+        stops_under = partial(self._stops, arrival)
+        failing, to_check = 0, self._to_check[arrival]
+        simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under)
         for conditions, packets, simulation in simulations:
             for onward, going in simulation.stops:
                 add(self._leads_to[arrival], onward, going)
+                covered = self._to_check.get(onward, 0)
+                if covered is not self._space.everything and _without(going, covered):
+                    self._add_checkpoint(onward)
             delivered, mishandled = self._tally(simulation)
             expected = self._expected[arrival] & packets
             if delivered == expected and not mishandled:
                 continue
-            missing, unexpected = expected & ~delivered, delivered & ~expected
-            if missing and conditions.cuts:
-                connected = self._space.connected(self._model.parts_with(conditions.cuts))
-                if missing & ~connected:
-                    result.partitions.append(conditions)
-                missing &= connected
+            missing, unexpected = _without(expected, delivered), _without(delivered, expected)
+            if missing and conditions.faults:
+                missing = self._unexcused(missing, arrival, conditions, result)
             if wrong := mishandled | missing | unexpected:
-                result.suspects.append((conditions, wrong))
                 failing |= wrong
+                # Other packets come only after faults, and those are not among the conditions.
+                if usual := wrong & self._reaching.get(arrival, 0):
+                    result.suspects.append((conditions, usual))
         return failing
+
+    def _stops(self, arrival: Arrival, faults: frozenset[Fault]) -> Stops:
+        if self._is_broadcast:
+            return Stops(self._reaching)
+        # A packet with no way left is followed to its end, as no landing would deliver it. The
+        # search for those is slow and only saves work, so it is made where a split is likely.
+        may_split = len(faults) == 1 or len(faults) >= self._model.fabric.connectivity
+        if may_split and (cut_off := [s for s in self._cut_off(arrival, faults) if s not in faults]):
+            return Stops(self._reaching, self._space.everything ^ self._space.to_any(cut_off))
+        return Stops(self._reaching, self._space.everything)
+
+    def _add_checkpoint(self, arrival: Arrival) -> None:
+        """Check it for every packet at once, rather than again for each that a fault may bring."""
+        everything = self._space.everything
+        lost = self._reaching.get(arrival, 0) & ~self._expected[arrival]
+        self._expected[arrival] = everything ^ lost if lost else everything
+        self._to_check[arrival] = everything
+        self._unchecked.append(arrival)
+
+    def _unexcused(
+        self, missing: PacketSet, arrival: Arrival, conditions: Conditions, result: Unproved
+    ) -> PacketSet:
+        """Leave out the packets that could not have come here, or had no way on from here."""
+        space, faults = self._space, conditions.faults
+        dead = [each for each in faults if isinstance(each, int) and each in space.targets]
+        missing = _without(missing, space.from_any(dead) | space.to_any(dead))
+        if not missing:
+            return 0
+        separated = _without(missing, space.connected(self._model.parts_with(faults)))
+        if separated & self._connected:
+            result.partitions.append(conditions)
+        cut_off = self._cut_off(arrival, faults)
+        return _without(missing, space.from_any(cut_off) | space.to_any(cut_off))
+
+    def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
+        """The servers, dead or alive, with no path to this arrival."""
+        server = arrival.node
+        if not self._model.fabric.is_server(server):
+            server = self._model.bridge(server).peers[arrival.port].node
+        parts = self._model.parts_with(faults)
+        return [other for part in parts if server not in part for other in part]
 
     def _tally(self, simulation: Simulation) -> tuple[PacketSet, PacketSet]:
         """The packets that count as delivered, and those that were mishandled.

@@ -34,7 +34,7 @@ class _EveryViolation(TypedDict):
     cases: int
     """How many violations of this kind and reason were found."""
     failures: list[str]
-    """A smallest set of cut cables that shows it."""
+    """A smallest set of cut cables and dead nodes that shows it."""
     trace: list[Step]
 
 
@@ -72,10 +72,12 @@ class Verdict(TypedDict):
     ok: bool
     violations: list[Violation]
     failures: int
-    """The most cuts at once that were asked for."""
+    """The most faults at once that were asked for."""
+    of: str
+    """What may fail: "cables", "servers", "switches" or "any"."""
     covered: list[str]
     """The packets that were checked, in words."""
     partitions: list[list[str]]
-    """Sets of cuts that leave some pair with no path, which is no fault of the rules."""
+    """Sets of faults that leave two live servers with no path, which no rules could help."""
     stretch: Stretch | None
     rules: RuleCounts

@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from cellring.topologies import Cable
 from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.diagnosis import Finding, PacketTracer
+from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import PacketClass
 from cellring.verifier.packets import PacketSpace
@@ -23,47 +23,52 @@ MAX_EXAMINED = 100  # packets followed one at a time, once one has gone wrong
 @dataclass
 class SearchResult:
     findings: list[Finding] = field(default_factory=list)
-    partitions: set[frozenset[Cable]] = field(default_factory=set)
+    partitions: set[frozenset[Fault]] = field(default_factory=set)
     hops: Counter[tuple[int, int]] = field(default_factory=Counter)
     """How many packets there are for each (hops taken, fewest hops possible)."""
 
 
-def search(model: Model, packet_class: PacketClass, sources: range, most_cuts: int) -> SearchResult:
+def search(
+    model: Model, packet_class: PacketClass, sources: range, budget: FaultBudget
+) -> SearchResult:
     """Look for packets that go wrong, from these sources to every server.
 
-    It tries no cuts, then one, and so on up to `most_cuts`. It stops at the first number that does
-    harm, so each finding's cuts are a smallest set.
+    It tries no faults, then one, and so on up to the budget. It stops at the first number that does
+    harm, so each finding's faults are a smallest set.
 
     Raises:
         NotModelledError: A packet meets something that the verifier cannot follow.
     """
     space = PacketSpace(model.fabric, packet_class, sources, range(model.fabric.servers))
-    proof = Proof(Simulator(model, space))
+    proof = Proof(Simulator(model, space, departures=True))
     result = SearchResult()
     if not packet_class.is_broadcast and not packet_class.others_may_hear:
         result.hops = _hops(model, space, proof)
-    for cuts in range(most_cuts + 1):
-        unproved = proof.unproved(cuts)
-        result.partitions.update(each.cuts for each in unproved.partitions)
-        result.findings = _examine(model, space, unproved, cuts)
+    for most in range(budget.most + 1):
+        so_far = FaultBudget(most, budget.of)
+        unproved = proof.unproved(so_far)
+        result.partitions.update(each.faults for each in unproved.partitions)
+        result.findings = _examine(model, space, unproved, so_far)
         if result.findings:
             break
     return result
 
 
-def _examine(model: Model, space: PacketSpace, unproved: Unproved, most_cuts: int) -> list[Finding]:
+def _examine(
+    model: Model, space: PacketSpace, unproved: Unproved, budget: FaultBudget
+) -> list[Finding]:
     findings = []
     for pair, conditions in islice(_suspects_in_turn(space, unproved), MAX_EXAMINED):
-        if finding := PacketTracer(model, space.packet_class, *pair).examine(conditions, 0):
+        if finding := PacketTracer(model, space.packet_class, *pair).examine(conditions):
             findings.append(finding)
 
-    # Trying every set of cuts on a packet is slow, so under cuts one finding is enough.
-    enough = len(findings) + MAX_EXAMINED if most_cuts == 0 else 1
+    # Trying every set of faults on a packet is slow, so under faults one finding is enough.
+    enough = len(findings) + MAX_EXAMINED if budget.most == 0 else 1
     for pair in space.pairs(unproved.packets):
         if len(findings) >= enough:
             break
         tracer = PacketTracer(model, space.packet_class, *pair)
-        if finding := tracer.examine(Conditions(), most_cuts):
+        if finding := tracer.examine(Conditions(), budget):
             findings.append(finding)
     return findings
 

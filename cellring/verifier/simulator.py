@@ -1,7 +1,7 @@
 """Follows packets across the fabric, under one set of conditions or under all that matter."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from typing import NamedTuple
 from cellring.rules.fields import FIELDS
 from cellring.topologies import Cable
 from cellring.topologies.model.fabric import HOST_PORT
-from cellring.verifier.bridge import BridgePass
+from cellring.verifier.bridge import BridgePass, Deferred, GroupCall
 from cellring.verifier.conditions import BridgeConditions, Conditions, Dependencies, HashChoice
+from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.model import BridgeModel, Model
 from cellring.verifier.outputs import Sent
 from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
@@ -19,7 +20,8 @@ from cellring.verifier.tables import LookupCache
 MAX_VISITS_PER_BRIDGE = 200  # on average; beyond that, copies are taken to multiply without end
 
 _IN_PORT = FIELDS["in_port"]
-_NOTHING_CUT = Conditions()
+_NO_PORT = 0
+_NO_FAULTS = Conditions()
 
 
 class Arrival(NamedTuple):
@@ -27,6 +29,8 @@ class Arrival(NamedTuple):
 
     node: int
     header: Header
+    call: GroupCall | None = None
+    """Set for a *departure*: the packets are at this group, having been through the tables."""
 
     @classmethod
     def by(cls, node: int, port: int, header: Header) -> "Arrival":
@@ -37,7 +41,7 @@ class Arrival(NamedTuple):
         return _IN_PORT.read(self.header.bits)
 
 
-@dataclass
+@dataclass(slots=True)
 class Visit:
     """An arrival of particular packets, linked to the visit that sent them."""
 
@@ -67,10 +71,19 @@ class Simulation:
 
     deliveries: list[tuple[Visit, Sent]] = field(default_factory=list)
     stops: list[tuple[Arrival, PacketSet]] = field(default_factory=list)
-    """The packets that were followed no further, because they reached a place in `stop_at`."""
+    """The packets that were followed no further, because they reached one of the `Stops`."""
     drops: list[Visit] = field(default_factory=list)
     loops: list[Visit] = field(default_factory=list)
     dependencies: Dependencies = field(default_factory=dict)
+
+
+class Stops(NamedTuple):
+    """Where a simulation need follow packets no further."""
+
+    known: Mapping[Arrival, PacketSet] = {}
+    """Each arrival, with the packets that stop there."""
+    at_checkpoints: PacketSet = 0
+    """These also stop at every landing and departure."""
 
 
 class Outcome(NamedTuple):
@@ -82,12 +95,24 @@ class Outcome(NamedTuple):
     drop_reason: str | None
     log: list[str] | None
     has_hashed: bool
+    is_checkpoint: bool
+    """The arrival is a departure, or a landing that has some."""
+
+
+_NO_STOPS = Stops()
 
 
 class Simulator:
-    """Moves the packets of one space. If `logged`, each visit lists the rules that it used."""
+    """Moves the packets of one space.
 
-    def __init__(self, model: Model, space: PacketSpace, *, logged: bool = False) -> None:
+    If `logged`, each visit lists the rules that it used. With `departures`, the failover groups
+    after a landing are visits of their own, which all the ways into that bridge share.
+    """
+
+    def __init__(
+        self, model: Model, space: PacketSpace, *, logged: bool = False, departures: bool = False
+    ) -> None:
+        self._departures = departures
         self.model, self.space, self._logged = model, space, logged
         self._lookups = LookupCache(space)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
@@ -97,7 +122,7 @@ class Simulator:
         return Arrival.by(source, HOST_PORT, self.space.as_sent)
 
     def outcome(
-        self, arrival: Arrival, cuts: frozenset[Cable], choices: frozenset[HashChoice] | None
+        self, arrival: Arrival, faults: frozenset[Fault], choices: frozenset[HashChoice] | None
     ) -> Outcome:
         """What the bridge does with every packet that could make this arrival.
 
@@ -105,39 +130,49 @@ class Simulator:
         """
         # Only this bridge's own cuts and choices matter, so many conditions share one result.
         node = arrival.node
-        own_cuts = [cut for cut in cuts if node in cut]
+        cut_by = self.model.bridge(node).cable_cut_by
+        own_cuts = [cut_by[fault] for fault in faults if fault in cut_by]
         own_choices = [each for each in choices if each.node == node] if choices else ()
         key = arrival, choices is None, *own_cuts, *own_choices
         outcome = self._outcomes.get(key)
         if outcome is None:
-            outcome = self._outcomes[key] = self._pass_through(arrival, cuts, choices)
+            outcome = self._outcomes[key] = self._pass_through(arrival, own_cuts, choices)
             if choices is None and not outcome.has_hashed:  # then it is also right for no choices
                 self._outcomes[(arrival, False, *own_cuts)] = outcome
         return outcome
 
     def _pass_through(
-        self, arrival: Arrival, cuts: frozenset[Cable], choices: frozenset[HashChoice] | None
+        self, arrival: Arrival, cuts: list[Cable], choices: frozenset[HashChoice] | None
     ) -> Outcome:
         bridge, space = self.model.bridge(arrival.node), self.space
-        if arrival.port in bridge.peers:
+        if arrival.call or arrival.port in bridge.peers:
             packets = space.everything
         else:
             packets = space.from_source(space.sources.index(arrival.node))
         log: list[str] | None = [] if self._logged else None
-        conditions = BridgeConditions(bridge, space.as_sent, self.model.network.cut | cuts, choices)
+        cut = self.model.network.cut.union(cuts)
+        conditions = BridgeConditions(bridge, space.as_sent, cut, choices)
         bridge_pass = BridgePass(bridge, self._lookups, conditions, log)
-        sent, drop_reason = bridge_pass.run(packets, arrival.header)
+        if arrival.call:
+            sent, drop_reason = bridge_pass.resume(Deferred(arrival.call, packets, arrival.header))
+        else:
+            sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=self._departures)
         copies = [(each, _next_arrival(bridge, each)) for each in sent]
-        return Outcome(copies, conditions.dependencies, drop_reason, log, conditions.has_hashed)
+        for call, leaving, header in bridge_pass.deferred:
+            copies.append((Sent(_NO_PORT, leaving, header), Arrival(arrival.node, header, call)))
+        is_checkpoint = bool(arrival.call or bridge_pass.deferred)
+        return Outcome(
+            copies, conditions.dependencies, drop_reason, log, conditions.has_hashed, is_checkpoint
+        )
 
     def simulate(
         self,
         start: Arrival,
         packets: PacketSet,
         conditions: Conditions,
-        stop_at: Mapping[Arrival, PacketSet],
+        stops: Stops = _NO_STOPS,
     ) -> Simulation:
-        """Follow every copy until it is delivered, is dropped, loops or is among `stop_at`."""
+        """Follow every copy until it is delivered, is dropped, loops or comes to a stop."""
         simulation, both = Simulation(), self.space.both
         seen: set[Arrival] = set()
         looping = 0
@@ -154,6 +189,12 @@ class Simulator:
                 continue
             seen.add(visit.arrival)
             outcome = self.outcome(visit.arrival, *conditions)
+            if outcome.is_checkpoint and visit.previous:
+                if stopping := both(visit.packets, stops.at_checkpoints):
+                    simulation.stops.append((visit.arrival, stopping))
+                if stopping == visit.packets:
+                    continue
+                visit.packets ^= stopping
             visit.log, visit.drop_reason = outcome.log, outcome.drop_reason
             if outcome.drop_reason:
                 simulation.drops.append(visit)
@@ -167,7 +208,7 @@ class Simulator:
                 if arrival is None:
                     simulation.deliveries.append((visit, Sent(sent.port, going, sent.header)))
                     continue
-                if stopping := going & stop_at.get(arrival, 0):
+                if stopping := going & stops.known.get(arrival, 0):
                     simulation.stops.append((arrival, stopping))
                     going = 0 if stopping == going else going ^ stopping
                 if going:
@@ -178,38 +219,51 @@ class Simulator:
         self,
         start: Arrival,
         packets: PacketSet,
-        most_cuts: int,
-        stop_at: Mapping[Arrival, PacketSet],
-        given: Conditions = _NOTHING_CUT,
+        budget: FaultBudget,
+        stops_under: Callable[[frozenset[Fault]], Stops] = lambda _: _NO_STOPS,
+        given: Conditions = _NO_FAULTS,
     ) -> Iterator[tuple[Conditions, PacketSet, Simulation]]:
         """Simulate under `given`, and under all further conditions that could change the result.
 
-        A cut or a choice that no packet depended on changes nothing, so only those that some
-        packet did depend on are added, one at a time. The fewest cuts come first. Each result
+        A fault or a choice that no packet depended on changes nothing, so only those that some
+        packet did depend on are added, one at a time. The fewest faults come first. Each result
         comes with its conditions and the packets that they affect.
         """
-        came_from = self.model.bridge(start.node).peers.get(start.port)
-        cable_just_crossed = came_from.cable if came_from else None
+        known_to_work: set[Fault] = {start.node}
+        if came_from := self.model.bridge(start.node).peers.get(start.port):
+            known_to_work |= {came_from.cable, came_from.node}
         affected = {given: packets}
         tie_breaker = count()
         queue = [(0, 0, next(tie_breaker), given)]
         while queue:
             conditions = heapq.heappop(queue)[-1]
-            cuts, choices = conditions
             packets = affected.pop(conditions)
-            simulation = self.simulate(start, packets, conditions, stop_at)
+            simulation = self.simulate(start, packets, conditions, stops_under(conditions.faults))
             yield conditions, packets, simulation
-            for condition, dependent in simulation.dependencies.items():
-                if isinstance(condition, HashChoice):
-                    further = Conditions(cuts, choices | {condition})
-                elif len(cuts) < most_cuts and condition != cable_just_crossed:
-                    further = Conditions(cuts | {condition}, choices)
-                else:
-                    continue
-                if further not in affected:
-                    entry = len(further.cuts), len(further.choices), next(tie_breaker), further
-                    heapq.heappush(queue, entry)
-                add(affected, further, dependent)
+            for dependency, dependent in simulation.dependencies.items():
+                for further in self._upsetting(dependency, conditions, budget, known_to_work):
+                    if further not in affected:
+                        size = len(further.faults), len(further.choices)
+                        heapq.heappush(queue, (*size, next(tie_breaker), further))
+                    add(affected, further, dependent)
+
+    def _upsetting(
+        self,
+        dependency: Cable | HashChoice,
+        conditions: Conditions,
+        budget: FaultBudget,
+        known_to_work: set[Fault],
+    ) -> list[Conditions]:
+        """The conditions with one more choice or fault, under which the dependency is not met."""
+        faults, choices = conditions
+        if isinstance(dependency, HashChoice):
+            return [Conditions(faults, choices | {dependency})]
+        if len(faults) >= budget.most:
+            return []
+        causes = budget.causes(self.model.fabric, dependency)
+        return [
+            Conditions(faults | {each}, choices) for each in causes if each not in known_to_work
+        ]
 
 
 def _next_arrival(bridge: BridgeModel, sent: Sent) -> Arrival | None:

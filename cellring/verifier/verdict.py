@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice, product
 
-from cellring.errors import InputError, listed, unknown
+from cellring.errors import listed, unknown
 from cellring.parallel import on_all_cores
 from cellring.rules.ofctl.words import NotModelledError
-from cellring.topologies import Cable
 from cellring.verifier.diagnosis import Finding
+from cellring.verifier.faults import Fault, FaultBudget, listing_order
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import TRAFFIC_KINDS, TRUE_OF_ALL, packet_classes
 from cellring.verifier.results import Stretch, Verdict, Violation, ViolationKind
@@ -18,16 +18,19 @@ PAIRS_AT_ONCE = 200_000  # bounds memory: every arrival keeps several sets of th
 MAX_LISTED = 20
 
 
-def verify(model: Model, failures: int = 0, only: Collection[str] = ()) -> Verdict:
+def verify(
+    model: Model, failures: int = 0, only: Collection[str] = (), of: str = "cables"
+) -> Verdict:
     """Check that every packet is delivered exactly once, with no controller to help.
 
     Args:
         model: The network and its rules.
-        failures: The most cables to cut at once, beyond those that are cut already.
+        failures: The most faults at once, beyond those that the network has already.
         only: Any of "unicast", "arp" and "broadcast". Empty means all three.
+        of: What may fail: "cables", "servers", "switches" or "any".
 
     Raises:
-        InputError: `failures` is negative, or `only` names something else.
+        InputError: `failures` is negative, or `only` or `of` names something else.
 
     >>> from cellring.rules.ofctl.parse import parse_listing
     >>> from cellring.topologies import Network, parse_spec
@@ -36,8 +39,7 @@ def verify(model: Model, failures: int = 0, only: Collection[str] = ()) -> Verdi
     True
     """
     kinds = listed(only) or TRAFFIC_KINDS
-    if failures < 0:
-        raise InputError("the number of failures cannot be negative")
+    budget = FaultBudget(min(failures, model.fabric.cable_count), of)
     for kind in kinds:
         if kind not in TRAFFIC_KINDS:
             raise unknown("kind of traffic", kind, TRAFFIC_KINDS)
@@ -46,7 +48,7 @@ def verify(model: Model, failures: int = 0, only: Collection[str] = ()) -> Verdi
     results, covered = [], []
     if not not_modelled:
         try:
-            results = _search_all(model, min(failures, model.fabric.cable_count), kinds)
+            results = _search_all(model, budget, kinds)
             covered = [*(TRAFFIC_KINDS[kind] for kind in kinds), TRUE_OF_ALL]
         except NotModelledError as what:
             not_modelled.append(str(what))
@@ -61,6 +63,7 @@ def verify(model: Model, failures: int = 0, only: Collection[str] = ()) -> Verdi
         "ok": not violations,
         "violations": violations,
         "failures": failures,
+        "of": of,
         "covered": covered,
         "partitions": _smallest_partitions(model, results),
         "stretch": _stretch(sum((each.hops for each in results), Counter())),
@@ -68,20 +71,22 @@ def verify(model: Model, failures: int = 0, only: Collection[str] = ()) -> Verdi
     }
 
 
-def _search_all(model: Model, failures: int, kinds: Collection[str]) -> list[SearchResult]:
+def _search_all(model: Model, budget: FaultBudget, kinds: Collection[str]) -> list[SearchResult]:
     fabric = model.fabric
     classes = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes], kinds)
     servers = range(fabric.servers)
     batch_size = max(1, PAIRS_AT_ONCE // fabric.servers)
     batches = [servers[first : first + batch_size] for first in servers[::batch_size]]
     jobs = list(product(classes, batches))
-    return on_all_cores(lambda job: search(model, *job, failures), jobs)
+    return on_all_cores(lambda job: search(model, *job, budget), jobs)
 
 
 def _smallest_partitions(model: Model, results: list[SearchResult]) -> list[list[str]]:
-    partitions = {cuts for each in results for cuts in each.partitions}
-    in_order = sorted(partitions, key=lambda cuts: (len(cuts), sorted(cuts)))
-    return [_cable_names(model, cuts) for cuts in in_order[:MAX_LISTED]]
+    partitions = {faults for each in results for faults in each.partitions}
+    smallest = sorted(
+        partitions, key=lambda faults: (len(faults), sorted(map(listing_order, faults)))
+    )
+    return [_names(model, faults) for faults in smallest[:MAX_LISTED]]
 
 
 def _stretch(hops: Counter[tuple[int, int]]) -> Stretch | None:
@@ -113,11 +118,11 @@ def _about_rules(kind: ViolationKind, problems: list[str]) -> Iterator[Violation
 
 
 def _about_packets(model: Model, findings: list[Finding]) -> Iterator[Violation]:
-    """One violation for each kind and reason, shown by a finding with the fewest cuts."""
+    """One violation for each kind and reason, shown by a finding with the fewest faults."""
     fabric = model.fabric
     alike: dict[object, dict[object, Finding]] = defaultdict(dict)
-    for each in sorted(findings, key=lambda each: len(each.cuts)):
-        case = each.packet_class, each.source, each.target, each.cuts
+    for each in sorted(findings, key=lambda each: len(each.faults)):
+        case = each.packet_class, each.source, each.target, each.faults
         cause = each.kind, each.reason, each.packet_class.is_broadcast
         alike[cause].setdefault(case, each)
     for cases in alike.values():
@@ -130,10 +135,10 @@ def _about_packets(model: Model, findings: list[Finding]) -> Iterator[Violation]
             "packet": first.packet_class.name,
             "from": fabric.name(first.source),
             "to": None if first.target is None else fabric.name(first.target),
-            "failures": _cable_names(model, first.cuts),
+            "failures": _names(model, first.faults),
             "trace": first.trace,
         }
 
 
-def _cable_names(model: Model, cuts: frozenset[Cable]) -> list[str]:
-    return [model.fabric.cable_name(cable) for cable in sorted(cuts)]
+def _names(model: Model, faults: frozenset[Fault]) -> list[str]:
+    return [model.fabric.component_name(each) for each in sorted(faults, key=listing_order)]

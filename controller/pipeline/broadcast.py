@@ -18,7 +18,7 @@ from cellring.controller.pipeline.layout import (
 from cellring.controller.pipeline.prefixes import Prefixes
 from cellring.controller.pipeline.tunnels import Tunnels
 from cellring.controller.planning.skips import Leg, Legs
-from cellring.rules.values import DROP, Actions, Flows, Load, Match
+from cellring.rules.values import DROP, Flows, Load, Match
 from cellring.topologies import Network
 from cellring.topologies.algorithms.distances import Matrix, neighbour_columns
 

@@ -1,3 +1,4 @@
+from cellring.verifier.faults import FaultBudget
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import packet_classes
 from cellring.verifier.search import search
@@ -9,5 +10,5 @@ def violations(network, listings, kinds=("unicast", "arp", "broadcast")):
     return [
         (finding.kind, finding.reason, finding.source, finding.target)
         for packets in packet_classes([listing.rules for listing in listings], kinds)
-        for finding in search(model, packets, servers, 0).findings
+        for finding in search(model, packets, servers, FaultBudget()).findings
     ]

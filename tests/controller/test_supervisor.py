@@ -14,6 +14,7 @@ from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
 from cellring.rules.values import DROP, Rules
 from cellring.topologies import Network, parse_spec
+from cellring.verifier.faults import FaultBudget
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import packet_classes
 from cellring.verifier.search import search
@@ -100,7 +101,8 @@ class Bench:
     def findings(self):
         model = Model(self.network, lambda node: Listing(self.bridges[node]))
         servers = range(self.fabric.servers)
-        return [f for each in self.traffic for f in search(model, each, servers, 0).findings]
+        searches = (search(model, each, servers, FaultBudget()) for each in self.traffic)
+        return [finding for each in searches for finding in each.findings]
 
 
 @pytest.mark.parametrize(
