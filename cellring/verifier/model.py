@@ -14,7 +14,7 @@ from cellring.verifier.tables import FlowTable, tables_of
 # OpenFlow 1.0's OFPPC_* bits. The others concern only spanning-tree frames and the controller.
 PORT_DOWN, NO_RECEIVE, NO_FLOOD, NO_FORWARD = 1 << 0, 1 << 2, 1 << 4, 1 << 5
 
-_CACHED_PARTS = 1 << 12  # sets of faults; those near one bridge are tried together
+_CACHED = 1 << 12  # sets of faults; those near one bridge are tried together
 
 
 class Peer(NamedTuple):
@@ -37,12 +37,6 @@ class BridgeModel:
     """Cut cables that still look live."""
     port_config: Mapping[int, int]
     """The OFPPC_* bits of each port that has any."""
-
-    @cached_property
-    def cable_cut_by(self) -> dict[Fault, Cable]:
-        """The faults that this bridge would notice, each with the cable that it takes down."""
-        peers = self.peers.values()
-        return {fault: peer.cable for peer in peers for fault in (peer.cable, peer.node)}
 
     @cached_property
     def ports_set_down(self) -> set[int]:
@@ -71,13 +65,22 @@ class Model:
         self._listing_of, self._unnoticed = listing_of, unnoticed
         self._port_config = port_config or {}
         self.bridge = cache(self._bridge)
-        self.parts_with = lru_cache(_CACHED_PARTS)(self._parts_with)
+        self.parts_with = lru_cache(_CACHED)(self._parts_with)
+        self.cuts_by_node = lru_cache(_CACHED)(self._cuts_by_node)
 
     def _parts_with(self, faults: frozenset[Fault]) -> list[set[int]]:
         """The connected parts of the network with these faults as well. A dead server is one."""
         if not faults:
             return self.network.parts
         return Network(self.fabric, self.network.cut | self.fabric.cut_by(faults)).parts
+
+    def _cuts_by_node(self, faults: frozenset[Fault]) -> dict[int, tuple[Cable, ...]]:
+        """The cables that these faults take down, at each bridge that has any."""
+        cuts: dict[int, tuple[Cable, ...]] = {}
+        for cable in sorted(self.fabric.cut_by(faults)):
+            for node in cable:
+                cuts[node] = (*cuts.get(node, ()), cable)
+        return cuts
 
     def _bridge(self, node: int) -> BridgeModel:
         fabric, listing = self.fabric, self._listing_of(node)

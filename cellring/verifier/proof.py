@@ -203,7 +203,9 @@ class Proof:
         # A packet with no way left is followed to its end, as no landing would deliver it. The
         # search for those is slow and only saves work, so it is made where a split is likely.
         may_split = len(faults) == 1 or len(faults) >= self._model.fabric.connectivity
-        if may_split and (cut_off := [s for s in self._cut_off(arrival, faults) if s not in faults]):
+        if may_split and (
+            cut_off := [s for s in self._cut_off(arrival, faults) if s not in faults]
+        ):
             return Stops(self._reaching, self._space.everything ^ self._space.to_any(cut_off))
         return Stops(self._reaching, self._space.everything)
 
@@ -233,7 +235,7 @@ class Proof:
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
         server = arrival.node
-        if not self._model.fabric.is_server(server):
+        if not self._model.fabric.is_server(server):  # a switch has no host, so no departures
             server = self._model.bridge(server).peers[arrival.port].node
         parts = self._model.parts_with(faults)
         return [other for part in parts if server not in part for other in part]

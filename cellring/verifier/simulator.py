@@ -74,7 +74,18 @@ class Simulation:
     """The packets that were followed no further, because they reached one of the `Stops`."""
     drops: list[Visit] = field(default_factory=list)
     loops: list[Visit] = field(default_factory=list)
-    dependencies: Dependencies = field(default_factory=dict)
+    steps: list[tuple[PacketSet, "Outcome"]] = field(default_factory=list)
+    """The packets at each bridge on the way, and what it did."""
+
+    def stop(self, arrival: Arrival, packets: PacketSet, stopping: PacketSet) -> PacketSet:
+        """Stop those of the packets that are among `stopping`, and return the rest."""
+        stopped = packets if packets is stopping else packets & stopping
+        if stopped == packets:
+            self.stops.append((arrival, packets))
+            return 0
+        if stopped:
+            self.stops.append((arrival, stopped))
+        return packets ^ stopped
 
 
 class Stops(NamedTuple):
@@ -113,6 +124,7 @@ class Simulator:
         self, model: Model, space: PacketSpace, *, logged: bool = False, departures: bool = False
     ) -> None:
         self._departures = departures
+        self._most_visits = MAX_VISITS_PER_BRIDGE * len(model.fabric.nodes)
         self.model, self.space, self._logged = model, space, logged
         self._lookups = LookupCache(space)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
@@ -128,21 +140,26 @@ class Simulator:
 
         With `choices` None, a hash gives all its results at once.
         """
-        # Only this bridge's own cuts and choices matter, so many conditions share one result.
-        node = arrival.node
-        cut_by = self.model.bridge(node).cable_cut_by
-        own_cuts = [cut_by[fault] for fault in faults if fault in cut_by]
-        own_choices = [each for each in choices if each.node == node] if choices else ()
-        key = arrival, choices is None, *own_cuts, *own_choices
-        outcome = self._outcomes.get(key)
+        return self._outcome(
+            arrival, self.model.cuts_by_node(faults).get(arrival.node, ()), choices
+        )
+
+    def _outcome(
+        self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
+    ) -> Outcome:
+        """Only this bridge's own cuts and choices matter, so many conditions share one result."""
+        if choices:
+            choices = frozenset(each for each in choices if each.node == arrival.node)
+        outcome = self._outcomes.get((arrival, cuts, choices))
         if outcome is None:
-            outcome = self._outcomes[key] = self._pass_through(arrival, own_cuts, choices)
+            outcome = self._pass_through(arrival, cuts, choices)
+            self._outcomes[arrival, cuts, choices] = outcome
             if choices is None and not outcome.has_hashed:  # then it is also right for no choices
-                self._outcomes[(arrival, False, *own_cuts)] = outcome
+                self._outcomes[arrival, cuts, frozenset()] = outcome
         return outcome
 
     def _pass_through(
-        self, arrival: Arrival, cuts: list[Cable], choices: frozenset[HashChoice] | None
+        self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
     ) -> Outcome:
         bridge, space = self.model.bridge(arrival.node), self.space
         if arrival.call or arrival.port in bridge.peers:
@@ -174,33 +191,31 @@ class Simulator:
     ) -> Simulation:
         """Follow every copy until it is delivered, is dropped, loops or comes to a stop."""
         simulation, both = Simulation(), self.space.both
+        cuts_at, choices = self.model.cuts_by_node(conditions.faults), conditions.choices
         seen: set[Arrival] = set()
         looping = 0
-        visits_left = MAX_VISITS_PER_BRIDGE * len(self.model.fabric.nodes)
+        visits_left = self._most_visits
         pending = [Visit(start, packets, None)]
         while pending:
             visit = pending.pop()
+            here = visit.arrival
             if looping and not visit.packets & ~looping:
                 continue
             visits_left -= 1
-            if visits_left < 0 or (visit.arrival in seen and visit.is_repeat()):
+            if visits_left < 0 or (here in seen and visit.is_repeat()):
                 simulation.loops.append(visit)
                 looping |= visit.packets
                 continue
-            seen.add(visit.arrival)
-            outcome = self.outcome(visit.arrival, *conditions)
+            seen.add(here)
+            outcome = self._outcome(here, cuts_at.get(here.node, ()), choices)
             if outcome.is_checkpoint and visit.previous:
-                if stopping := both(visit.packets, stops.at_checkpoints):
-                    simulation.stops.append((visit.arrival, stopping))
-                if stopping == visit.packets:
+                visit.packets = simulation.stop(here, visit.packets, stops.at_checkpoints)
+                if not visit.packets:
                     continue
-                visit.packets ^= stopping
             visit.log, visit.drop_reason = outcome.log, outcome.drop_reason
             if outcome.drop_reason:
                 simulation.drops.append(visit)
-            for condition, dependent in outcome.dependencies.items():
-                if affected := both(dependent, visit.packets):
-                    add(simulation.dependencies, condition, affected)
+            simulation.steps.append((visit.packets, outcome))
             for sent, arrival in outcome.sent:
                 going = both(sent.packets, visit.packets)
                 if not going:
@@ -208,9 +223,8 @@ class Simulator:
                 if arrival is None:
                     simulation.deliveries.append((visit, Sent(sent.port, going, sent.header)))
                     continue
-                if stopping := going & stops.known.get(arrival, 0):
-                    simulation.stops.append((arrival, stopping))
-                    going = 0 if stopping == going else going ^ stopping
+                if stopping := stops.known.get(arrival):
+                    going = simulation.stop(arrival, going, stopping)
                 if going:
                     pending.append(Visit(arrival, going, visit))
         return simulation
@@ -240,30 +254,37 @@ class Simulator:
             packets = affected.pop(conditions)
             simulation = self.simulate(start, packets, conditions, stops_under(conditions.faults))
             yield conditions, packets, simulation
-            for dependency, dependent in simulation.dependencies.items():
-                for further in self._upsetting(dependency, conditions, budget, known_to_work):
+            may_fail = len(conditions.faults) < budget.most
+            for dependency, dependent in self._dependencies(simulation, may_fail).items():
+                for further in self._upsetting(dependency, conditions, budget):
+                    if not further.faults.isdisjoint(known_to_work):
+                        continue
                     if further not in affected:
                         size = len(further.faults), len(further.choices)
                         heapq.heappush(queue, (*size, next(tie_breaker), further))
                     add(affected, further, dependent)
 
+    def _dependencies(self, simulation: Simulation, on_cables: bool) -> Dependencies:
+        """The choices that the packets depended on, and if asked the cables too."""
+        dependencies: Dependencies = {}
+        for packets, outcome in simulation.steps:
+            if not (on_cables or outcome.has_hashed):
+                continue
+            for dependency, dependent in outcome.dependencies.items():
+                is_wanted = on_cables or isinstance(dependency, HashChoice)
+                if is_wanted and (affected := self.space.both(dependent, packets)):
+                    add(dependencies, dependency, affected)
+        return dependencies
+
     def _upsetting(
-        self,
-        dependency: Cable | HashChoice,
-        conditions: Conditions,
-        budget: FaultBudget,
-        known_to_work: set[Fault],
+        self, dependency: Cable | HashChoice, conditions: Conditions, budget: FaultBudget
     ) -> list[Conditions]:
         """The conditions with one more choice or fault, under which the dependency is not met."""
         faults, choices = conditions
         if isinstance(dependency, HashChoice):
             return [Conditions(faults, choices | {dependency})]
-        if len(faults) >= budget.most:
-            return []
         causes = budget.causes(self.model.fabric, dependency)
-        return [
-            Conditions(faults | {each}, choices) for each in causes if each not in known_to_work
-        ]
+        return [Conditions(faults | {cause}, choices) for cause in causes]
 
 
 def _next_arrival(bridge: BridgeModel, sent: Sent) -> Arrival | None:
