@@ -5,6 +5,7 @@ from cellring.errors import CellringError, InputError, LabError
 from cellring.lab.api import Lab
 from cellring.lab.options import LabOptions
 from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
+from cellring.reports.folder import NotSavedError
 from cellring.topologies import Fabric
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Lab",
     "LabError",
     "LabOptions",
+    "NotSavedError",
     "disjoint_routes",
     "drill",
     "fabric",

@@ -38,7 +38,7 @@ def cellring(*arguments, status=0, **options):
         done = subprocess.run(command, capture_output=True, text=True, **options)
     else:
         done = run_in_this_process(command)
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status in (None, done.returncode), done.stdout + done.stderr
     return done
 
 

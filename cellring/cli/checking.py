@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -27,6 +27,7 @@ from cellring.lab.api import Lab
 from cellring.options import declared
 
 if TYPE_CHECKING:
+    from cellring.traffic.checks import CheckResult
     from cellring.verifier.results import Step, Verdict, Violation
 
 commands = Typer()
@@ -187,11 +188,8 @@ def check(
     raise Exit(0 if result["ok"] else 1)
 
 
-def _findings(checks: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+def _findings(checks: "list[CheckResult]") -> Iterator[tuple[str, str]]:
     for each in checks:
-        wrong = [
-            f"{source} to {target}: {kind}"
-            for kind in ("missing", "repeated")
-            for source, target in each[kind]
-        ]
+        wrong = [f"{source} to {target}: missing" for source, target in each["missing"]]
+        wrong += [f"{source} to {target}: repeated" for source, target in each["repeated"]]
         yield each["name"], "\n".join([each["summary"], *wrong])

@@ -53,9 +53,16 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
 
 
 def _stored(options: LabOptions) -> dict[str, object]:
-    """As they will be when read back from JSON."""
-    values = asdict(options)
-    return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
+    """As they would be given: an option that may repeat is a list only if it does."""
+    stored: dict[str, object] = {}
+    for name, value in asdict(options).items():
+        if not isinstance(value, tuple):
+            stored[name] = value
+        elif len(value) > 1:
+            stored[name] = list(value)
+        else:
+            stored[name] = value[0] if value else None
+    return stored
 
 
 def _warm_up_seconds(record: Record) -> float | None:

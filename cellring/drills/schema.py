@@ -178,9 +178,9 @@ class Drill(_WithLabKeys):
     seed: int = 0
     repeats: int = Field(1, ge=1, le=1_000)
     sweep: bool = False
-    capture: Names = []
-    traffic: Annotated[list[TrafficEntry], BeforeValidator(_listed)] = []
-    events: Annotated[list[EventEntry], BeforeValidator(_listed)] = []
+    capture: Names = Field([])
+    traffic: Annotated[list[TrafficEntry], BeforeValidator(_listed)] = Field([])
+    events: Annotated[list[EventEntry], BeforeValidator(_listed)] = Field([])
     expect: Expect = Expect()
 
 

@@ -23,7 +23,7 @@ class Setting(NamedTuple):
         if spec is None:
             if self.running is None:
                 raise InputError(
-                    "`topology` is missing: a drill needs a SPEC, a drill file that has one, or --lab"
+                    "`topology` is missing: give a SPEC, a drill file that has one, or --lab"
                 )
             return self.running.fabric
         fabric = as_fabric(spec)

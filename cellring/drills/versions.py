@@ -12,8 +12,8 @@ UNKNOWN = "unknown"  # never a reason to lose a drill's result
 
 def software_versions(options: LabOptions) -> dict[str, str]:
     packages = ["cellring", "mininet"]
-    if options.framework and (options.is_ours or options.app):
-        packages.append(options.framework)
+    if options.is_ours or options.app:
+        packages.append(options.framework or "os-ken")
     return {
         **{package: _package_version(package) for package in packages},
         "openvswitch": _open_vswitch_version(),

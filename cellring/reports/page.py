@@ -64,7 +64,7 @@ def _shown_options(result: DrillResult) -> dict[str, str]:
     return {
         name: ", ".join(value) if isinstance(value, list) else str(value)
         for name, value in result["options"].items()
-        if value not in (None, []) and name not in unused
+        if value is not None and name not in unused
     }
 
 

@@ -1,6 +1,7 @@
 """Measurements of a running network. Each is a list of samples."""
 
 import json
+import math
 import os
 import random
 import re
@@ -135,7 +136,7 @@ def default_drill(spec: str, routing: str) -> dict[str, float]:
     return {
         "up, s": steps["checking delivery before the faults"],
         "the default drill, s": time.monotonic() - began,
-        "repair under its traffic, s": result["events"][0]["repair_ms"] / 1000,
+        "repair under its traffic, s": (result["events"][0]["repair_ms"] or math.nan) / 1000,
         "memory, MB": free[0] - min(free),
     }
 

@@ -75,6 +75,12 @@ def test_info_says_when_it_samples():
     assert (beyond_search["mean_distance"], round(beyond_search["mean_route"])) == (None, 26)
 
 
+def test_info_gives_what_a_rule_writer_needs():
+    server = cellring_json("info", "dcell,4,1", "--server", "0.3")["server"]
+    assert (server["bridge"], server["dpid"], server["mac"]) == ("s3", 4, "02:00:00:00:00:03")
+    assert server["ports"] == {"1": "h3", "2": "w0", "3": "s16"}
+
+
 def test_export(tmp_path):
     cellring("export", "dcell,4,1", "-o", tmp_path / "f.graphml")
     graph = nx.read_graphml(tmp_path / "f.graphml")

@@ -5,6 +5,7 @@ import pytest
 
 from cellring.drills.planning import plan
 from cellring.drills.scenario import UsedBy
+from cellring.drills.setting import Setting
 from cellring.errors import InputError
 
 GOOD = """\
@@ -22,7 +23,7 @@ expect: {outage: 50ms, loss: 0.5%}
 def read(tmp_path):
     def scenario(text, **options):
         (tmp_path / "drill.yaml").write_bytes(text.encode())
-        return plan(str(tmp_path / "drill.yaml"), False, options)
+        return plan(str(tmp_path / "drill.yaml"), False, Setting(None, options))
 
     return scenario
 
@@ -130,7 +131,7 @@ def test_streams_never_share_a_name(read):
 
 
 def test_a_sweep_of_a_users_rules_tries_each_cable_both_ways(tmp_path):
-    (only_round,) = plan("hypercube,1", True, {"rules": tmp_path}).rounds
+    (only_round,) = plan("hypercube,1", True, Setting(None, {"rules": tmp_path})).rounds
     assert [stream.name for stream in only_round.streams] == ["udp h0 to h1", "udp h1 to h0"]
 
 

@@ -11,10 +11,12 @@ from xml.etree import ElementTree
 import pytest
 from typer.testing import CliRunner
 
+from cellring import LabOptions
 from cellring.cli import app
 from cellring.drills.planning import plan
 from cellring.drills.record import AppliedEvent, Record, RoundRecord
 from cellring.drills.results import result_of
+from cellring.drills.setting import Setting
 from cellring.errors import InputError
 from cellring.reports import folder
 from cellring.reports.page import page
@@ -34,8 +36,8 @@ def measured(tmp_path):
             f"topology: hypercube,1\nduration: 1s\nrepeats: {repeats}\nexpect: {expect}\n"
             "traffic: {kind: udp, from: h0, to: h1, rate: 100}"
         )
-        scenario = plan(str(tmp_path / "drill.yaml"), False, {})
-        fabric, record = scenario.fabric, Record()
+        scenario = plan(str(tmp_path / "drill.yaml"), False, Setting(None, {}))
+        fabric, record = scenario.fabric, Record(scenario.lab)
         servers = frozenset(each for each in fabric.components(fail) if isinstance(each, int))
         for each in scenario.rounds:
             recording = Recording(
@@ -44,7 +46,11 @@ def measured(tmp_path):
             recording.sequences.extend(arriving)
             recording.receivers.extend(1 for _ in arriving)
             event = AppliedEvent(f"fail {fail}", 0.5, Network.without(fabric, fail), servers)
-            record.rounds.append(RoundRecord(each, 0.0, recordings=[recording], events=[event]))
+            record.rounds.append(
+                RoundRecord(
+                    each, Network(fabric), started_at=0.0, recordings=[recording], events=[event]
+                )
+            )
         return result_of(scenario, record)
 
     return result
@@ -110,13 +116,15 @@ def test_a_result_and_a_drill_file_of_format_1_open_whole(tmp_path):
     assert summary_table(stored).rows[-2][:3] == ["whole drill", "video", "301"]
 
     (tmp_path / "drill.yaml").write_text(stored["file"])
-    scenario = plan(str(tmp_path / "drill.yaml"), False, {})
+    scenario = plan(str(tmp_path / "drill.yaml"), False, Setting(None, {}))
     assert [stream.name for stream in scenario.rounds[0].streams] == ["video", "tcp h1 to h2"]
     assert (len(scenario.rounds[0].events), scenario.expect.lost_percent) == (2, 5)
 
 
 def test_old_new_and_empty_results_can_be_compared(measured):
-    empty = result_of(plan("hypercube,1", True, {}), Record(interrupted=True))
+    empty = result_of(
+        plan("hypercube,1", True, Setting(None, {})), Record(LabOptions(), interrupted=True)
+    )
     assert empty["failures"] == ["the drill was interrupted"]
     old = {**folder.load(STORED), "rounds": [], "load": {}}
     assert "2 of 3 runs passed" in page({"a": old, "b": measured("h1", range(50)), "c": empty})

@@ -77,3 +77,8 @@ def signal_program(lab, bridge, program, signal_name):
 
 def signal_controller(lab, signal_name):
     lab.run("s0", "sh", "-c", f"kill -{signal_name} {lab.status()['controller_pid']}")
+
+
+def network_failures(result):
+    """A machine too busy to keep a rate or a schedule is no fault of the network's."""
+    return [each for each in result["failures"] if "could not keep its" not in each]

@@ -16,6 +16,7 @@ from cellring.lab import needs
 from cellring.traffic.checks import check_pairs
 from tests.helpers import CELLRING, ROOT, cellring, wait_until
 from tests.lab.browser import browse
+from tests.lab.support import network_failures
 
 EXAMPLES = ROOT / "examples"
 
@@ -63,11 +64,6 @@ def labs(monkeypatch):
     return started
 
 
-def network_failures(result):
-    """A machine too busy to keep a rate or a schedule is no fault of the network's."""
-    return [each for each in result["failures"] if "could not keep its" not in each]
-
-
 def descendants(process):
     found = []
     for listing in Path(f"/proc/{process}/task").glob("*/children"):
@@ -97,7 +93,11 @@ def test_the_default_drill(spec, routing, broadcast, framework, brisk):
     assert framework in result["versions"]
 
 
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
+# The grading example needs an app, and its page of the manual runs it with one.
+OUR_EXAMPLES = sorted(set(EXAMPLES.glob("*.yaml")) - {EXAMPLES / "grading.yaml"})
+
+
+@pytest.mark.parametrize("example", OUR_EXAMPLES, ids=lambda path: path.stem)
 def test_the_examples(example, drill_file, labs):
     """Made short and small, and without their limits on time, which belong to benchmarks."""
 
@@ -342,7 +342,7 @@ def test_ctrl_c_while_a_path_is_traced_keeps_the_results(drill_file, monkeypatch
     monkeypatch.setattr(Lab, "trace", interrupted_trace)
     events = "[{at: 0.2s, fail: h0-h1}, {at: 0.3s, fail: {used_by: 1}}]"
     result = drill(drill_file(LONG.replace("{at: 0.3s, fail: h0-h1}", events)))
-    assert traced_to_the_end, "a request that is cut short leaves its reply for the next"
+    assert traced_to_the_end
     assert network_failures(result)[0] == "the drill was interrupted"
     assert result["load"]["h0-h2"]["frames"] > 0
 

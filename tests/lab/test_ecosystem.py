@@ -14,7 +14,6 @@ EXERCISE = [
     "await faults: none",
     "pingall",
     "py net.iperf([h0, h1], seconds=1)",
-    "py [h.cmd('sysctl net.ipv4.icmp_echo_ignore_broadcasts=0') for h in net.hosts] and None",
     "py h0.cmd('ping -b -c2 10.255.255.255')",
     "py net.configLinkStatus('s0', s0.intfs[max(s0.intfs)].link.intf2.node.name, 'down')",
     "await faults: h0-",

@@ -150,6 +150,14 @@ def test_the_mininet_prompt(name, tmp_path):
         assert "cabling is fixed" in typed("py net.addLink(s0, s3)")
         assert "--bandwidth" in typed("py s0.intfs[2].config(bw=1)")
 
+        assert "goto_table" in typed("sh ovs-ofctl -O OpenFlow13 dump-flows s3")
+        assert typed("sh ovs-vsctl show").count("Bridge s") == 4
+        assert "s3-eth2" in typed("sh ovs-vsctl list-ports s3")
+        assert "h0-h1" in typed("sh cellring status")
+        typed("link h0 s0 down")
+        typed("link h0 s0 up")
+        assert "default dev h0-eth0" in typed("h0 ip route")
+
         typed("switch s3 stop")
         wait_until(lambda: "h3" not in status()["ring"]["order"])
         assert "s3: the bridge has been stopped or removed" in status()["problems"]
