@@ -14,6 +14,7 @@ from cellring.topologies.buscube import BusCube
 from cellring.topologies.custom import CustomFabric
 from cellring.topologies.dcell import DCell, dcell
 from cellring.topologies.ficonn import FiConn
+from cellring.topologies.formats.file_spec import FileSpec, split_options
 from cellring.topologies.hypercube import Hypercube
 from cellring.topologies.model.fabric import Fabric
 from cellring.topologies.octagon import Octagon
@@ -68,14 +69,15 @@ def names_a_file(spec: str) -> bool:
     if name in FAMILIES:
         return False
     # Path.is_file would raise on a name that is too long.
-    return "." in name or "/" in name or os.path.isfile(spec)  # noqa: PTH113
+    return "." in name or "/" in name or os.path.isfile(split_options(spec)[0])  # noqa: PTH113
 
 
 def parse_spec(spec: str) -> Fabric:
     """Build the fabric that a spec describes, or that a graph file holds.
 
     Args:
-        spec: A family and its sizes, by position or by name, or the path of a graph file.
+        spec: A family and its sizes, by position or by name, or the path of a graph file, with
+            any options after it, as in `ring.txt,format=matrix`.
 
     Raises:
         InputError: The family or its sizes are unknown, or the file holds no usable graph.
@@ -84,22 +86,30 @@ def parse_spec(spec: str) -> Fabric:
     20
     """
     if names_a_file(spec):
-        return _read_fabric(Path(spec))
+        return _read_fabric(FileSpec.parse(spec))
     return parse_family(spec)
 
 
-def _read_fabric(path: Path) -> Fabric:
-    """A file from `cellring export` is its family again, unless the cabling was edited."""
+def _read_fabric(file: FileSpec) -> Fabric:
+    """A file from `cellring export` is its family again, unless it was edited."""
     # These load NetworkX, which is slow.
+    from cellring.topologies.custom.tidying import DisconnectedError
     from cellring.topologies.formats.export import is_export_of
     from cellring.topologies.formats.graph_files import read_graph
 
-    graph = read_graph(path)
+    reading = read_graph(file)
+    try:
+        fabric = CustomFabric(reading.graph, str(file), largest_part="part" in file.options)
+    except DisconnectedError as error:
+        advice = [f"{error}, or say {file.adding('part=largest')}", reading.if_disconnected]
+        raise InputError("; ".join(filter(None, advice))) from None
+    fabric.notes = [*reading.notes, *fabric.notes]
     with suppress(InputError):
-        family = parse_family(str(graph.graph.get("name", "")))
-        if is_export_of(graph, family):
+        family = parse_family(str(reading.graph.graph.get("name", "")))
+        if is_export_of(reading.graph, family):
+            family.notes = fabric.notes
             return family
-    return CustomFabric(graph, str(path.absolute()))
+    return fabric
 
 
 def parse_family(spec: str) -> Fabric:

@@ -19,7 +19,7 @@ class WiringTopo(Topo):
             bridge = self.addSwitch(fabric.bridge(node), dpid=f"{fabric.dpid(node):016x}")
             if fabric.is_server(node):
                 address = f"{fabric.ip(node)}/8"
-                host = self.addHost(fabric.name(node), ip=address, mac=fabric.mac(node))
+                host = self.addHost(fabric.host(node), ip=address, mac=fabric.mac(node))
                 self.addLink(host, bridge, port1=0, port2=HOST_PORT)
         for a, b in fabric.cables:
             ports = {"port1": fabric.port(a, b), "port2": fabric.port(b, a)}

@@ -11,6 +11,7 @@ from cellring.cli.arguments import Failed, Json, Options, Source, Spec, Target, 
 from cellring.cli.output import note, print_facts, print_json
 from cellring.errors import InputError, escape_controls
 from cellring.topologies import Fabric, Network
+from cellring.topologies.formats.file_spec import FileSpec
 from cellring.topologies.spec import names_a_file
 
 commands = Typer()
@@ -82,23 +83,23 @@ def _fact_text(value: object) -> str:
 @commands.command()
 def export(
     spec: Spec,
-    output: Annotated[Path, Option("-o", "--output", metavar="F.graphml", help="Where to write.")],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="F.graphml", help="A .graphml, .dot or .json.")
+    ],
 ) -> None:
-    """Write the cabling as GraphML.
+    """Write the cabling as GraphML, DOT or node-link JSON.
 
     \b
     Example:
       cellring export dcell,4,1 -o dcell.graphml
     """
     fabric = load(spec)
-    if output.suffix.lower() != ".graphml":
-        raise InputError(f"export writes GraphML: name the file {output.stem}.graphml")
-    if str(output.absolute()) == fabric.spec:
+    if names_a_file(spec) and output.resolve() == FileSpec.parse(spec).path.resolve():
         raise InputError(f"{output} is the file being read: write to another")
 
-    import networkx as nx
+    from cellring.topologies.formats.export import write_graph
 
-    nx.write_graphml(queries.graph(fabric), output, named_key_ids=True)
+    write_graph(fabric, output)
     note(escape_controls(f"wrote {output}"))
 
 

@@ -5,17 +5,21 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cellring.errors import require_name
+from cellring.topologies.custom.names import NodeNames
 from cellring.topologies.model.fabric import MAX_WIRED, Fabric, Point
-from cellring.topologies.model.plain_text import plain_text
 
 if TYPE_CHECKING:
     import networkx as nx
+
+MAX_LABELS_SUGGESTED = 8
 
 
 class CustomFabric(Fabric):
     """Nodes whose `kind` or `type` is `switch` are switches, and the rest are servers.
 
-    Servers are numbered in the graph's order and keep their `label`, or else their id.
+    Servers are numbered in the graph's order and keep their `label`, `name` or id. A node that
+    the graph calls `h1`, `s1` or `w1` has that as its name, whatever its number.
     `notes` says what had to be changed on the way.
 
     It keeps only lists, strings and numbers, so another process can unpickle and use it without
@@ -24,6 +28,7 @@ class CustomFabric(Fabric):
     Args:
         given: Any NetworkX graph.
         spec: What to call the fabric in messages.
+        largest_part: Whether to keep the largest part of a disconnected graph.
 
     Raises:
         InputError: The graph is disconnected, or has fewer than 2 or more than 250,000 servers.
@@ -33,27 +38,38 @@ class CustomFabric(Fabric):
     1
     """
 
-    def __init__(self, given: "nx.Graph", spec: str = "graph") -> None:
+    def __init__(self, given: "nx.Graph", spec: str = "graph", largest_part: bool = False) -> None:
         from cellring.topologies.custom.tidying import TidyGraph  # it loads NetworkX
 
-        graph = TidyGraph(given, spec)
+        graph = TidyGraph(given, spec, largest_part)
         self.spec = spec
         self.servers, self.switches = len(graph.servers), len(graph.switches)
         self.require_at_most(MAX_WIRED, "a graph file")
-        self.notes = graph.notes
         self._far_ends = graph.cabling()
         self._places = graph.places()
-        self._labels = graph.labels
-        self._by_label = {label: server for server, label in enumerate(self._labels)}
+        self._names = NodeNames(graph.given_names(), self.servers)
+        self.notes = [*graph.notes, *self._names.notes]
 
     def attached(self, node: int) -> list[int]:
         return list(self._far_ends[node])
 
+    def name(self, node: int) -> str:
+        return self._names.names[node]
+
+    def bridge(self, node: int) -> str:
+        return self._names.bridges[node]
+
+    def host(self, server: int) -> str:
+        return self._names.hosts[server]
+
     def label(self, server: int) -> str:
-        return self._labels[server]
+        return self._names.labels[server]
+
+    def node_label(self, node: int) -> str:
+        return self._names.labels[node]
 
     def labelled(self, label: str) -> int | None:
-        return self._by_label.get(plain_text(label))
+        return self._names.labelled(label)
 
     def position(self, node: int) -> Point:
         return self._positions[node]
@@ -74,10 +90,16 @@ class CustomFabric(Fabric):
 
         return place_nodes(self.cabling)
 
+    def _find_node(self, name: str) -> int | None:
+        require_name(name)
+        return self._names.find(name)
+
     def _suggestion(self, unknown_name: str) -> str:
-        repeated = [label for label in self._labels if label.startswith(f"{unknown_name} (h")]
-        near = repeated or get_close_matches(unknown_name, self._labels, n=1, cutoff=0.7)
+        labels = self._names.labels
+        repeated = [label for label in labels if label.startswith(f"{unknown_name} (")]
+        near = repeated or get_close_matches(unknown_name, labels, n=1, cutoff=0.7)
         is_numbered = re.fullmatch(r"(?i)[hsw]?[0-9]+", unknown_name)
-        if near and not is_numbered:
+        if repeated or (near and not is_numbered):
             return f"did you mean {' or '.join(map(repr, near[:4]))}?"
-        return super()._suggestion(unknown_name)
+        more = "..." if len(labels) > MAX_LABELS_SUGGESTED else ""
+        return f"its nodes are {', '.join(labels[:MAX_LABELS_SUGGESTED])}{more}"

@@ -1,45 +1,56 @@
 """Tidies a NetworkX graph into numbered servers and switches, and notes what that changed."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Hashable, Mapping
 
 import networkx as nx
 
 from cellring.errors import InputError
+from cellring.topologies.custom.names import Given, tidy_name
 from cellring.topologies.model.fabric import Point
-from cellring.topologies.model.plain_text import plain_text
+
+MAX_NODES_NAMED = 5
+
+
+class DisconnectedError(InputError):
+    """The graph is in several parts."""
 
 
 class TidyGraph:
     """A simple, connected graph in which no two switches are cabled together."""
 
-    def __init__(self, given: nx.Graph, spec: str) -> None:
+    def __init__(self, given: nx.Graph, spec: str, largest_part: bool) -> None:
         if not isinstance(given, nx.Graph):
             raise InputError(f'{given!r:.60} is not a fabric: give a spec, like "dcell,4,1"')
         self.notes: list[str] = []
         self._graph = self._simplified(given)
+        if largest_part:
+            self._drop_smaller_parts()
         switches = self._find_switches()
         self.servers = _in_order([node for node in self._graph if node not in switches], "h")
         self.switches = _in_order([node for node in self._graph if node in switches], "w")
         if len(self.servers) < 2:
-            raise InputError(f"{spec} has fewer than two servers: list a cable on each line")
+            raise InputError(f"{spec} has fewer than two servers: it needs two, and a cable")
         self._require_connected(spec)
-        self._numbers = {node: number for number, node in enumerate(self.servers + self.switches)}
-        self.labels = self._unique_labels()
+        self.numbers = {node: number for number, node in enumerate(self.servers + self.switches)}
 
     def cabling(self) -> list[list[int]]:
         """For each node by number, the numbers of the nodes that it is cabled to."""
-        return [sorted(self._numbers[far] for far in self._graph[node]) for node in self._numbers]
+        return [sorted(self.numbers[far] for far in self._graph[node]) for node in self.numbers]
 
     def places(self) -> list[Point | None]:
         """For each node by number, its longitude and latitude if it has both."""
-        return [_place(self._graph.nodes[node]) for node in self._numbers]
+        return [_place(self._graph.nodes[node]) for node in self.numbers]
+
+    def given_names(self) -> list[Given]:
+        """For each node by number, what the graph calls it."""
+        return [Given(tidy_name(str(node)), self._label(node)) for node in self.numbers]
 
     def _simplified(self, given: nx.Graph) -> nx.Graph:
         graph = nx.Graph()
-        graph.add_nodes_from(given.nodes.items())
+        for node, data in given.nodes.items():
+            graph.add_node(node)
+            graph.nodes[node].update({str(key).lower(): value for key, value in data.items()})
         graph.add_edges_from((a, b) for a, b in given.edges() if a != b)
         loops = nx.number_of_selfloops(given)
         merged = given.number_of_edges() - loops - graph.number_of_edges()
@@ -50,6 +61,17 @@ class TidyGraph:
         if merged:
             self.notes.append(f"merged {merged} repeated edge(s) into single cables")
         return graph
+
+    def _drop_smaller_parts(self) -> None:
+        largest = max(nx.connected_components(self._graph), key=len, default=set())
+        strays = [node for node in self._graph if node not in largest]
+        if strays:
+            named = ", ".join(repr(self._label(node)) for node in strays[:MAX_NODES_NAMED])
+            more = "..." if len(strays) > MAX_NODES_NAMED else ""
+            self.notes.append(
+                f"left out {len(strays)} node(s) that are not in the largest part: {named}{more}"
+            )
+            self._graph.remove_nodes_from(strays)
 
     def _find_switches(self) -> set[Hashable]:
         marked = {node for node, data in self._graph.nodes.items() if _is_marked_switch(data)}
@@ -66,37 +88,17 @@ class TidyGraph:
         if len(parts) > 1:
             stray = next(node for node in self._graph if node in parts[0])
             main = next(node for node in self._graph if node in parts[-1])
-            raise InputError(
+            raise DisconnectedError(
                 f"{spec} is disconnected, in {len(parts)} parts: nothing joins "
                 f"{self._label(stray)!r} to {self._label(main)!r}; add a cable or remove a part"
             )
 
     def _label(self, node: Hashable) -> str:
-        given = self._graph.nodes[node].get("label", node)
-        return plain_text(str(given)) or plain_text(str(node))
-
-    def _unique_labels(self) -> list[str]:
-        given = [self._label(node) or f"h{server}" for server, node in enumerate(self.servers)]
-        uses = Counter(given)
-        labels, changed = [], []
-        for server, label in enumerate(given):
-            if uses[label] > 1 or _names_another_node(label, server):
-                label = f"{label} (h{server})"
-                changed.append(label)
-            labels.append(label)
-        if changed:
-            self.notes.append(
-                f"added names to {len(changed)} ambiguous labels, as in {changed[:1]}"
-            )
-        return labels
-
-
-def _names_another_node(label: str, server: int) -> bool:
-    """Whether the label reads as `h7`, or ends as in `Springfield (h7)`, on another server."""
-    if re.fullmatch(r"(?i)[hsw][0-9]+", label):
-        return label != f"h{server}"
-    added_name = re.search(r" \((h[0-9]+)\)$", label)
-    return added_name is not None and added_name[1] != f"h{server}"
+        data = self._graph.nodes[node]
+        for given in (data.get("label"), data.get("name"), node):
+            if given is not None and (label := tidy_name(str(given))):
+                return label
+        return ""
 
 
 def _is_marked_switch(data: Mapping[str, object]) -> bool:
@@ -105,13 +107,13 @@ def _is_marked_switch(data: Mapping[str, object]) -> bool:
 
 def _place(data: Mapping[str, object]) -> Point | None:
     try:
-        place = float(str(data["Longitude"])), float(str(data["Latitude"]))
+        place = float(str(data["longitude"])), float(str(data["latitude"]))
     except (KeyError, ValueError):
         return None
     return place if all(map(math.isfinite, place)) else None
 
 
 def _in_order(nodes: list[Hashable], letter: str) -> list[Hashable]:
-    """The graph's own order, unless the nodes already have our names, which they then keep."""
+    """The graph's own order, unless the nodes are numbered from 0 as a family's are."""
     ours: list[Hashable] = [f"{letter}{number}" for number in range(len(nodes))]
     return ours if set(ours) == set(nodes) else nodes

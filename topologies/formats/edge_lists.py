@@ -1,79 +1,135 @@
 """Edge lists as people and spreadsheets write them: one cable on each line."""
 
-import csv
-import re
-from pathlib import Path
+import ast
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import networkx as nx
 
-from cellring.errors import InputError
+from cellring.topologies.formats.file_spec import FileSpec, formats_read
+from cellring.topologies.formats.headers import Header, find_header
+from cellring.topologies.formats.other_readings import refuse_counts, refuse_other_formats
+from cellring.topologies.formats.reading import Reading, mark_switches
+from cellring.topologies.formats.rows import Line, Row, Sheet, is_quantity
 
-_NUMBER = re.compile(r"[-+.\deE]+")
-_SOURCE_HEADING = re.compile(r"source|src|from|node ?_?[1a]", re.IGNORECASE)
-_TARGET_HEADING = re.compile(r"target|dst|dest|destination|to|node ?_?[2b]", re.IGNORECASE)
+_ARROWS = {"-", "--", "->", "-->", "<->", "<-->", "\N{EN DASH}", "→", "↔"}
 
 
-def parse_edge_list(text: str, path: Path) -> nx.Graph:
-    """Further columns are ignored, and names like `w0` are switches. Errors name `path`."""
-    lines = _lines_with_content(text)
-    separator = _separator(list(lines.values()))
-    rows = {number: _cells(line, separator) for number, line in lines.items()}
-    columns = (0, 1)
-    if rows:
-        first = min(rows)
-        named = _named_columns(rows[first])
-        if named:
-            columns = named
-            del rows[first]
-
-    graph = nx.MultiGraph()
-    for number, cells in rows.items():
-        ends = [cells[column] for column in columns if column < len(cells) and cells[column]]
-        others = [cell for column, cell in enumerate(cells) if column not in columns]
-        # Between spaces, a further word is more likely half of a name than a column.
-        has_split_name = separator == " " and not all(map(_NUMBER.fullmatch, others))
-        if len(ends) < 2 or has_split_name:
-            raise InputError(
-                f"{path}:{number}: expected the two ends of a cable; separate them the same way on "
-                "every line, and quote names that have spaces"
+def parse_edge_list(text: str, file: FileSpec) -> Reading:
+    """The graph. Further columns become attributes, under their headings or as `column 3`."""
+    sheet = Sheet(text, file)
+    reading = Reading(nx.MultiGraph())
+    header = find_header(sheet, file)
+    if header:
+        body = sheet.lines[header.place + 1 :]
+        separator = sheet.separator_of(body) if header.separator == " " else header.separator
+        rows = _rows(sheet, body, separator)
+        rows = [row for row in rows if row.cells != header.row.cells]  # as where files were joined
+        if _heads_the_rows(header, sheet, rows) or "source" in file.options:
+            reading.notes += _notes_on(header)
+            _add_cables(reading.graph, rows, separator, header, file)
+            return reading
+        if not header.is_like_a_cable:
+            reading.notes.append(
+                f"read line {header.row.number} as a cable, since its words are nodes on others"
             )
-        graph.add_edge(*ends)
-    switches = {node: "switch" for node in graph if re.fullmatch("w[0-9]+", node)}
-    nx.set_node_attributes(graph, switches, "kind")
-    return graph
+
+    separator = sheet.separator_of(sheet.lines[1:] or sheet.lines)
+    if separator != " " and sheet.lines and separator not in sheet.lines[0].text:
+        separator = sheet.separator_of(sheet.lines)
+    rows = _rows(sheet, sheet.lines, separator)
+    if "format" not in file.options:
+        refuse_other_formats(rows, file)
+    if "skip" not in file.options:
+        refuse_counts(rows, file)
+    _add_cables(reading.graph, rows, separator, None, file)
+    if rows and _names(rows[:1], (0, 1)).isdisjoint(_names(rows[1:], (0, 1))):
+        reading.if_disconnected = _advice_on_heading(rows[0], file)
+    return reading
 
 
-def _lines_with_content(text: str) -> dict[int, str]:
-    """The lines that are neither blank nor comments, by line number."""
-    return {
-        number: line.strip()
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip().strip(" \t,;") and not line.lstrip().startswith(("#", "%"))
-    }
+def _rows(sheet: Sheet, lines: Iterable[Line], separator: str) -> list[Row]:
+    rows = [sheet.row(line, separator) for line in lines]
+    for row in rows:
+        if len(row.cells) > 2 and row.cells[1] in _ARROWS:
+            del row.cells[1]
+    return [row for row in rows if row.cells]
 
 
-def _separator(lines: list[str]) -> str:
-    """The first mark that every line has, outside quotes and NetworkX's `{...}` of attributes."""
-    unquoted = [re.sub('"[^"]*"|{.*', "", line) for line in lines]
-    for mark in "\t;,":
-        if all(mark in line for line in unquoted):
-            return mark
-    return " "
+def _names(rows: Iterable[Row], ends: Sequence[int]) -> set[str]:
+    return {row.cells[end] for row in rows for end in ends if end < len(row.cells)}
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    """The line's cells, or none if it cannot be split."""
-    if separator == " ":
-        line = re.sub(r"\s#.*|{.*", "", line.replace("\t", " ")).strip()
+def _heads_the_rows(header: Header, sheet: Sheet, rows: list[Row]) -> bool:
+    """A fabric is connected, so a line is a cable only if one of its ends is on another too."""
+    title = [sheet.row(line, header.separator) for line in sheet.lines[: header.place]]
+    title = [row for row in title if len(row.cells) > 1]
+    if _names([*title, header.row], header.ends).isdisjoint(_names(rows, header.ends)):
+        return True
+    # Its ends are nodes as well, but a word above a column of numbers is still a heading.
+    columns = zip(header.row.cells[2:], *(row.cells[2:] for row in rows), strict=False)
+    for heading, *values in columns:
+        if not title and not is_quantity(heading) and all(map(is_quantity, values)):
+            return True
+    return False
+
+
+def _notes_on(header: Header) -> list[str]:
+    notes = []
+    if header.place:
+        notes.append(f"skipped {header.place} line(s) of title above the header")
+    if header.is_like_a_cable:
+        notes.append(f"read line {header.row.number} as the header")
+    return notes
+
+
+def _add_cables(
+    graph: nx.Graph, rows: list[Row], separator: str, header: Header | None, file: FileSpec
+) -> None:
+    ends = header.ends if header else (0, 1)
+    headings = header.row.cells if header else []
+    for row in rows:
+        cells = dict(enumerate(row.cells))
+        one, other = (cells.pop(end, "") for end in ends)
+        # Between spaces, a word in a column with no heading may be half of a name.
+        unheaded = [cell for column, cell in cells.items() if column >= len(headings)]
+        has_stray_word = separator == " " and not all(map(is_quantity, unheaded))
+        if not (one and other) or (has_stray_word and "format" not in file.options):
+            raise file.error(_advice_on_row(row, row is rows[0] and not header, file), row.number)
+        if one.count("(") > one.count(")") and other.count(")") > other.count("("):
+            raise file.error(f"{one!r} is only part of a name: quote each name", row.number)
+        data = {_heading(column, headings): cell for column, cell in cells.items() if cell}
+        graph.add_edges_from([(one, other, data | _networkx_attributes(row))])
+    mark_switches(graph)
+
+
+def _heading(column: int, headings: list[str]) -> str:
+    heading = headings[column] if column < len(headings) else ""
+    return heading if heading and headings.count(heading) == 1 else f"column {column + 1}"
+
+
+def _networkx_attributes(row: Row) -> dict[str, Any]:
+    if not row.attributes:
+        return {}
     try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in cells]
+        return dict(ast.literal_eval(row.attributes))
+    except (ValueError, SyntaxError, TypeError):
+        return {"the {...} of attributes": row.attributes}
 
 
-def _named_columns(header: list[str]) -> tuple[int, int] | None:
-    """Where the two ends are, if this is a header that names them."""
-    sources = [column for column, cell in enumerate(header) if _SOURCE_HEADING.fullmatch(cell)]
-    targets = [column for column, cell in enumerate(header) if _TARGET_HEADING.fullmatch(cell)]
-    return (sources[0], targets[0]) if sources and targets else None
+def _advice_on_row(row: Row, is_first: bool, file: FileSpec) -> str:
+    found = " | ".join(row.cells)
+    advice = [
+        f"expected the two ends of a cable, but found {found!r:.80}",
+        "separate them the same way on every line, and quote names that have spaces",
+    ]
+    if len(row.cells) > 2 and "format" not in file.options:
+        advice.append(f"if words may follow the ends, say {file.adding('format=edges')}")
+    if is_first:
+        advice.append(f"if this line is a title, say {file.adding(f'skip={row.number}')}")
+    return f"{'; '.join(advice)}. Besides, {formats_read()}"
+
+
+def _advice_on_heading(row: Row, file: FileSpec) -> str:
+    skip = file.adding(f"skip={row.number}")
+    return f"if line {row.number} is a header or a title, say {skip}"

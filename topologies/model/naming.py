@@ -36,6 +36,14 @@ class Naming(Wiring, ABC):
     def bridge(self, node: int) -> str:
         return f"s{node}" if self.is_server(node) else self.name(node)
 
+    def host(self, server: int) -> str:
+        """Its name, unless a user's graph gave it one like `s1`, which its bridge then has."""
+        return self.name(server)
+
+    def node_label(self, node: int) -> str:
+        """Like `label`, but for a switch too, which only a user's graph gives a label."""
+        return self.label(node) if self.is_server(node) else self.name(node)
+
     def cable_name(self, cable: Cable) -> str:
         return "-".join(self.names(cable))
 
@@ -58,7 +66,7 @@ class Naming(Wiring, ABC):
         """Like `node`, but a switch is refused."""
         node = self.node(name)
         if not self.is_server(node):
-            raise InputError(f"{name} is a switch: name a server, such as h0")
+            raise InputError(f"{name} is a switch: name a server, such as {self.name(0)}")
         return node
 
     def components(self, name: str) -> Sequence[int | Cable]:
