@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from cellring.errors import InputError
 from cellring.rules.ofctl import render
@@ -17,6 +18,13 @@ _WORDS_FOR_RULES = {"flow", "flows", "group", "groups", "rule", "rules"}
 _BACKUP_ENDING = re.compile(r"(~|\.bak|\.orig|\.old|\.save)$")
 
 
+class RuleFiles(NamedTuple):
+    stem: Path
+    """The path of both files without their suffixes, for messages."""
+    flows: str
+    groups: str
+
+
 def read_listings(fabric: Fabric, folder: Path) -> list[Listing]:
     """Each node's rules, as they would be after loading the folder.
 
@@ -24,16 +32,18 @@ def read_listings(fabric: Fabric, folder: Path) -> list[Listing]:
         InputError: As `read_rule_files` does, or for a line that Open vSwitch would refuse.
     """
     listings = []
-    for node, (flows, groups) in enumerate(read_rule_files(fabric, folder)):
+    for node, (stem, flows, groups) in enumerate(read_rule_files(fabric, folder)):
         ports = list(fabric.ports(node))
         if fabric.is_server(node):
             ports.append(HOST_PORT)
-        listings.append(parse_files(fabric.bridge(node), ports, flows, groups, f"{folder}/"))
+        listings.append(parse_files(fabric.bridge(node), ports, flows, groups, str(stem)))
     return listings
 
 
-def read_rule_files(fabric: Fabric, folder: Path) -> list[tuple[str, str]]:
+def read_rule_files(fabric: Fabric, folder: Path) -> list[RuleFiles]:
     """Each node's flows and groups as text; empty where it has no file.
+
+    The files are named after the node's bridge, or after its label.
 
     Raises:
         InputError: The folder is missing or has no flows, or a file of rules in it is misnamed,
@@ -44,11 +54,17 @@ def read_rule_files(fabric: Fabric, folder: Path) -> list[tuple[str, str]]:
     _refuse_misnamed(fabric, folder)
     files = _rule_files(folder)
     if not any(file.suffix == ".flows" for file in files):
-        raise InputError(f"{folder} has no rules: name the files s0.flows, s0.groups and so on")
-    _refuse_unknown_bridges(fabric, files, "is it for another topology?")
+        first = fabric.bridge(0)
+        raise InputError(
+            f"{folder} has no rules: name the files {first}.flows, {first}.groups and so on"
+        )
+    stems = _stems(fabric, files)
+    _refuse_unknown_bridges(stems, fabric, files, "is it for another topology?")
     texts = {file.name: read_text(file) for file in files}
-    bridges = map(fabric.bridge, fabric.nodes)
-    return [(texts.get(f"{name}.flows", ""), texts.get(f"{name}.groups", "")) for name in bridges]
+    return [
+        RuleFiles(folder / stem, texts.get(f"{stem}.flows", ""), texts.get(f"{stem}.groups", ""))
+        for stem in stems
+    ]
 
 
 def write_rule_files(
@@ -64,7 +80,8 @@ def write_rule_files(
     earlier = _rule_files(folder)
     if earlier and not overwrite:
         raise InputError(f"{folder} already has rules: choose another folder, or --overwrite")
-    _refuse_unknown_bridges(fabric, earlier, "remove it, or choose another folder")
+    bridges = [*map(fabric.bridge, fabric.nodes)]
+    _refuse_unknown_bridges(bridges, fabric, earlier, "remove it, or choose another folder")
     for node, rules in enumerate(all_rules):
         (folder / f"{fabric.bridge(node)}.flows").write_text(render.flows_file(rules))
         (folder / f"{fabric.bridge(node)}.groups").write_text(render.groups_file(rules))
@@ -78,11 +95,26 @@ def _rule_files(folder: Path) -> list[Path]:
     return [entry for entry in _visible_entries(folder) if entry.suffix in _SUFFIXES]
 
 
+def _stems(fabric: Fabric, files: list[Path]) -> list[str]:
+    """What each node's files are called."""
+    present = {file.stem for file in files}
+    stems = []
+    for node in fabric.nodes:
+        bridge, label = fabric.bridge(node), fabric.node_label(node)
+        if bridge != label and {bridge, label} <= present:
+            raise InputError(
+                f"{files[0].parent} has rules for {label} under that name and as {bridge}: use one"
+            )
+        stems.append(label if label in present else bridge)
+    return stems
+
+
 def _refuse_misnamed(fabric: Fabric, folder: Path) -> None:
     """Skipping a file such as `s0.flows.txt` would verify or load other rules than were meant."""
     bridges = set(map(fabric.bridge, fabric.nodes))
+    stems = bridges.union(map(fabric.node_label, fabric.nodes))
     for file in _visible_entries(folder):
-        if file.is_dir() or (file.suffix in _SUFFIXES and file.stem in bridges):
+        if file.is_dir() or (file.suffix in _SUFFIXES and file.stem in stems):
             continue
         original = _BACKUP_ENDING.sub("", file.name)
         if original != file.name and (folder / original).exists():
@@ -108,8 +140,10 @@ def _name_meant(name: str, bridges: set[str]) -> str | None:
     return None
 
 
-def _refuse_unknown_bridges(fabric: Fabric, files: list[Path], remedy: str) -> None:
-    bridges = set(map(fabric.bridge, fabric.nodes))
+def _refuse_unknown_bridges(
+    stems: list[str], fabric: Fabric, files: list[Path], remedy: str
+) -> None:
+    known = set(stems)
     for file in files:
-        if file.stem not in bridges:
+        if file.stem not in known:
             raise InputError(f"{file} is for a bridge that {fabric.spec} does not have: {remedy}")

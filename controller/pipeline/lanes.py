@@ -23,7 +23,7 @@ def assign_lanes(servers: Iterable[int], lanes_used: Counter[int], tag: Tag) -> 
     for server in servers:
         if lanes_used[server] == lanes:
             raise InputError(
-                f"frames would reach h{server} in more than the {lanes} ways that the tag can "
+                f"frames would reach a server in more than the {lanes} ways that the tag can "
                 "tell apart: use --broadcast tree with shortest routing, or a smaller fabric"
             )
         visits.append(Visit(server, lanes_used[server]))

@@ -34,9 +34,7 @@ def parse_edge_list(text: str, file: FileSpec) -> Reading:
                 f"read line {header.row.number} as a cable, since its words are nodes on others"
             )
 
-    separator = sheet.separator_of(sheet.lines[1:] or sheet.lines)
-    if separator != " " and sheet.lines and separator not in sheet.lines[0].text:
-        separator = sheet.separator_of(sheet.lines)
+    separator = _separator_without_header(sheet)
     rows = _rows(sheet, sheet.lines, separator)
     if "format" not in file.options:
         refuse_other_formats(rows, file)
@@ -46,6 +44,16 @@ def parse_edge_list(text: str, file: FileSpec) -> Reading:
     if rows and _names(rows[:1], (0, 1)).isdisjoint(_names(rows[1:], (0, 1))):
         reading.if_disconnected = _advice_on_heading(rows[0], file)
     return reading
+
+
+def _separator_without_header(sheet: Sheet) -> str:
+    """If only the first line lacks a comma or semicolon, that is the line to be blamed."""
+    separator = sheet.separator_of(sheet.lines)
+    if separator == " " and len(sheet.lines) > 2:
+        of_the_rest = sheet.separator_of(sheet.lines[1:])
+        if of_the_rest in ",;":
+            return of_the_rest
+    return separator
 
 
 def _rows(sheet: Sheet, lines: Iterable[Line], separator: str) -> list[Row]:
@@ -64,7 +72,8 @@ def _heads_the_rows(header: Header, sheet: Sheet, rows: list[Row]) -> bool:
     """A fabric is connected, so a line is a cable only if one of its ends is on another too."""
     title = [sheet.row(line, header.separator) for line in sheet.lines[: header.place]]
     title = [row for row in title if len(row.cells) > 1]
-    if _names([*title, header.row], header.ends).isdisjoint(_names(rows, header.ends)):
+    above, own, below = (_names(part, header.ends) for part in (title, [header.row], rows))
+    if own.isdisjoint(above | below) and above.isdisjoint(below):
         return True
     # Its ends are nodes as well, but a word above a column of numbers is still a heading.
     columns = zip(header.row.cells[2:], *(row.cells[2:] for row in rows), strict=False)
@@ -96,8 +105,10 @@ def _add_cables(
         has_stray_word = separator == " " and not all(map(is_quantity, unheaded))
         if not (one and other) or (has_stray_word and "format" not in file.options):
             raise file.error(_advice_on_row(row, row is rows[0] and not header, file), row.number)
-        if one.count("(") > one.count(")") and other.count(")") > other.count("("):
+        if one.count("(") > one.count(")") and ")" in other:
             raise file.error(f"{one!r} is only part of a name: quote each name", row.number)
+        if separator == " " and one.endswith((",", ";")):
+            raise file.error("separate the ends the same way on every line", row.number)
         data = {_heading(column, headings): cell for column, cell in cells.items() if cell}
         graph.add_edges_from([(one, other, data | _networkx_attributes(row))])
     mark_switches(graph)

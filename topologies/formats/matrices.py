@@ -18,7 +18,7 @@ class _Matrix(NamedTuple):
 def parse_matrix(text: str, file: FileSpec) -> Reading:
     """The graph. An entry is a cable unless it is 0, blank, `-` or `inf`, and is its `value`."""
     sheet = Sheet(text, file)
-    separator = sheet.separator_of(sheet.lines[:1])
+    separator = sheet.separator_of(sheet.lines[:2])
     matrix = _split_off_names([sheet.row(line, separator) for line in sheet.lines])
     names = matrix.names or [str(number) for number in range(len(matrix.rows))]
     if len(matrix.rows) != len(names) or len(set(names)) < len(names):

@@ -13,7 +13,7 @@ _HOST_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]*")
 def name_hosts(fabric: Fabric) -> None:
     lines = ["127.0.0.1 localhost", "::1 localhost"]
     for server in range(fabric.servers):
-        names = dict.fromkeys([fabric.name(server), fabric.label(server)])
+        names = dict.fromkeys([fabric.host(server), fabric.name(server), fabric.label(server)])
         lines.append(" ".join([fabric.ip(server), *filter(_HOST_NAME.fullmatch, names)]))
     _cover(_HOSTS, "\n".join(lines) + "\n")
     _cover(_RESOLVER, "nameserver 127.0.0.1\n")  # where a lookup is refused at once

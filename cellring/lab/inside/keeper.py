@@ -97,7 +97,7 @@ class Keeper:
     def _fail(self, names: list[str], silent: bool) -> float:
         components = self._components(names)
         at = time.monotonic()
-        if CONTROLLER in names:
+        if any(map(self._is_controller, names)):
             self._controller.kill()
         self._faults.fail(components, silent)
         return at
@@ -109,7 +109,7 @@ class Keeper:
         components = self._components(names)
         at = time.monotonic()
         self._faults.restore(components)
-        if CONTROLLER in names:
+        if any(map(self._is_controller, names)):
             self._controller.start()
         return at
 
@@ -124,11 +124,10 @@ class Keeper:
 
     def _components(self, names: list[str]) -> list[Component]:
         """All names are checked before any is acted on."""
-        if CONTROLLER in names and not self._options.has_controller:
+        if any(map(self._is_controller, names)) and not self._options.has_controller:
             raise InputError("this lab has no controller")
-        return [
-            each for name in names if name != CONTROLLER for each in self._fabric.components(name)
-        ]
+        in_fabric = (name for name in names if not self._is_controller(name))
+        return [each for name in in_fabric for each in self._fabric.components(name)]
 
     def _hurry_bridges(self) -> None:
         """A large lab's daemons doze for long: wake those that the controller is waiting for."""

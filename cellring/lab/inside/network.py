@@ -68,9 +68,10 @@ class LabNetwork(Mininet):
     def node_called(self, name: str) -> LabHost | LabBridge:
         """`s3` is the bridge; any other name for that server is its host."""
         node = self.fabric.node(name)
-        if not self.fabric.is_server(node) or name.strip().lower() == self.fabric.bridge(node):
+        is_bridge = name.strip().lower() == self.fabric.bridge(node).lower()
+        if is_bridge or not self.fabric.is_server(node):
             return self.bridges[node]
-        host: LabHost = self[self.fabric.name(node)]
+        host: LabHost = self[self.fabric.host(node)]
         return host
 
     def interface(self, node: int, port: int) -> Interface:

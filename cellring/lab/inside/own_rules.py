@@ -12,14 +12,14 @@ from cellring.rules.ofctl.lines import cleaned_lines
 
 class OwnRules:
     def __init__(self, network: LabNetwork, folder: Path, progress: Progress) -> None:
-        self._bridges, self._folder = network.bridges, folder
+        self._bridges = network.bridges
         self._files = read_rule_files(network.fabric, folder)
         self._loaded: dict[int, frozenset[object]] = {}
         in_parallel(self.load, network.fabric.nodes, "loading rules", progress)
 
     def load(self, node: int) -> None:
         """Into an empty bridge."""
-        bridge, (flows, groups) = self._bridges[node], self._files[node]
+        bridge, (stem, flows, groups) = self._bridges[node], self._files[node]
         for kind, text in (("groups", groups), ("flows", flows)):
             lines = "\n".join(cleaned_lines(text))
             try:
@@ -28,12 +28,11 @@ class OwnRules:
                 # ovs-ofctl calls its input "-", and may go on with ":LINE:".
                 said = str(error).rpartition("ovs-ofctl: ")[2].removeprefix("-")
                 separator = "" if said.startswith(":") else ": "
-                raise InputError(f"{self._folder / bridge.name}.{kind}{separator}{said}") from None
+                raise InputError(f"{stem}.{kind}{separator}{said}") from None
         self._loaded[node] = _lasting_rules(bridge.read_tables())
 
     def are_held(self, node: int, dump: wire.Dump) -> bool:
-        flows, _ = self._files[node]
-        if "learn" in flows.lower():  # such rules add more by themselves
+        if "learn" in self._files[node].flows.lower():  # such rules add more by themselves
             return _lasting_rules(dump) >= self._loaded[node]
         return _lasting_rules(dump) == self._loaded[node]
 

@@ -56,7 +56,7 @@ def parse_listing(bridge: str, flows_text: str, groups_text: str = "") -> Listin
 
 
 def parse_files(
-    bridge: str, ports: Collection[int], flows_text: str, groups_text: str = "", folder: str = ""
+    bridge: str, ports: Collection[int], flows_text: str, groups_text: str = "", stem: str = ""
 ) -> Listing:
     """Read the rules that `ovs-ofctl -O OpenFlow13` would load from a bridge's two files.
 
@@ -65,7 +65,7 @@ def parse_files(
         ports: The numbers of its ports.
         flows_text: The input for `add-flows`.
         groups_text: The input for `add-groups`.
-        folder: What to put before the files' names in messages.
+        stem: The files' path without its suffix, for messages. By default the bridge's name.
 
     Raises:
         InputError: A line cannot be read, or Open vSwitch would refuse it.
@@ -75,7 +75,7 @@ def parse_files(
     cellring.errors.InputError: s0.flows:1: there is no group 7 in s0.groups
     """
     reader = _Reader(PortNames(bridge, frozenset(ports)), must_load=True)
-    return reader.read(f"{folder}{bridge}", flows_text, groups_text)
+    return reader.read(stem or bridge, flows_text, groups_text)
 
 
 class _Reader:
