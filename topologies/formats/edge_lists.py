@@ -103,6 +103,9 @@ def _add_cables(
         # Between spaces, a word in a column with no heading may be half of a name.
         unheaded = [cell for column, cell in cells.items() if column >= len(headings)]
         has_stray_word = separator == " " and not all(map(is_quantity, unheaded))
+        if header and not (one and other):
+            empty = headings[ends[1] if one else ends[0]]
+            raise file.error(f"a cable needs two ends, and {empty!r} is empty", row.number)
         if not (one and other) or (has_stray_word and "format" not in file.options):
             raise file.error(_advice_on_row(row, row is rows[0] and not header, file), row.number)
         if one.count("(") > one.count(")") and ")" in other:

@@ -8,6 +8,8 @@ from cellring.topologies.formats.file_spec import FileSpec
 from cellring.topologies.formats.reading import Reading, mark_switches
 from cellring.topologies.formats.rows import MAX_LINES, Row, Sheet
 
+_ABOUT_NAMES = "give any names in the same order along the top and down the side"
+
 
 class _Matrix(NamedTuple):
     names: list[str]
@@ -24,16 +26,24 @@ def parse_matrix(text: str, file: FileSpec) -> Reading:
     if len(matrix.rows) != len(names) or len(set(names)) < len(names):
         raise file.error(f"it has {len(set(names))} different names for {len(matrix.rows)} rows")
 
+    marks = {line.number: line.text.count(separator) for line in sheet.lines}
     entries: dict[tuple[str, str], float] = {}
     for name, row in zip(names, matrix.rows, strict=True):
-        # A spreadsheet's row may end in blanks; between spaces, a blank cannot be written.
-        if len(row.cells) > len(names) or (separator == " " and len(row.cells) < len(names)):
-            problem = f"a matrix of {len(names)} rows needs {len(names)} entries in each"
-            raise file.error(f"{problem}, and this has {len(row.cells)}", row.number)
+        ends_in_blanks = separator != " " and marks[row.number] >= len(names) - 1
+        if len(row.cells) > len(names) or (len(row.cells) < len(names) and not ends_in_blanks):
+            raise file.error(
+                f"a matrix of {len(names)} rows needs {len(names)} entries in each, and this has "
+                f"{len(row.cells)}; {_ABOUT_NAMES}, and pass over a title with skip=LINES",
+                row.number,
+            )
         for other, cell in zip(names, row.cells, strict=False):
             value = _entry(cell)
             if value is None:
-                raise file.error(_advice_on(cell), row.number)
+                raise file.error(
+                    f"{cell!r:.40} is not an entry: write 0 for no cable and a positive number "
+                    f"for a cable; {_ABOUT_NAMES}",
+                    row.number,
+                )
             if value:
                 entries[name, other] = value
         if len(entries) > 2 * MAX_LINES:
@@ -87,13 +97,6 @@ def _entry(cell: str) -> float | None:
     except ValueError:
         return None
     return value if value >= 0 else None
-
-
-def _advice_on(cell: str) -> str:
-    return (
-        f"{cell!r:.40} is not an entry: write 0 for no cable and a positive number for a cable, "
-        "and give any names in the same order along the top and down the side"
-    )
 
 
 def _graph(names: list[str], entries: dict[tuple[str, str], float]) -> nx.Graph:
