@@ -84,7 +84,8 @@ def graph(spec: Spec) -> "nx.Graph":
     """The cabling as a NetworkX graph.
 
     Nodes are named like `h3` and `w0`, and have a `kind`, `label` and `dpid`. Servers also have
-    an `ip` and a `mac`. Each edge has the names of its two `interfaces`.
+    an `ip` and a `mac`. Each edge has the names of its two `interfaces`, and any `bandwidth`,
+    `delay` or `weight` that the cable has of its own.
 
     Args:
         spec: The fabric, in any form that `fabric` takes.
@@ -121,7 +122,8 @@ def info(
     subject = fabric(spec)
     Policy(routing).require_fit(subject)
     shortest = metrics.shortest_lengths(subject)
-    if routing == "shortest" or (routing == "native" and subject.native_is_shortest):
+    takes_fewest_hops = routing == "shortest" and not subject.is_weighted
+    if takes_fewest_hops or (routing == "native" and subject.native_is_shortest):
         routed = shortest
     else:
         routed = _route_lengths(subject, routing)
@@ -170,7 +172,7 @@ def _server_info(subject: Fabric, server: int) -> ServerInfo:
 
 def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
     network = Network(subject)
-    if routing == "native" and subject.servers <= metrics.MAX_EXACT:
+    if routing != "multipath" and subject.servers <= metrics.MAX_EXACT:
         from cellring.controller.planning.all_routes import Router
         from cellring.controller.planning.next_hops import route_lengths
 
@@ -178,7 +180,7 @@ def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
         return metrics.lengths_in(route_lengths(table))
 
     def mean_hops(source: int, target: int) -> float:
-        if routing == "native":
+        if routing != "multipath":
             return len(single_route.route(network, source, target, routing) or ()) - 1
         paths = single_route.disjoint_routes(network, source, target)
         return sum(map(len, paths)) / len(paths) - 1

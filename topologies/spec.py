@@ -99,14 +99,14 @@ def _read_fabric(file: FileSpec) -> Fabric:
 
     reading = read_graph(file)
     try:
-        fabric = CustomFabric(reading.graph, str(file), largest_part="part" in file.options)
+        fabric = CustomFabric(reading.graph, str(file), "part" in file.options, file.columns)
     except DisconnectedError as error:
         advice = [f"{error}, or say {file.adding('part=largest')}", reading.if_disconnected]
         raise InputError("; ".join(filter(None, advice))) from None
     fabric.notes = [*reading.notes, *fabric.notes]
     with suppress(InputError):
         family = parse_family(str(reading.graph.graph.get("name", "")))
-        if is_export_of(reading.graph, family):
+        if not fabric.cable_settings and is_export_of(reading.graph, family):
             family.notes = fabric.notes
             return family
     return fabric

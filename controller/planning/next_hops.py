@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cellring.controller.planning.single_route import TIE_BREAK_BITS, tie_break
+from cellring.controller.planning.single_route import TIE_BREAK_BITS, lightest_hops, tie_break
 from cellring.topologies import Fabric, Network
 from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
 
@@ -16,6 +16,8 @@ NO_ROUTE = -1
 
 
 def shortest_hops(network: Network) -> Matrix:
+    if network.fabric.is_weighted:
+        return _lightest_table(network)
     servers = np.arange(network.fabric.servers, dtype=np.int32)
     columns = neighbour_columns(network.adjacency)
     # A cost has the distance in its high bits, and the tie-break in its low ones.
@@ -27,6 +29,15 @@ def shortest_hops(network: Network) -> Matrix:
         cost = distance[column] | tie_break(servers[:, None], neighbour, servers)
         np.copyto(table, neighbour, where=cost < best)
         np.minimum(best, cost, out=best)
+    return table
+
+
+def _lightest_table(network: Network) -> Matrix:
+    size = network.fabric.servers
+    table = np.full((size, size), NO_ROUTE, dtype=np.int32)
+    for target in range(size):
+        hops = lightest_hops(network, target)
+        table[list(hops), target] = list(hops.values())
     return table
 
 

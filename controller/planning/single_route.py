@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 from cellring.topologies import Network
 from cellring.topologies.algorithms.disjoint import server_disjoint
 from cellring.topologies.algorithms.traversal import distances_between
+from cellring.topologies.algorithms.weighted import cheapest_steps
 
 if TYPE_CHECKING:
     from cellring.topologies.algorithms.distances import Matrix
@@ -38,6 +39,9 @@ def route(network: Network, source: int, target: int, routing: str = "shortest")
         if native:
             return native
 
+    if network.fabric.is_weighted:
+        return _lightest_route(network, source, target)
+
     hops_left = _hops_to(network, source, target)
     length = hops_left(source)
     if length is None:
@@ -50,6 +54,26 @@ def route(network: Network, source: int, target: int, routing: str = "shortest")
             rest = _native_route(network, path[-1], target)
             if rest:
                 return path + rest[1:]
+    return path
+
+
+def lightest_hops(network: Network, target: int) -> dict[int, int]:
+    """Where cables have weights: the next server towards `target`, from each that can reach it."""
+    hops = {}
+    for server, choices in cheapest_steps(target, network.hop_costs).items():
+        hops[server] = choices[0]
+        if len(choices) > 1:
+            hops[server] = min(choices, key=lambda other: tie_break(server, other, target))
+    return hops
+
+
+def _lightest_route(network: Network, source: int, target: int) -> Route | None:
+    hops = lightest_hops(network, target)
+    if source not in hops:
+        return None
+    path = [source]
+    while path[-1] != target:
+        path.append(hops[path[-1]])
     return path
 
 

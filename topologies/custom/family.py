@@ -1,11 +1,13 @@
 """The fabric that a user's graph describes."""
 
 import re
+from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cellring.errors import require_name
+from cellring.topologies.custom.columns import CableColumns
 from cellring.topologies.custom.names import NodeNames
 from cellring.topologies.model.fabric import MAX_WIRED, Fabric, Point
 
@@ -29,16 +31,25 @@ class CustomFabric(Fabric):
         given: Any NetworkX graph.
         spec: What to call the fabric in messages.
         largest_part: Whether to keep the largest part of a disconnected graph.
+        columns: Which attribute of the edges is the `bandwidth`, `delay` or `weight`, as in
+            `{"delay": "lag:ms"}`. Without it, only attributes that leave no doubt are used.
 
     Raises:
-        InputError: The graph is disconnected, or has fewer than 2 or more than 250,000 servers.
+        InputError: The graph is disconnected, or has fewer than 2 or more than 250,000 servers,
+            or one of the `columns` cannot be used.
 
     >>> import networkx as nx
     >>> CustomFabric(nx.cycle_graph(["Oslo", "Bergen", "Bodø"])).server("Bergen")
     1
     """
 
-    def __init__(self, given: "nx.Graph", spec: str = "graph", largest_part: bool = False) -> None:
+    def __init__(
+        self,
+        given: "nx.Graph",
+        spec: str = "graph",
+        largest_part: bool = False,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
         from cellring.topologies.custom.tidying import TidyGraph  # it loads NetworkX
 
         graph = TidyGraph(given, spec, largest_part)
@@ -48,7 +59,11 @@ class CustomFabric(Fabric):
         self._far_ends = graph.cabling()
         self._places = graph.places()
         self._names = NodeNames(graph.given_names(), self.servers)
-        self.notes = [*graph.notes, *self._names.notes]
+        columns = columns or {}
+        cables = CableColumns(graph.edges(), columns, spec)
+        self.cable_settings = cables.settings
+        self.insists_on_delays = "delay" in columns
+        self.notes = [*graph.notes, *self._names.notes, *cables.notes]
 
     def attached(self, node: int) -> list[int]:
         return list(self._far_ends[node])

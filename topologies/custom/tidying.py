@@ -1,13 +1,13 @@
 """Tidies a NetworkX graph into numbered servers and switches, and notes what that changed."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 import networkx as nx
 
 from cellring.errors import InputError
 from cellring.topologies.custom.names import Given, tidy_name
-from cellring.topologies.model.fabric import Point
+from cellring.topologies.model.fabric import Cable, Point, cable_between
 
 MAX_NODES_NAMED = 5
 
@@ -23,7 +23,7 @@ class TidyGraph:
         if not isinstance(given, nx.Graph):
             raise InputError(f'{given!r:.60} is not a fabric: give a spec, like "dcell,4,1"')
         self.notes: list[str] = []
-        self._graph = self._simplified(given)
+        self._given, self._graph = given, self._simplified(given)
         if largest_part:
             self._drop_smaller_parts()
         switches = self._find_switches()
@@ -37,6 +37,12 @@ class TidyGraph:
     def cabling(self) -> list[list[int]]:
         """For each node by number, the numbers of the nodes that it is cabled to."""
         return [sorted(self.numbers[far] for far in self._graph[node]) for node in self.numbers]
+
+    def edges(self) -> Iterator[tuple[Cable, Mapping[object, object]]]:
+        """Each of the given edges that became part of a cable, with its attributes."""
+        for a, b, attributes in self._given.edges(data=True):
+            if a != b and a in self.numbers:
+                yield cable_between(self.numbers[a], self.numbers[b]), attributes
 
     def places(self) -> list[Point | None]:
         """For each node by number, its longitude and latitude if it has both."""

@@ -21,6 +21,9 @@ _QUOTED_OR_COMMENT = re.compile(rf"{_QUOTED}|/\*.*?\*/|(?://|#)[^\n]*", re.DOTAL
 _NAME_BEFORE_PORT = re.compile(rf"{_QUOTED}|<.*>|[^:]*", re.DOTALL)
 _ESCAPES = {"\n": "", '"': '"', "\\": "\\", "n": " ", "l": " ", "r": " "}
 
+# In DOT a heavier edge is drawn shorter, so its `weight` may mean the opposite of ours.
+_LAYOUT_WEIGHT, _ROUTING_WEIGHT = "dot_weight", "routing_weight"
+
 Attributes = dict[str, str]
 Statement = Mapping[str, Any]
 """A graph, subgraph, node or edge, as pydot holds it."""
@@ -45,6 +48,9 @@ def parse_dot(text: str, file: FileSpec) -> Reading:
     builder = _Builder(nx.MultiDiGraph() if top["type"] == "digraph" else nx.MultiGraph(), file)
     builder.add_body(top, {"node": {}, "edge": {}})
     builder.graph.name = _unquoted(top["name"])
+    for _, _, data in builder.graph.edges(data=True):
+        _rename(data, "weight", _LAYOUT_WEIGHT)
+        _rename(data, _ROUTING_WEIGHT, "weight")
     return Reading(builder.graph)
 
 
@@ -54,6 +60,8 @@ def dot_text(graph: nx.Graph) -> str:
     for node, data in graph.nodes.items():
         lines.append(f"  {_quoted(node)} [{_attribute_list(data)}];")
     for one, other, data in graph.edges(data=True):
+        data = dict(data)
+        _rename(data, "weight", _ROUTING_WEIGHT)
         lines.append(f"  {_quoted(one)} -- {_quoted(other)} [{_attribute_list(data)}];")
     return "\n".join([*lines, "}\n"])
 
@@ -110,6 +118,11 @@ class _Builder:
             is_own_name = value == r'"\N"'  # the label that Graphviz gives to every node
             attributes[_unquoted(name)] = "" if is_own_name else _unquoted(value)
         return attributes
+
+
+def _rename(data: dict[str, Any], old: str, new: str) -> None:
+    if old in data:
+        data[new] = data.pop(old)
 
 
 def _require_small(text: str, file: FileSpec) -> None:

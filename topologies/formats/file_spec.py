@@ -21,7 +21,8 @@ FORMATS = {
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 
 _CHOICES = {"format": list(FORMATS), "part": ["largest"], "separator": list(SEPARATORS)}
-_OPTIONS = [*_CHOICES, "skip", "source", "target"]
+_CABLE_OPTIONS = ["bandwidth", "delay", "weight"]
+_OPTIONS = [*_CHOICES, "skip", "source", "target", *_CABLE_OPTIONS]
 _LAST_OPTION = re.compile(r"(.+),\s*([A-Za-z]+)\s*=([^,]*)", re.DOTALL)
 
 
@@ -51,6 +52,11 @@ class FileSpec:
         """The SPEC, as it can be used from any folder."""
         options = (f",{name}={value}" for name, value in self.options.items())
         return f"{self.path.absolute()}{''.join(options)}"
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The options that say which column is the bandwidth, delay or weight."""
+        return {name: self.options[name] for name in _CABLE_OPTIONS if name in self.options}
 
     def adding(self, option: str) -> str:
         """The SPEC as it was typed, with an option such as `skip=1` added or replaced."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from cellring.topologies.model.addressing import MAC_BASE, PORT_MAC_PREFIX, Addressing
+from cellring.topologies.model.cable_settings import Cables
 from cellring.topologies.model.naming import Naming
 from cellring.topologies.model.theory import Theory
 from cellring.topologies.model.wiring import HOST_PORT, MAX_SERVERS, MAX_WIRED, Cable, cable_between
@@ -23,11 +24,12 @@ __all__ = [
 Point = tuple[float, float]
 
 
-class Fabric(Naming, Addressing, Theory, ABC):
+class Fabric(Naming, Addressing, Cables, Theory, ABC):
     """A network in which servers relay for each other and switches only join servers.
 
     `Wiring` has its nodes, cables and ports, `Naming` their names, and `Addressing` their
-    addresses. `Theory` has what a family's paper may add, such as its own routing.
+    addresses. `Cables` has each cable's own bandwidth, delay and weight, if it has any. `Theory`
+    has what a family's paper may add, such as its own routing.
 
     A family sets `spec`, `servers` and `switches`, and defines `attached`, `label`, `labelled`
     and `position`.

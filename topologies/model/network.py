@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from cellring.errors import listed
 from cellring.topologies.algorithms.traversal import Adjacency, distances_from
+from cellring.topologies.algorithms.weighted import Costs
 from cellring.topologies.model.fabric import Cable, Fabric, cable_between
 
 
@@ -83,12 +84,31 @@ class Network:
         return [self.fabric.component_name(each) for each in self.failed]
 
     def links(self, server: int, neighbour: int) -> list[int]:
-        """The nodes that a hop passes, ends included: a direct cable, or else a shared switch."""
+        """The nodes that a hop passes, ends included: a direct cable, or else a shared switch.
+
+        Where cables have weights, it is the lightest of those ways.
+        """
         mine, theirs = self.cabling[server], self.cabling[neighbour]
+        if self.fabric.is_weighted:
+            switches = sorted(node for node in mine if node >= self.fabric.servers)
+            ways = [[server, neighbour]] if neighbour in mine else []
+            ways += [[server, switch, neighbour] for switch in switches if switch in theirs]
+            return min(ways, key=self._cost_along)
         if neighbour in mine:
             return [server, neighbour]
         shared = (node for node in mine if node >= self.fabric.servers and node in theirs)
         return [server, min(shared), neighbour]
+
+    @cached_property
+    def hop_costs(self) -> Costs:
+        """For each server, the cost of the hop to each of its neighbours."""
+        return [
+            {other: self._cost_along(self.links(server, other)) for other in neighbours}
+            for server, neighbours in enumerate(self.adjacency)
+        ]
+
+    def _cost_along(self, nodes: list[int]) -> int:
+        return sum(self.fabric.cost(*ends) for ends in pairwise(nodes))
 
     def cables_along(self, hops: Iterable[tuple[int, int]]) -> list[Cable]:
         return [cable_between(*ends) for hop in hops for ends in pairwise(self.links(*hop))]
