@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from cellring.cli.completion import among, specs
 from cellring.cli.output import note
-from cellring.errors import InputError
+from cellring.errors import InputError, escape_controls
 from cellring.lab.options import LabOptions
 from cellring.options import declared
 from cellring.topologies import Fabric, parse_spec
@@ -98,6 +98,10 @@ def _keyword(name: str, annotation: object, default: object) -> inspect.Paramete
 def load(spec: str) -> Fabric:
     """The fabric, after saying what was done to a graph file to make it one."""
     fabric = parse_spec(spec)
-    for change in fabric.notes:
-        note(f"{spec}: {change}")
+    print_notes(spec, fabric)
     return fabric
+
+
+def print_notes(spec: str, fabric: Fabric) -> None:
+    for change in fabric.notes:
+        note(escape_controls(f"{spec}: {change}"))

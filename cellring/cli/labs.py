@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cellring.cli.arguments import Json, LabName, Options, Spec, load, takes_options
+from cellring.cli.arguments import Json, LabName, Options, Spec, print_notes, takes_options
 from cellring.cli.output import note, print_facts, print_json, progress
 from cellring.errors import escape_controls
 from cellring.lab import machine
@@ -46,7 +46,8 @@ def up(
       cellring up dcell,4,1
     """
     began = time.monotonic()
-    lab = Lab(load(spec), name=name, **options)
+    lab = Lab(spec, name=name, **options)
+    print_notes(spec, lab.fabric)
     with progress() as show:
         report = lab.up(show, terminal=cli)
     if as_json:

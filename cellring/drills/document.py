@@ -14,15 +14,19 @@ from cellring.topologies.model.plain_text import plain_text
 
 MAX_BYTES = 2_000_000
 MAX_PARTS = 200_000  # aliases can make a small file unfold without end
+MAX_DEPTH = 50
+
+# These make no numbers, so labels like 1.10 and 0101 survive unquoted. PyYAML's wheels have the
+# one in C, which is some twenty times faster.
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 Place = tuple[str | int, ...]
 """The keys and list indexes that lead to a part of the file."""
 
-# For words in PyYAML's errors, what to do about them.
+# For the character at which PyYAML stops, what to do about it.
 _REMEDIES = {
-    "alias": "quote a pattern that begins with *",
-    "character '\\t'": "YAML takes spaces, not tabs",
-    "character '`'": "delete the ``` lines that Markdown puts round a file",
+    "\t": "YAML takes spaces, not tabs",
+    "`": "delete the ``` lines that Markdown puts round a file",
 }
 _COLON = re.compile(r"\s*:")
 _NO_SPACE_AFTER_COLON = re.compile(r"(?:^\s*(?:- )?|[{,]\s*)([a-z_]+):([^\s,{}\[\]]+|[{\[])")
@@ -37,13 +41,14 @@ class Document:
         self.text = read_text(path, MAX_BYTES)
         self._source = self.text.replace("\N{NO-BREAK SPACE}", " ")
         try:
-            # BaseLoader makes no numbers, so labels like 1.10 and 0101 survive unquoted.
-            root = yaml.compose(self._source, yaml.BaseLoader)
+            self._require_small()
+            root = yaml.compose(self._source, _LOADER)
             self.content = {} if root is None else self._content_of(root, ())
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         except yaml.reader.ReaderError as error:
-            line = self._source.count("\n", 0, error.position) + 1
+            position = self._source.find(chr(error.character))
+            line = self._source.count("\n", 0, position) + 1
             raise self._error_on(line, "this line has a control character: delete it") from None
         except RecursionError:
             raise InputError(f"{path} is nested too deeply, or refers to itself") from None
@@ -62,6 +67,19 @@ class Document:
         except InputError as problem:
             raise self.error(place, str(problem)) from None
 
+    def _require_small(self) -> None:
+        """Stop early in a huge file, and before deep nesting can overflow the C loader's stack."""
+        depth = 0
+        for count, event in enumerate(yaml.parse(self._source, _LOADER)):
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            if depth > MAX_DEPTH:
+                raise InputError(f"{self._path} is nested too deeply")
+            if count > 2 * MAX_PARTS:  # a part has a key, or an end
+                raise InputError(f"{self._path} has more than {MAX_PARTS:,} parts")
+
     def _error_on(self, line: int, problem: str) -> InputError:
         return InputError(plain_text(f"{self._path}:{line}: {problem}"))
 
@@ -72,9 +90,12 @@ class Document:
         for number in (line - 1, line):
             if 0 < number <= len(lines) and (advice := missing_space(lines[number - 1])):
                 return self._error_on(number, advice)
-        for symptom, remedy in _REMEDIES.items():
-            if symptom in str(error):
-                return self._error_on(line, f"{error.problem}; {remedy}")
+        position = error.problem_mark.index if error.problem_mark else 0
+        remedy = _REMEDIES.get(self._source[position : position + 1])
+        if "alias" in str(error):
+            remedy = "quote a pattern that begins with *"
+        if remedy:
+            return self._error_on(line, f"{error.problem}; {remedy}")
         return self._error_on(line, str(error.problem))
 
     def _content_of(self, node: yaml.Node, place: Place) -> Any:

@@ -47,8 +47,9 @@ class EventReader:
         targets: list[str | UsedBy] = []
         for target in entry.fail or entry.restore or entry.flap:
             if target.name is not None:
-                self._require_known(target.name, restoring=bool(entry.restore))
-                targets.append(target.name)
+                name = self._unreserved(target.name)
+                self._require_known(name, restoring=bool(entry.restore))
+                targets.append(name)
             elif entry.restore:
                 raise InputError(f"restore takes names, or `{EVERYTHING}` for whatever has failed")
             elif target.used_by is not None:
@@ -56,6 +57,11 @@ class EventReader:
             else:
                 targets += self._at_random(target)
         return targets
+
+    def _unreserved(self, name: str) -> str:
+        """If the user's graph has a node called `controller` or `all`, that node is meant."""
+        node = self.fabric.labelled(name) if name in (CONTROLLER, EVERYTHING) else None
+        return name if node is None else self.fabric.name(node)
 
     def _require_known(self, name: str, restoring: bool) -> None:
         if name == CONTROLLER:
@@ -68,7 +74,11 @@ class EventReader:
                 if "," in name:
                     raise InputError(f"several names go in brackets: write [{name}]") from None
                 if re.fullmatch("[a-z]{6,}", name):  # perhaps `controller`, misspelt
-                    choices = [CONTROLLER, "h0", "w0", "h0-w0"]
+                    choices = [
+                        CONTROLLER,
+                        self.fabric.name(0),
+                        self.fabric.cable_name(self.fabric.cables[0]),
+                    ]
                     raise unknown("server, switch or cable", name, choices) from None
                 raise
 

@@ -15,6 +15,7 @@ from cellring.drills.traffic_entries import require_bearable, streams_of, with_u
 from cellring.errors import InputError
 from cellring.lab.options import LabOptions
 from cellring.options import declared
+from cellring.topologies.formats.file_spec import split_options
 from cellring.topologies.model.plain_text import plain_text
 from cellring.topologies.spec import names_a_file
 
@@ -38,13 +39,17 @@ def read_drill(path: Path, setting: Setting) -> Scenario:
     return _Reader(document, drill, path, setting).scenario()
 
 
+def _is_beside(drill: Path, spec: str) -> bool:
+    return Path(split_options(str(drill.parent / spec))[0]).is_file()
+
+
 class _Reader:
     def __init__(
         self, document: Document, drill: schema.Drill, path: Path, setting: Setting
     ) -> None:
         self._document, self._drill, self._path = document, drill, path
         spec = drill.topology
-        if spec is not None and (names_a_file(spec) or (path.parent / spec).is_file()):
+        if spec is not None and (names_a_file(spec) or _is_beside(path, spec)):
             spec = str(path.parent / spec)
         with document.at("topology"):
             self._fabric = setting.fabric(spec)

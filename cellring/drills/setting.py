@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cellring.errors import InputError
 from cellring.lab.api import Lab
-from cellring.lab.needs import MAX_SERVERS
+from cellring.lab.needs import MAX_SERVERS, within_reach
 from cellring.lab.options import LabOptions
 from cellring.options import options_from
 from cellring.topologies import Fabric
@@ -26,9 +26,9 @@ class Setting(NamedTuple):
                     "`topology` is missing: a drill needs a SPEC, a drill file that has one, or --lab"
                 )
             return self.running.fabric
-        fabric = as_fabric(spec)
+        fabric = within_reach(as_fabric(spec))
         fabric.require_at_most(MAX_SERVERS, "a lab")
-        if self.running and fabric.cabling != self.running.fabric.cabling:
+        if self.running and _outline(fabric) != _outline(self.running.fabric):
             raise InputError(
                 f"the drill is for {fabric.spec}, "
                 f"but lab {self.running.name} is {self.running.fabric.spec}"
@@ -49,3 +49,8 @@ class Setting(NamedTuple):
                     "leave that out, or let the drill start its own lab"
                 )
         return actual
+
+
+def _outline(fabric: Fabric) -> tuple[object, ...]:
+    """What a drill and a running lab must agree on, for names and routes to mean the same."""
+    return fabric.cabling, fabric.names(fabric.nodes), fabric.cable_settings

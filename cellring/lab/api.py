@@ -85,7 +85,7 @@ class Lab:
 
     @cached_property
     def fabric(self) -> Fabric:
-        return as_fabric(self._spec)
+        return needs.within_reach(as_fabric(self._spec))
 
     def ip(self, server: str) -> str:
         return self.fabric.ip(self.fabric.server(server))

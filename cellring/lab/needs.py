@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from copy import copy
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -51,10 +52,26 @@ def require(fabric: Fabric, options: LabOptions) -> None:
     _refuse(privilege())
     if options.datapath == "kernel":
         _refuse(kernel_datapath())
-    if options.delay:
+    if options.delay or fabric.has_delays:
         _refuse(netem())
     _refuse(open_files(fabric))
     _refuse(memory(fabric, options))
+
+
+def within_reach(fabric: Fabric) -> Fabric:
+    """The fabric; or, if this kernel cannot delay, a copy with no delays and a note saying so.
+
+    A graph that merely has delays is still worth a lab. If they were asked for by name, they stay,
+    and `require` refuses.
+    """
+    if not fabric.has_delays or fabric.insists_on_delays or not (lack := netem()):
+        return fabric
+    undelayed = copy(fabric)
+    undelayed.cable_settings = {
+        cable: settings._replace(delay=None) for cable, settings in fabric.cable_settings.items()
+    }
+    undelayed.notes = [*fabric.notes, f"this lab has none of the cables' delays, since {lack}"]
+    return undelayed
 
 
 def _refuse(lack: str | None) -> None:

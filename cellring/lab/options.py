@@ -8,12 +8,11 @@ from cellring import units
 from cellring.controller.planning.policy import Policy
 from cellring.errors import InputError, unknown
 from cellring.options import Option, declare, declared
+from cellring.topologies.model.cable_settings import MAX_DELAY, MIN_BANDWIDTH
 
 FRAMEWORKS = ("os-ken", "ryu")
 DATAPATHS = ("user", "kernel")
 MIN_BFD, MAX_BFD = 0.01, 60.0
-MIN_BANDWIDTH = 0.1
-MAX_DELAY = 0.5
 USUAL_MTU, MAX_MTU = 1_500, 16_000
 
 
@@ -32,13 +31,13 @@ class LabOptions(Policy):
     """Seconds between BFD packets on every cable."""
     datapath: str = declare("user", Option("user (default) or kernel.", "D", DATAPATHS))
     bandwidth: float | None = declare(
-        None, Option("For each cable, such as 100Mbit.", "RATE", parse=units.megabits)
+        None, Option("For cables with none, such as 100Mbit.", "RATE", parse=units.megabits)
     )
-    """Mbit/s on each cable, each way."""
+    """Mbit/s each way, on each cable that has no bandwidth of its own."""
     delay: float | None = declare(
-        None, Option("For each cable, such as 1ms.", "TIME", parse=units.seconds)
+        None, Option("For cables with none, such as 1ms.", "TIME", parse=units.seconds)
     )
-    """Seconds on each cable, each way."""
+    """Seconds each way, on each cable that has no delay of its own."""
     mtu: int = declare(
         USUAL_MTU, Option("For jumbo frames, such as 9000.", "BYTES", parse=units.count)
     )

@@ -64,10 +64,10 @@ class Endpoints:
         self._ready = select.epoll()
         try:
             for server in set(senders):
-                self._senders[server] = lab.socket(fabric.name(server), socket.AF_PACKET)
+                self._senders[server] = lab.socket(fabric.host(server), socket.AF_PACKET)
                 self._senders[server].setblocking(False)
             for server in set(receivers):
-                self._listen(server, lab.socket(fabric.name(server)))
+                self._listen(server, lab.socket(fabric.host(server)))
         except BaseException:
             self.close()
             raise
@@ -93,7 +93,7 @@ class Endpoints:
             + _UDP.pack(self._port, self._port, size - _IP.size, 0)
             + _PROBE.pack(stream, sequence, time.time_ns())
         )
-        way_out = (f"{self._fabric.name(source)}-eth0", _IPV4, 0, 0, destination.mac)
+        way_out = (f"{self._fabric.host(source)}-eth0", _IPV4, 0, 0, destination.mac)
         try:
             self._senders[source].sendto(packet.ljust(size, b"\0"), way_out)
         except OSError:
@@ -104,7 +104,7 @@ class Endpoints:
         """Broadcast an ARP request, as a host does before it first sends to another."""
         asker, wanted = self._addresses[source], self._addresses[target]
         request = _ARP_REQUEST + asker.mac + asker.ip + bytes(6) + wanted.ip
-        way_out = (f"{self._fabric.name(source)}-eth0", ARP, 0, 0, _EVERYONE.mac)
+        way_out = (f"{self._fabric.host(source)}-eth0", ARP, 0, 0, _EVERYONE.mac)
         with suppress(OSError):  # the host's own link is down
             self._senders[source].sendto(request, way_out)
 

@@ -163,7 +163,7 @@ class Transfer:
         return [end for end in (self._sender, self._receiver) if end]
 
     def _start(self, role: str, server: int, arguments: list[str]) -> _Iperf:
-        host = self._lab.fabric.name(server)
+        host = self._lab.fabric.host(server)
         reporting = ["--interval", str(INTERVAL), "--forceflush", "--format", "k"]
         command = self._lab.command(
             host, "iperf3", *arguments, "--port", str(self._port), *reporting

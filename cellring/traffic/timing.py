@@ -11,7 +11,7 @@ MAX_TRANSIT = 120.0  # seconds
 
 @dataclass(frozen=True)
 class CableTiming:
-    """What `--bandwidth` and `--delay` add to a packet's journey, in seconds."""
+    """What the slowest cable's bandwidth and delay add to a packet's journey, in seconds."""
 
     frame: float = 0.0
     """To put one full-size frame on a cable."""
@@ -21,9 +21,11 @@ class CableTiming:
 
     @classmethod
     def of(cls, lab: RunningLab) -> "CableTiming":
-        megabits = lab.options.bandwidth
+        in_use = lab.fabric.settings_in_use(lab.options.bandwidth, lab.options.delay)
+        megabits = min((each.bandwidth for each in in_use if each.bandwidth), default=None)
         frame = FRAME_BITS / (megabits * 1e6) if megabits else 0.0
-        return cls(frame, lab.options.delay or 0.0, len(lab.fabric.nodes) - 1)
+        delay = max(each.delay or 0.0 for each in in_use)
+        return cls(frame, delay, len(lab.fabric.nodes) - 1)
 
     @property
     def one_cable(self) -> float:

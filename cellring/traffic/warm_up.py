@@ -69,10 +69,10 @@ class _Attempts:
         self._replies = select.epoll()
         self._ears: dict[int, tuple[int, socket.socket]] = {}
         for source in sources:
-            ear = lab.socket(fabric.name(source), socket.AF_PACKET)
+            ear = lab.socket(fabric.host(source), socket.AF_PACKET)
             self._ears[ear.fileno()] = source, ear
             ear.setblocking(False)
-            ear.bind((f"{fabric.name(source)}-eth0", ARP))
+            ear.bind((f"{fabric.host(source)}-eth0", ARP))
             self._replies.register(ear, select.EPOLLIN)
 
     def __enter__(self) -> "_Attempts":

@@ -69,7 +69,7 @@ class TidyGraph:
         return graph
 
     def _drop_smaller_parts(self) -> None:
-        largest = max(nx.connected_components(self._graph), key=len, default=set())
+        largest: set[Hashable] = max(nx.connected_components(self._graph), key=len, default=set())
         strays = [node for node in self._graph if node not in largest]
         if strays:
             named = ", ".join(repr(self._label(node)) for node in strays[:MAX_NODES_NAMED])

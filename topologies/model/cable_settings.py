@@ -24,6 +24,13 @@ class CableSettings(NamedTuple):
     weight: float | None = None
     """Shortest routing takes the route with the least total. A cable with none counts 1."""
 
+    def or_else(self, bandwidth: float | None, delay: float | None) -> "CableSettings":
+        """With these in place of any bandwidth or delay that the cable lacks."""
+        return self._replace(
+            bandwidth=bandwidth if self.bandwidth is None else self.bandwidth,
+            delay=delay if self.delay is None else self.delay,
+        )
+
 
 class Cables(Wiring, ABC):
     cable_settings: Mapping[Cable, CableSettings] = {}
@@ -34,6 +41,14 @@ class Cables(Wiring, ABC):
 
     def settings_of(self, cable: Cable) -> CableSettings:
         return self.cable_settings.get(cable, CableSettings())
+
+    def settings_in_use(self, bandwidth: float | None, delay: float | None) -> set[CableSettings]:
+        """All the different settings, given the bandwidth and delay of cables that have none."""
+        return {self.settings_of(cable).or_else(bandwidth, delay) for cable in self.cables}
+
+    @property
+    def has_delays(self) -> bool:
+        return any(settings.delay for settings in self.cable_settings.values())
 
     @cached_property
     def is_weighted(self) -> bool:

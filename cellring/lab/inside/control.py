@@ -12,7 +12,7 @@ from pathlib import Path
 
 from cellring.controller.openflow.launch import CELLRING_APP
 from cellring.controller.report import ControllerReport
-from cellring.lab import machine, shaping
+from cellring.lab import machine
 from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.namespaces import RUN
 from cellring.lab.inside.processes import Child
@@ -29,8 +29,9 @@ _ROLL_CALL = "cellring.controller.openflow.roll_call"
 
 class ControllerProcess:
     def __init__(
-        self, description: Description, to_gateway: socket.socket, errors: ErrorLog
+        self, description: Description, hop_time: float, to_gateway: socket.socket, errors: ErrorLog
     ) -> None:
+        self._hop_time = hop_time
         self._options, self._folder = description.options, description.folder
         self._to_gateway, self._errors = to_gateway, errors
         self._child: Child | None = None
@@ -111,7 +112,7 @@ class ControllerProcess:
         settings = {
             "fabric_file": _FABRIC,
             "report_file": _REPORT,
-            "hop_time": shaping.hop_time(options),
+            "hop_time": self._hop_time,
             **asdict(options.policy),
         }
         arguments = [

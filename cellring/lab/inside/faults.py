@@ -16,10 +16,13 @@ class Faults:
     """Faults add up: a cable stays down for as long as it, or either of its ends, has failed."""
 
     def __init__(
-        self, fabric: Fabric, interface_at: Callable[[int, int], Interface], queue: str | None
+        self,
+        fabric: Fabric,
+        interface_at: Callable[[int, int], Interface],
+        queue_of: Callable[[Cable], str | None],
     ) -> None:
-        """`interface_at` takes a node and a port. `queue` is what a sound cable has at each end."""
-        self._fabric, self._queue = fabric, queue
+        """`interface_at` takes a node and a port. `queue_of` gives a sound cable's queue."""
+        self._fabric, self._queue_of = fabric, queue_of
         self._failed: set[Component] = set()
         self._silent: frozenset[Component] = frozenset()
         self._lock = threading.Lock()
@@ -83,4 +86,4 @@ class Faults:
         was_silent, self._silent = self.silent_cables(), components
         for cable in was_silent ^ self.silent_cables():
             for end in self._ends[cable].values():
-                end.set_queue(self._queue if cable in was_silent else _DROP_ALL)
+                end.set_queue(self._queue_of(cable) if cable in was_silent else _DROP_ALL)

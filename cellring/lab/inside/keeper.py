@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +42,16 @@ class Keeper:
         namespaces.furnish_lab()
         name_hosts(self._fabric)
         processes.adopt_daemons()
-        self._controller = ControllerProcess(description, to_gateway, errors)
+        hop_time = shaping.hop_time(self._fabric, options)
+        self._controller = ControllerProcess(description, hop_time, to_gateway, errors)
         self._controller.start()  # it compiles while the network is built
         self.network = LabNetwork(self._fabric, options, errors)
         self.network.assemble(progress, description.neighbour_limit)
         self._own_rules = None
         if options.rules:
             self._own_rules = OwnRules(self.network, Path(options.rules), progress)
-        self._faults = Faults(self._fabric, self.network.interface, shaping.queue(options))
+        queue_of = partial(shaping.queue, self._fabric, options)
+        self._faults = Faults(self._fabric, self.network.interface, queue_of)
         self._monitor = Monitor(
             self.network, self._controller, self._faults, self._own_rules, errors
         )
