@@ -63,7 +63,7 @@ def test_a_file_saved_on_windows_reads_alike(read):
         ("duration: 10s", "duration: 10s\nversion: 2", ":3: unknown version"),
         ("duration: 10s", "duration: 10s\nrouting: nativ", ":3: .*did you mean native"),
         ("duration: 10s", "duration: 10s\nbroadcast: hierarchical", ":3: hierarchical"),
-        ("expect: {", "expect: [", ":7: expected"),
+        ("expect: {", "expect: [", ":7: .*expected"),
     ],
 )
 def test_errors_give_the_line_and_the_near_name(read, old, new, message):

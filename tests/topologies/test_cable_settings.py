@@ -115,7 +115,8 @@ def test_routes_are_the_lightest_and_the_rules_take_them(seed):
         weight = sum(alive.edges[cable]["weight"] for cable in network.cables_along(pairwise(path)))
         assert weight == pytest.approx(nx.dijkstra_path_length(alive, source, target))
         assert table[source, target] == path[1]
-    assert verify(own, failures=1, fail=faults, only=["unicast"])["ok"]
+    assert verify(own, fail=faults)["ok"]
+    assert verify(own, failures=1)["ok"]
 
 
 def test_options_are_for_cables_with_no_setting_and_a_hop_allows_for_the_slowest(tmp_path):

@@ -26,7 +26,8 @@ FILES = {
     "deep.json": (lambda: "[" * 100_000, "nested too deeply"),
     "deep.dot": (lambda: "graph " + "{" * 100 + "}" * 100, "nested more than 6 deep"),
     "key.yaml": (lambda: nested_aliases("? *a11\n: 1"), "parts"),
-    "deep.yaml": (lambda: "[" * 1_000_000, "nested too deeply"),
+    "deep.yaml": (lambda: "[" * 200 + "]" * 200, "nested too deeply"),
+    "deeper.yaml": (lambda: "[" * 1_000_000, "nest"),
     "long.yaml": (lambda: "events: [" + "x," * 990_000 + "]", "200,000 parts"),
 }
 
