@@ -85,9 +85,11 @@ def parse_spec(spec: str) -> Fabric:
     >>> parse_spec("dcell,4,1").servers
     20
     """
-    if names_a_file(spec):
+    if not names_a_file(spec):
+        return parse_family(spec)
+    with suppress(MemoryError):  # leaving the block frees what had been read
         return _read_fabric(FileSpec.parse(spec))
-    return parse_family(spec)
+    raise InputError(f"{spec} needs more memory than this process may have: use a smaller graph")
 
 
 def _read_fabric(file: FileSpec) -> Fabric:

@@ -69,15 +69,17 @@ class Document:
 
     def _require_small(self) -> None:
         """Stop early in a huge file, and before deep nesting can overflow the C loader's stack."""
-        depth = 0
-        for count, event in enumerate(yaml.parse(self._source, _LOADER)):
+        depth = parts = 0
+        for event in yaml.parse(self._source, _LOADER):
+            if isinstance(event, yaml.NodeEvent):
+                parts += 1
             if isinstance(event, yaml.CollectionStartEvent):
                 depth += 1
             elif isinstance(event, yaml.CollectionEndEvent):
                 depth -= 1
             if depth > MAX_DEPTH:
                 raise InputError(f"{self._path} is nested too deeply")
-            if count > 2 * MAX_PARTS:  # a part has a key, or an end
+            if parts > MAX_PARTS:
                 raise InputError(f"{self._path} has more than {MAX_PARTS:,} parts")
 
     def _error_on(self, line: int, problem: str) -> InputError:
