@@ -6,8 +6,10 @@ from itertools import pairwise, permutations
 import networkx as nx
 import pytest
 
-from cellring import InputError, fabric, info, route, verify
+from cellring import InputError, fabric, info, ring, route, verify
 from cellring.controller.planning.next_hops import NO_ROUTE, shortest_hops
+from cellring.drills.planning import plan
+from cellring.drills.setting import Setting
 from cellring.lab import needs, shaping
 from cellring.lab.options import LabOptions
 from cellring.topologies import Network
@@ -117,6 +119,16 @@ def test_routes_are_the_lightest_and_the_rules_take_them(seed):
         assert table[source, target] == path[1]
     assert verify(own, fail=faults)["ok"]
     assert verify(own, failures=1)["ok"]
+
+
+def test_the_default_drill_finds_a_cable_to_cut_when_routes_shun_the_ring():
+    given = nx.complete_graph(5)
+    order = [int(name[1:]) for name in ring(given)["order"]]
+    nx.set_edge_attributes(given, dict.fromkeys(pairwise([*order, order[0]]), 9), "weight")
+    (only,) = plan(given, False, Setting(None, {})).rounds
+    stream = only.streams[0].packets
+    path = route(given, f"h{stream.source}", f"h{stream.target}")
+    assert only.events[0].targets[0] in {"-".join(sorted(ends)) for ends in pairwise(path)}
 
 
 def test_options_are_for_cables_with_no_setting_and_a_hop_allows_for_the_slowest(tmp_path):

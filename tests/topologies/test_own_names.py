@@ -6,6 +6,8 @@ import networkx as nx
 import pytest
 
 from cellring import InputError, fabric, route, verify, write_rules
+from cellring.drills.planning import plan
+from cellring.drills.setting import Setting
 from cellring.pictures.layout import layout_of
 from cellring.topologies.topo import WiringTopo
 from tests.helpers import cellring, cellring_json
@@ -60,6 +62,20 @@ def test_rule_files_go_by_the_files_names(tmp_path):
     (folder / "s4.flows").touch()
     with pytest.raises(InputError, match="Oslo under that name and as s4"):
         verify(own, folder)
+
+
+def test_a_drill_file_goes_by_the_files_names_and_takes_its_options(tmp_path):
+    spec_of(tmp_path, "graph", "h2 s1 / h1 s1 / s1 controller / x y")
+    (tmp_path / "drill.yaml").write_text("""
+        topology: graph,part=largest
+        duration: 2s
+        traffic: {kind: udp, from: h1, to: h2}
+        events: {at: 1s, fail: controller}
+    """)
+    scenario = plan(str(tmp_path / "drill.yaml"), False, Setting(None, {}))
+    (only,) = scenario.rounds
+    assert only.streams[0].name == "udp h1 to h2"
+    assert only.events[0].targets == ("h3",)
 
 
 @pytest.mark.parametrize("seed", range(50))
