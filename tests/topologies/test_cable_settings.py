@@ -52,6 +52,7 @@ def test_columns_that_are_certain_or_chosen_are_used(tmp_path, name, text, expec
         ("f.csv", "from,to,weight / a,b,1 / b,c,n/a", "'n/a' is not a number"),
         ("f.csv", "from,to,weight / a,b,10Gbit", "a routing weight has no unit"),
         ("f.csv", "from;to;weight / a;b;1,500", "thousands or decimals"),
+        ("f.csv", "from;to;weight / a;b;1.200 / b;c;2,5", "thousands or decimals"),
         ("f.csv", "from,to,weight / a,b,1 / b,a,2", "repeated edges differ"),
         ("f.dot", "graph { a -- b [weight=3] }", "'dot_weight'"),
     ],

@@ -73,6 +73,8 @@ def test_headers_and_titles_are_not_cables(tmp_path, header):
         ("f.csv", "Rack #1,Rack #2", "Rack #1|Rack #2"),
         ("f.tsv", "A\tB # main / B\tC", "A|B, B|C"),
         ("f.csv", 'a,b # the "main / b,c,# two, three / c,a', TRIANGLE),
+        ("f.csv", "#,colour,from,to / 1,#ff0000,a,b / 2,#N/A,b,c / 3,,c,a", TRIANGLE),
+        ("f.txt", NET.replace("net\n", ""), "h1|s1, s1|s2, s2|h2"),
         ("f.txt", "a b #1 of 3 / b c / c a", TRIANGLE),
         ("f.csv", "sep=; / a;b / b;c / c;a", TRIANGLE),
         ("f.csv", "sep=| / from|to / a|b / b|c / c|a", TRIANGLE),

@@ -26,7 +26,8 @@ MAX_COLUMNS_NAMED = 12
 
 _BOOKKEEPING = {"id", "key", "interfaces"}
 _VALUE = re.compile(r"([-+]?(?:[0-9]+[.,]?|[0-9]*[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^\s0-9.,]*)")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_DECIMAL_COMMA = re.compile(r"[0-9]+,(?![0-9]{3}$)[0-9]+")
 _HEADING = re.compile(r"(?:link[ _]?)?([a-z]+)[ _(\[]*([^\s)\]]*)[)\]]?", re.IGNORECASE)
 
 Column = list[tuple[Cable, str]]
@@ -105,6 +106,9 @@ class CableColumns:
         spec: str,
     ) -> None:
         self._columns = _columns(edges)
+        cells = (text for column in self._columns.values() for _, text in column)
+        # Whoever writes 2,5 for two and a half may write 1.200 for twelve hundred.
+        self._thousands_marks = ",." if any(map(_DECIMAL_COMMA.match, cells)) else ","
         self._found: dict[Cable, dict[str, float]] = defaultdict(dict)
         self._used: dict[str, str] = {}
         self._doubts: dict[str, str] = {}
@@ -164,7 +168,7 @@ class CableColumns:
     def _values(self, kind: str, name: str, unit: str) -> dict[Cable, set[float]]:
         values = defaultdict(set)
         for cable, text in self._columns[name]:
-            values[cable].add(_value(text, unit, _KINDS[kind]))
+            values[cable].add(_value(text, unit, _KINDS[kind], self._thousands_marks))
         return values
 
     def _use(self, kind: str, name: str, values: Mapping[Cable, set[float]]) -> None:
@@ -215,12 +219,13 @@ def _unit_in(heading: str) -> str:
     return parts[2] if parts else ""
 
 
-def _value(text: str, column_unit: str, kind: _Kind) -> float:
+def _value(text: str, column_unit: str, kind: _Kind, thousands_marks: str) -> float:
     parts = _VALUE.fullmatch(text)
     if parts is None:
         raise InputError(f"{text!r:.40} is not a number")
-    if _THOUSANDS.fullmatch(parts[1]):
-        raise InputError(f"the comma in {text!r} may mark thousands or decimals")
+    grouped = _THOUSANDS.fullmatch(parts[1])
+    if grouped and grouped[1] in thousands_marks:
+        raise InputError(f"the {grouped[1]!r} in {text!r} may mark thousands or decimals")
     number, unit = float(parts[1].replace(",", ".")), parts[2] or column_unit
     if kind.usual_unit and not unit:
         if number:

@@ -9,6 +9,8 @@ from cellring.topologies.formats.reading import Reading
 from cellring.topologies.formats.rows import lines_of
 
 _LINE_WITH_A_LINK = re.compile(r"^[ \t]*(\S+) +(lo: +)?\1-eth[0-9]+:\S+-eth[0-9]+", re.MULTILINE)
+# When commands are piped in, they are not echoed, and their output follows the prompt.
+_PROMPT = re.compile(r"^\s*mininet>(?:[^:]*$)?")
 _OPENING_LENGTH = 20_000
 
 
@@ -24,7 +26,8 @@ def parse_net_output(text: str, file: FileSpec) -> Reading:
     links: dict[frozenset[str], int] = {}
     controllers = []
     for number, line in enumerate(lines_of(text, file), 1):
-        if not line.strip() or line.lstrip().startswith(("mininet>", "#", "***")):
+        line = _PROMPT.sub("", line).strip()
+        if not line or line.startswith(("#", "***")):
             continue
         node, *interfaces = line.split()
         if not interfaces:

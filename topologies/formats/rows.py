@@ -17,7 +17,11 @@ _QUOTED = r'(?<![^\s,;])"[^"]*"(?:"[^"]*")*'
 _TOKEN = re.compile(
     rf"""
     (?P<quoted>{_QUOTED})
-    | (?P<comment>^[ \t]*(?:\#|%|//).* | (?<=[ \t,;])\#(?![0-9]).*)  # but `Rack #1` is a name
+    | (?P<comment>
+        ^[ \t]*(?:\#(?![,;]\w)|%|//).*  # but a header may begin `#,from,to`
+        | (?<=[ ])\#(?![0-9]).*  # but `Rack #1` is a name
+        | (?<=[\t,;])\#(?!\S).*  # but `#ff0000` is a cell
+    )
     | (?P<attributes>(?<=[ \t,;])\{{(?:'.*)?\}})  # as NetworkX writes them
     | (?P<end>\n)
     """,
