@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +42,16 @@ class Keeper:
         namespaces.furnish_lab()
         name_hosts(self._fabric)
         processes.adopt_daemons()
-        self._controller = ControllerProcess(description, to_gateway, errors)
+        hop_time = shaping.hop_time(self._fabric, options)
+        self._controller = ControllerProcess(description, hop_time, to_gateway, errors)
         self._controller.start()  # it compiles while the network is built
         self.network = LabNetwork(self._fabric, options, errors)
         self.network.assemble(progress, description.neighbour_limit)
         self._own_rules = None
         if options.rules:
             self._own_rules = OwnRules(self.network, Path(options.rules), progress)
-        self._faults = Faults(self._fabric, self.network.interface, shaping.queue(options))
+        queue_of = partial(shaping.queue, self._fabric, options)
+        self._faults = Faults(self._fabric, self.network.interface, queue_of)
         self._monitor = Monitor(
             self.network, self._controller, self._faults, self._own_rules, errors
         )
@@ -100,7 +103,7 @@ class Keeper:
     def _fail(self, names: list[str], silent: bool) -> float:
         components = self._components(names)
         at = time.monotonic()
-        if CONTROLLER in names:
+        if any(map(self._is_controller, names)):
             self._controller.kill()
         self._faults.fail(components, silent)
         return at
@@ -112,7 +115,7 @@ class Keeper:
         components = self._components(names)
         at = time.monotonic()
         self._faults.restore(components)
-        if CONTROLLER in names:
+        if any(map(self._is_controller, names)):
             self._controller.start()
         return at
 
@@ -127,11 +130,10 @@ class Keeper:
 
     def _components(self, names: list[str]) -> list[Component]:
         """All names are checked before any is acted on."""
-        if CONTROLLER in names and not self._options.has_controller:
+        if any(map(self._is_controller, names)) and not self._options.has_controller:
             raise InputError("this lab has no controller")
-        return [
-            each for name in names if name != CONTROLLER for each in self._fabric.components(name)
-        ]
+        in_fabric = (name for name in names if not self._is_controller(name))
+        return [each for name in in_fabric for each in self._fabric.components(name)]
 
     def _hurry_bridges(self) -> None:
         """A large lab's daemons doze for long: wake those that the controller is waiting for."""
