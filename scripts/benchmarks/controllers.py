@@ -78,14 +78,15 @@ def faucet(environment: Path) -> Iterator[Options]:
 def _stack(fabric: Fabric) -> dict[str, Any]:
     """One VLAN over one stack, with a spare root.
 
-    Faucet sees a cut by the port's state, not by LLDP. With LLDP every second it finds false ones.
+    Faucet sends LLDP every 5 s at best, and finds a cut only by missing some. Two is the fewest
+    that its jitter allows.
     """
     bridges: dict[str, dict[str, Any]] = {}
     for node in fabric.nodes:
         interfaces: dict[str, Any] = {str(HOST_PORT): {"number": HOST_PORT, "native_vlan": "hosts"}}
         for port, far in fabric.ports(node).items():
             far_end = {"dp": fabric.bridge(far), "port": fabric.port(far, node)}
-            interfaces[str(port)] = {"number": port, "stack": far_end}
+            interfaces[str(port)] = {"number": port, "stack": far_end, "max_lldp_lost": 2}
         bridges[fabric.bridge(node)] = {
             "dp_id": fabric.dpid(node),
             "hardware": "Open vSwitch",
