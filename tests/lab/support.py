@@ -23,6 +23,12 @@ def assert_delivers(lab, failed=(), origins=None, most_pairs=None):
     assert (broadcasts.missing, broadcasts.repeated) == ([], []), failed
 
 
+def on_every_daemon(lab, script):
+    """Run a shell script with the ovs- tools pointed at each daemon in turn."""
+    loop = f"for OVS_RUNDIR in /run/cellring/ovs*; do export OVS_RUNDIR; {script} & done; wait"
+    return lab.run("s0", "sh", "-ec", loop).stdout
+
+
 def await_failover(lab, failed):
     """With no controller to ask, wait until the bridges themselves have acted on the faults."""
     fabric, cut = lab.fabric, Network.without(lab.fabric, failed).cut
