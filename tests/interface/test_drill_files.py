@@ -5,6 +5,7 @@ import pytest
 
 from cellring.drills.planning import plan
 from cellring.drills.scenario import UsedBy
+from cellring.drills.setting import Setting
 from cellring.errors import InputError
 
 GOOD = """\
@@ -22,7 +23,7 @@ expect: {outage: 50ms, loss: 0.5%}
 def read(tmp_path):
     def scenario(text, **options):
         (tmp_path / "drill.yaml").write_bytes(text.encode())
-        return plan(str(tmp_path / "drill.yaml"), False, options)
+        return plan(str(tmp_path / "drill.yaml"), False, Setting(None, options))
 
     return scenario
 
@@ -63,7 +64,7 @@ def test_a_file_saved_on_windows_reads_alike(read):
         ("duration: 10s", "duration: 10s\nversion: 2", ":3: unknown version"),
         ("duration: 10s", "duration: 10s\nrouting: nativ", ":3: .*did you mean native"),
         ("duration: 10s", "duration: 10s\nbroadcast: hierarchical", ":3: hierarchical"),
-        ("expect: {", "expect: [", ":7: expected"),
+        ("expect: {", "expect: [", ":7: .*expected"),
     ],
 )
 def test_errors_give_the_line_and_the_near_name(read, old, new, message):
@@ -130,7 +131,7 @@ def test_streams_never_share_a_name(read):
 
 
 def test_a_sweep_of_a_users_rules_tries_each_cable_both_ways(tmp_path):
-    (only_round,) = plan("hypercube,1", True, {"rules": tmp_path}).rounds
+    (only_round,) = plan("hypercube,1", True, Setting(None, {"rules": tmp_path})).rounds
     assert [stream.name for stream in only_round.streams] == ["udp h0 to h1", "udp h1 to h0"]
 
 
