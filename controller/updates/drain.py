@@ -12,7 +12,7 @@ from cellring.topologies import Fabric
 
 BUSY_MACHINE = 0.2  # seconds by which any frame may be held up
 USUAL_COUNTER_LAG = 0.5  # seconds; Open vSwitch's default
-PER_SERVER = 0.003  # seconds; a broadcast passes every server
+PER_SERVER = 0.003  # seconds; a broadcast passes every server, and so may a diverted frame
 
 
 def counter_lag(fabric: Fabric) -> float:

@@ -1,8 +1,9 @@
 """Runs each benchmark beside its baseline, and prints a Markdown table."""
 
-import sys
 import tempfile
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -40,6 +41,9 @@ def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
 
 
 LOSS = "packets lost to a cut, at 1,000 a second"
+RELAY_LOSS = "packets lost to a dead relay, at 1,000 a second"
+RELAY_TRIALS = 5
+ROOT = Path(__file__).parents[2]
 
 
 def start() -> Iterator[Row]:
@@ -64,6 +68,23 @@ def dcell() -> Iterator[Row]:
 
 def hypercube() -> Iterator[Row]:
     return _side_by_side("hypercube,6", {"tcp": "farthest TCP, Mbit/s", "loss": LOSS})
+
+
+def relay(earlier: Path | None = None) -> Iterator[Row]:
+    """`earlier` is a checkout of another version to compare with."""
+    ours = {
+        spec: live.in_checkout(ROOT, spec, RELAY_TRIALS, "relay", "cable")
+        for spec in ("dcell,4,2", "octagon,7")
+    }
+    for spec, lost in ours.items():
+        yield Row(f"{spec}: {RELAY_LOSS}, against a cut cable", lost["relay"], lost["cable"])
+    if earlier:
+        spec, against = "dcell,4,2", f"against {earlier.name}"
+        theirs = live.in_checkout(earlier, spec, RELAY_TRIALS, "relay")
+        yield Row(f"{spec}: {RELAY_LOSS}, {against}", ours[spec]["relay"], theirs["relay"])
+        our_starts = ours[spec]["up"] + live.in_checkout(ROOT, spec)["up"]
+        their_starts = theirs["up"] + live.in_checkout(earlier, spec)["up"]
+        yield Row(f"{spec}: up, {against}, s", our_starts, their_starts)
 
 
 def pairs() -> Iterator[Row]:
@@ -124,13 +145,25 @@ def commands() -> Iterator[Row]:
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (start, dcell, hypercube, pairs, broadcast, algorithms, scale, commands)
+    for group in (start, dcell, hypercube, relay, pairs, broadcast, algorithms, scale, commands)
 }
 
-if __name__ == "__main__":
-    if set(sys.argv[1:]) - GROUPS.keys():
-        sys.exit(f"usage: scripts/benchmark [{'|'.join(GROUPS)}]...")
+
+def main() -> None:
+    parser = ArgumentParser("scripts/benchmark")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--against", type=Path, help="another version's checkout, for `relay`")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - GROUPS.keys():
+        parser.error(f"there is no group {min(unknown)}: choose from {', '.join(GROUPS)}")
+    if arguments.against and not (arguments.against / "cellring").is_dir():
+        parser.error(f"{arguments.against} is not a checkout of cellring")
+    groups = GROUPS | {"relay": partial(relay, arguments.against)}
     print("| work | cellring | baseline | times better |\n|---|---|---|---|")
-    for name in sys.argv[1:] or GROUPS:
-        for row in GROUPS[name]():
+    for name in arguments.groups or GROUPS:
+        for row in groups[name]():
             print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

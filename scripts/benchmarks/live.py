@@ -36,6 +36,16 @@ def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
     return samples
 
 
+def in_checkout(checkout: Path, spec: str, trials: int = 0, *faults: str) -> Samples:
+    """The time to start, and the loss to each kind of fault, with that checkout's cellring."""
+    time.sleep(FREEING / 2)
+    script = Path(__file__).with_name("any_version.py")
+    command = [sys.executable, "-B", str(script), spec, str(trials), *faults]
+    environment = {**os.environ, "PYTHONPATH": str(checkout)}
+    samples: Samples = json.loads(subprocess.check_output(command, env=environment))
+    return samples
+
+
 def life_cycles(subject: str, spec: str) -> Samples:
     runs = [measure(subject, spec, []) for _ in range(3)]
     return {name: [run[name][0] for run in runs] for name in runs[0]}

@@ -14,7 +14,7 @@ from cellring.rules.ofctl.parse import parse_listing
 from cellring.topologies import Network
 from cellring.traffic.analysis import Analysis, Period
 from cellring.traffic.streams import Stream, Streams
-from tests.lab.support import assert_delivers, frames_on_cables, rules_of
+from tests.lab.support import assert_delivers, await_failover, frames_on_cables, rules_of
 
 BURST = 5  # events between quiet periods
 
@@ -22,6 +22,8 @@ BURST = 5  # events between quiet periods
 @dataclass
 class Outcome:
     quiet_periods: int = 0
+    unaided_periods: int = 0
+    """With the controller and a server both dead."""
     packets: int = 0
     controller_megabytes: list[list[int]] = field(default_factory=lambda: [[]])
     """For each controller process in turn, its size at each quiet period."""
@@ -59,8 +61,26 @@ def soak(spec, events, seed):
                 int(re.findall(r"VmRSS:\s*(\d+)", memory)[0]) >> 10
             )
             outcome.quiet_periods += 1
+            if done < events / 2:
+                _lose_the_controller_and_a_server(lab, failed, chance, outcome)
         assert rules_of(lab, switches) == switch_rules
     return outcome
+
+
+def _lose_the_controller_and_a_server(lab, failed, chance, outcome):
+    """Whatever has failed already, one more death may cost only what it cuts off."""
+    fabric = lab.fabric
+    victim, *origins = chance.sample(sorted(Network.without(fabric, failed).parts[0]), 3)
+    all_failed = [*failed, fabric.name(victim)]
+    lab.fail("controller")
+    lab.fail(fabric.name(victim))
+    await_failover(lab, all_failed)
+    assert_delivers(lab, all_failed, origins, most_pairs=300)
+    lab.restore(fabric.name(victim))
+    lab.restore("controller")
+    lab.wait_converged()
+    outcome.controller_megabytes.append([])
+    outcome.unaided_periods += 1
 
 
 def _do_something(lab, failed, chance, outcome, may_kill):

@@ -165,4 +165,5 @@ def test_a_silent_failure_needs_bfd():
 
 
 def test_a_short_soak():
-    assert soak("dcell,2,2", events=15, seed=1).quiet_periods >= 3
+    outcome = soak("dcell,2,2", events=15, seed=1)
+    assert (outcome.quiet_periods, outcome.unaided_periods) == (3, 2)
