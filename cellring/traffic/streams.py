@@ -2,13 +2,13 @@
 
 import bisect
 import heapq
-import math
 import threading
 import time
 from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from cellring.traffic.arp_refresh import ArpRefresh
 from cellring.traffic.endpoints import Endpoints, probe_label
 from cellring.traffic.hosts import Hosts
 
@@ -16,7 +16,6 @@ COLLECT_EVERY = 0.01  # seconds; the kernel timestamps arrivals, so there is no 
 COLLECT_AFTER = 32  # packets sent; a stock kernel's receive buffer holds about 180
 CATCH_UP = 0.02  # seconds of packets that may go in a burst after a hold-up
 STRAGGLERS = 0.1  # seconds with nothing arriving before stopped streams count as drained
-ARP_EVERY = 30.0  # seconds for which Linux trusts a neighbour's address
 RETRY_WAIT, RETRIES, RETRIES_AT_ONCE = 0.2, 3, 16
 
 # Probes that are no part of any stream carry one of these in place of a stream's number.
@@ -64,7 +63,7 @@ class Streams:
 
     def __init__(self, lab: Hosts, streams: Sequence[Stream], with_arp: bool = False) -> None:
         """`with_arp` has each sender ask for its receiver's address now and then."""
-        self._arp_every = ARP_EVERY if with_arp else math.inf
+        self._with_arp = with_arp
         self.recordings = [Recording(stream) for stream in streams]
         self._everyone = range(lab.fabric.servers)
         senders = {stream.source for stream in streams}
@@ -195,7 +194,7 @@ class Streams:
             for number, each in enumerate(self.recordings)
         )
         collect_at, sent_since = self.started_at + COLLECT_EVERY, 0
-        asked_at = [self.started_at for _ in self.recordings]
+        arp = ArpRefresh(self._endpoints, self.started_at)
         while due and not self._stopping.is_set():
             now = time.monotonic()
             send_at, number = due[0]
@@ -206,11 +205,10 @@ class Streams:
                 self._stopping.wait(min(send_at, collect_at) - now)
             else:
                 recording = self.recordings[number]
-                source, target = recording.stream.source, recording.stream.target
-                if now > asked_at[number] + self._arp_every and target is not None:
-                    self._endpoints.ask_for_address(source, target)
-                    asked_at[number] = now
                 sequence = len(recording.sent_at)
+                source, target = recording.stream.source, recording.stream.target
+                if self._with_arp and target is not None:
+                    arp.ask_if_due(number, source, target, sequence - len(recording.delays), now)
                 recording.sent_at.append(now)
                 if not self._send(recording.stream, number, sequence):
                     recording.unsent.append(sequence)

@@ -11,7 +11,7 @@ import pytest
 
 from cellring import InputError, Lab, LabError, drill
 from tests.helpers import CELLRING, ROOT, cellring, cellring_json, wait_until
-from tests.lab.support import assert_delivers, network_failures
+from tests.lab.support import assert_delivers, network_failures, ofctl
 
 SHORTEST_PATH = ROOT / "examples/shortest_path_app.py"
 
@@ -73,6 +73,16 @@ def test_an_apps_words_and_mistakes_reach_its_user(tmp_path, package, base, fram
     log = (tmp_path / "out/controller.log").read_text()
     assert all(words in log for words in ("logged hello", "printed", "Traceback"))
     assert "controlled by mine.py" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_controller_cannot_mend_a_fault_by_setting_its_port_up():
+    with Lab("hypercube,1", app=ROOT / "examples/two_way_app.py") as lab:
+        lab.fail("h0-h1")
+        for bridge in ("s0", "s1"):
+            ofctl(lab, "mod-port", bridge, "2", "up")
+        wait_until(lambda: lab.status()["faults"] == ["h0-h1"], timeout=10)
+        lab.restore("h0-h1")
+        assert lab.check()["ok"]
 
 
 def test_an_app_that_cannot_start_says_where(tmp_path):

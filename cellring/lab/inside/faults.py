@@ -53,6 +53,14 @@ class Faults:
                 if end not in still_off:
                     end.set_up(True)
 
+    def hold_down(self) -> None:
+        """Take down both ends of every failed cable, in case a controller has set one up again."""
+        with self._lock:
+            for cable in self._fabric.cut_by(self._failed):
+                for end in self._ends[cable].values():
+                    if end.is_up():
+                        end.set_up(False)
+
     def record(self) -> tuple[frozenset[Component], frozenset[Component]]:
         """What has been failed, and what silenced."""
         with self._lock:

@@ -25,7 +25,7 @@ from cellring.lab.inside.own_rules import OwnRules
 from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
 from cellring.topologies import Fabric
 
-HURRY_EVERY = 0.25  # seconds
+HURRY_EVERY, HOLD_DOWN_EVERY = 0.25, 0.02  # seconds
 
 
 class Keeper:
@@ -57,6 +57,8 @@ class Keeper:
         )
         if options.has_controller and counter_lag(self._fabric) > USUAL_COUNTER_LAG:
             threading.Thread(target=self._hurry_bridges, daemon=True).start()
+        if options.has_other_controller:
+            threading.Thread(target=self._hold_faults_down, daemon=True).start()
 
     def answer(self, request: Request[Any]) -> object:
         match request:
@@ -141,3 +143,9 @@ class Keeper:
             if self._controller.state() == "running":
                 self.network.wake(self._controller.report().unreachable)
             time.sleep(HURRY_EVERY)
+
+    def _hold_faults_down(self) -> None:
+        """OpenFlow lets a controller set a port up, as Ryu's spanning tree does, and so mend it."""
+        while True:
+            self._faults.hold_down()
+            time.sleep(HOLD_DOWN_EVERY)
