@@ -1,4 +1,4 @@
-"""Hops sent, hops to the last server, and the busiest link's load, for sampled origins."""
+"""The cost of each broadcast mode after a repair, and its reach before one, for sampled origins."""
 
 from collections import Counter
 from itertools import pairwise
@@ -9,11 +9,15 @@ from cellring.controller.planning.all_routes import Router
 from cellring.controller.planning.next_hops import NO_ROUTE, route_lengths
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
+from cellring.controller.planning.skips import legs_along
+from cellring.controller.planning.tunnels import PathFinder
 from cellring.studies.sampling import Measure, Measurements, Trial
+from cellring.studies.unaided import Unaided
 from cellring.topologies import Fabric, Network, Ring
 from cellring.topologies.algorithms.traversal import distances_from
 
 ORIGINS = 16  # sampled in each trial
+UNAIDED = "share reached with no controller"
 
 Step = tuple[int, int]
 """From one node to another."""
@@ -30,6 +34,8 @@ def prepare(fabric: Fabric) -> Measure:
     tree_modes = ["hierarchical", "tree"] if fabric.has_hierarchy else ["tree"]
     routers = {mode: Router(fabric, Policy(broadcast=mode)) for mode in tree_modes}
     has_cycle = rings(Network(fabric))[0].kind == "cycle"
+    ring_modes = ["ring", "rings=2"] if has_cycle else ["ring"]
+    unaided = {mode: Unaided(fabric, Policy(broadcast=mode)) for mode in ring_modes + tree_modes}
 
     def measure(trial: Trial) -> Measurements:
         network = trial.network
@@ -37,32 +43,38 @@ def prepare(fabric: Fabric) -> Measure:
         if len(part) < 2:
             return {}
         origins = trial.rng.sample(part, min(ORIGINS, len(part)))
-        first_ring = rings(network)[0]
+        first_ring = _ring_steps(network, rings(network)[0])
         sent = {"ring": [_along_ring(first_ring, origin) for origin in origins]}
         if has_cycle:
-            both = first_ring, rings(network, 1)[0]
+            both = first_ring, _ring_steps(network, rings(network, 1)[0])
             sent["rings=2"] = [_along_ring(both[origin % 2], origin) for origin in origins]
         for mode, router in routers.items():
             sent[mode] = _down_trees(network, router, origins)
         sent["flooding"] = [_flood(network, origin) for origin in origins]
-        return _summary(network, sent)
+        results, wanted = _summary(network, sent), len(origins) * (len(part) - 1)
+        for mode, bridges in unaided.items():
+            results[UNAIDED, mode] = bridges.receivers(network, origins) / wanted
+        return results
 
     return measure
 
 
-def _along_ring(ring: Ring, origin: int) -> _Broadcast:
-    at = ring.order.index(origin)
-    if ring.kind == "path":
-        forwards = list(pairwise(ring.order[at:]))
-        backwards = list(pairwise(reversed(ring.order[: at + 1])))
-        return _Broadcast(forwards + backwards, max(len(forwards), len(backwards)))
-    # A walk delivers to each server on its first visit, counting from the walk's own start.
-    first_visits: dict[int, int] = {}
-    for position, server in enumerate(ring.order):
-        first_visits.setdefault(server, position)
-    depth = max((position - at) % len(ring.order) for position in first_visits.values())
-    from_origin = ring.order[at:] + ring.order[:at]
-    return _Broadcast(list(pairwise(from_origin[: depth + 1])), depth)
+def _ring_steps(network: Network, ring: Ring) -> dict[int, list[Step]]:
+    """For each server in turn, the hops that take a frame on to its successor."""
+    finder, steps = PathFinder(network, limit=1, known={}), {}
+    for server, (leg,) in legs_along(ring, finder).items():
+        (path,) = finder.paths(leg.tunnel)
+        onward = path if path[0] == server else path[::-1]
+        steps[server] = list(pairwise(filter(network.fabric.is_server, onward)))
+    return steps
+
+
+def _along_ring(steps: dict[int, list[Step]], origin: int) -> _Broadcast:
+    order = list(steps)
+    at = order.index(origin)
+    *senders, _last = order[at:] + order[:at]
+    hops = [hop for server in senders for hop in steps[server]]
+    return _Broadcast(hops, len(hops))
 
 
 def _down_trees(network: Network, router: Router, origins: list[int]) -> list[_Broadcast]:

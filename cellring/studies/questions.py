@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 QUESTIONS = {
     "cycles": "how often a Hamiltonian cycle survives",
     "routing": "pairs delivered, path length and stretch",
-    "broadcast": "the cost and depth of each broadcast mode",
+    "broadcast": "the cost, depth and reach of each broadcast mode",
 }
 """Each has a module of the same name in this package, with a `prepare` function."""
 

@@ -1,28 +1,24 @@
 """Delivery and route length for sampled pairs of survivors, with and without the controller."""
 
-from functools import cache
 from itertools import pairwise
 from statistics import fmean
 
 from cellring.controller.planning.all_routes import Router
 from cellring.controller.planning.next_hops import route_lengths, shortest_hops
 from cellring.controller.planning.policy import Policy
-from cellring.controller.planning.protection import Protection
 from cellring.controller.planning.single_route import Route, is_intact
 from cellring.studies.sampling import Measure, Measurements, Trial
+from cellring.studies.unaided import Pair, Unaided
 from cellring.topologies import Fabric, Network
 from cellring.topologies.algorithms.distances import Matrix
-from cellring.topologies.model.fabric import cable_between
 
 PAIRS = 200  # sampled in each trial
 UNDELIVERED = -1  # in place of a length, as in `route_lengths`
 
-Pair = tuple[int, int]
-
 
 def prepare(fabric: Fabric) -> Measure:
     undamaged_shortest = shortest_hops(Network(fabric))
-    protection = Protection(fabric)
+    unaided = Unaided(fabric)
     native = _NativeRouting(fabric) if fabric.native_routing else None
 
     def measure(trial: Trial) -> Measurements:
@@ -35,7 +31,7 @@ def prepare(fabric: Fabric) -> Measure:
             lengths["native"] = native.repaired(network, pairs)
             lengths["native, unrepaired"] = native.unrepaired(network, pairs)
         old_routes = [_follow(undamaged_shortest, *pair) for pair in pairs]
-        lengths["protection alone"] = _lengths_by_failover(network, protection, old_routes)
+        lengths["protection alone"] = _lengths_by_failover(network, unaided, old_routes)
         return _summary(lengths)
 
     return measure
@@ -71,38 +67,15 @@ def _follow(next_hops: Matrix, source: int, target: int) -> Route:
     return route
 
 
-def _lengths_by_failover(
-    network: Network, protection: Protection, routes: list[Route]
-) -> list[int]:
-    """Each hop of the old route tries its paths in turn, as the bridges do by themselves."""
-
-    @cache
-    def hop_length(server: int, neighbour: int) -> int:
-        travelled = 0
-        for upward_path in protection.undamaged[cable_between(server, neighbour)]:
-            path = upward_path if server < neighbour else upward_path[::-1]
-            hops, arrived = _hops_until_cut(network, path)
-            if arrived:
-                return travelled + hops
-            travelled += 2 * hops  # there and back
-        return UNDELIVERED
-
-    lengths = []
+def _lengths_by_failover(network: Network, unaided: Unaided, routes: list[Route]) -> list[int]:
+    """Following a packet through the rules is slow, so that is left for the routes that broke."""
+    undamaged, lengths, broken = Network(network.fabric), {}, set()
     for route in routes:
-        parts = [hop_length(*hop) for hop in pairwise(route)]
-        lengths.append(UNDELIVERED if UNDELIVERED in parts else sum(parts))
-    return lengths
-
-
-def _hops_until_cut(network: Network, path: list[int]) -> tuple[int, bool]:
-    """How many servers a frame reaches along a path of nodes, and whether it gets to the end."""
-    hops = 0
-    for node, onward in pairwise(path):
-        if cable_between(node, onward) in network.cut:
-            return hops, False
-        if network.fabric.is_server(onward):
-            hops += 1
-    return hops, True
+        lengths[route[0], route[-1]] = len(route) - 1
+        if not network.cut.isdisjoint(undamaged.cables_along(pairwise(route))):
+            broken.add((route[0], route[-1]))
+    lengths |= dict.fromkeys(broken, UNDELIVERED) | unaided.hops_taken(network, broken)
+    return [lengths[route[0], route[-1]] for route in routes]
 
 
 def _summary(lengths: dict[str, list[int]]) -> Measurements:

@@ -28,7 +28,7 @@ from cellring.controller.planning.bypasses import Bypass
 from cellring.controller.planning.skips import Leg, Legs
 from cellring.rules.values import DROP, Actions, Flows, Goto, Load, Match, Move, Term
 
-_ON_ROUTE, _ON_THE_RING = 0, 1  # places; those on bypasses are higher
+ON_ROUTE, ON_THE_RING = 0, 1  # places; those on bypasses are higher
 _CACHED = 1 << 15  # matches; every plan needs much the same ones
 
 _UNICAST = MULTICAST.equal(0)
@@ -46,13 +46,13 @@ def _at(place: int) -> tuple[Term, ...]:
     return _UNICAST, Diversion.DIVERTED.equal(1), Diversion.PLACE.equal(place)
 
 
-_JOIN_THE_RING = _divert_to(_ON_THE_RING)
+_JOIN_THE_RING = _divert_to(ON_THE_RING)
 _LOST = match(Table.UNREACHABLE, UnreachableBand.ANY_UNICAST, _UNICAST)
-_RIDING = match(Table.DIVERT, DivertBand.CARRY_ON, *_at(_ON_THE_RING))
+_RIDING = match(Table.DIVERT, DivertBand.CARRY_ON, *_at(ON_THE_RING))
 _FIXED: Flows = {
     match(Table.DIVERT, DivertBand.ON_ROUTE): (_SEND,),
     match(Table.DIVERT, DivertBand.RESUME_ROUTE, _UNICAST, Diversion.DIVERTED.equal(1)): (
-        _divert_to(_ON_ROUTE),
+        _divert_to(ON_ROUTE),
         _SEND,
     ),
     match(Table.DIVERT, DivertBand.EXPIRED, _UNICAST, Diversion.EXPIRED.equal(1)): DROP,
@@ -132,5 +132,5 @@ class DiversionCompiler:
         return match(Table.UNREACHABLE, UnreachableBand.AFTER_TUNNEL, *terms)
 
     def _match_leg_failed(self, tunnel: int) -> Match:
-        terms = self._tag.tunnel.equal(tunnel), *_at(_ON_THE_RING)
+        terms = self._tag.tunnel.equal(tunnel), *_at(ON_THE_RING)
         return match(Table.UNREACHABLE, UnreachableBand.AFTER_TUNNEL, *terms)

@@ -151,7 +151,7 @@ def test_sampled_bridges_of_large_fabrics_have_room_in_the_tag_and_resolve_arp(f
     sparse = [f for f in large if all(len(f.attached(far)) < 10 for far in f.attached(0))]
     for fabric in rng.sample(sparse, min(4, len(sparse))) or [min(large, key=lambda f: f.servers)]:
         tag = Tag.of(fabric)
-        assert tag.hop.offset + tag.hop.width <= 48
+        assert tag.tunnel.offset + tag.tunnel.width <= 48
         for bridge, server in product(sampled_servers(fabric, rng), repeat=2):
             assert tag.origin.read(fabric.address(server)) == fabric.address(server)
             rules = ports.server_rules(fabric, tag, bridge)

@@ -11,8 +11,9 @@ from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.all_routes import Router
 from cellring.controller.planning.next_hops import NO_ROUTE, shortest_hops
 from cellring.controller.planning.policy import Policy
-from cellring.controller.planning.protection import Protection, hops_of
+from cellring.controller.planning.protection import Protection
 from cellring.controller.planning.single_route import disjoint_routes, route
+from cellring.controller.planning.tunnels import Tunnel
 from cellring.topologies import Network, parse_spec
 from tests.helpers import cable_graph, damaged_networks, hop_graph
 
@@ -51,14 +52,14 @@ def test_a_route_in_a_huge_fabric_needs_no_cabling():
 @settings(max_examples=25)
 @given(damaged_networks())
 def test_each_hop_has_all_the_protection_that_the_cabling_allows(network):
-    protection = Protection(network.fabric)
-    paths = protection.undamaged | protection.changes(network)
-    cables, hops = cable_graph(network), hop_graph(network)
-    for hop in hops_of(network.fabric):
-        used = [frozenset(step) for path in paths[hop] for step in pairwise(path)]
-        assert len(used) == len(set(used))
-        assert all(nx.is_simple_path(cables, path) for path in paths[hop])
-        assert len(paths[hop]) == (nx.edge_connectivity(cables, *hop) if hops.has_edge(*hop) else 0)
+    tunnels = Protection(network.fabric).of(network).tunnels
+    cables = cable_graph(network)
+    for hop in hop_graph(network).edges:
+        paths = tunnels[Tunnel.between(*hop)]
+        assert all(nx.is_simple_path(cables, path) for path in paths)
+        used = nx.Graph(step for path in paths for step in pairwise(path))
+        assert nx.edge_connectivity(used, *hop) == nx.edge_connectivity(cables, *hop)
+        assert nx.node_connectivity(used, *hop) == nx.node_connectivity(cables, *hop)
 
 
 @settings(max_examples=40)

@@ -1,14 +1,17 @@
 import random
+import re
 from itertools import combinations, permutations
 
+import networkx as nx
 import pytest
 
-from cellring import verify, write_rules
+from cellring import InputError, verify, write_rules
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
 from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl import render
 from cellring.rules.ofctl.parse import Listing, parse_listing
+from cellring.rules.values import Rules
 from cellring.topologies import Network, parse_spec
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.diagnosis import PacketTracer
@@ -56,15 +59,67 @@ def test_without_protection_one_cut_is_enough():
     assert len(violation["failures"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("spec", "policy"),
+    [
+        ("dcell,3,1", {"routing": "native", "broadcast": "rings=2"}),
+        ("hypercube,3", {}),
+        ("bcube,3,1", {"routing": "multipath"}),
+        ("octagon,1", {"routing": "native"}),
+    ],
+)
+def test_faults_of_any_kind_are_survived(spec, policy):
+    result = verify(spec, failures=parse_spec(spec).connectivity - 1, of="any", **policy)
+    assert (result["violations"], result["partitions"], result["of"]) == ([], [], "any")
+
+
+def test_only_the_chosen_kind_fails():
+    def example(of):
+        result = verify("dcell,3,1", failures=1, of=of, only="unicast", protection=False)
+        return result["violations"][0]["failures"][0]
+
+    assert re.fullmatch(r"h\d+", example("servers"))
+    assert re.fullmatch(r"w\d+", example("switches"))
+    assert re.fullmatch(r"h\d+-[hw]\d+", example("cables"))
+    with pytest.raises(InputError, match="kind of fault"):
+        example("racks")
+
+
+def test_trees_survive_dead_switches_but_lose_the_branch_below_a_dead_server():
+    assert verify("dcell,3,1", failures=1, of="switches", broadcast="tree")["ok"]
+    result = verify("dcell,3,1", failures=1, of="servers", broadcast="tree")
+    found = {(each["kind"], each["packet"].startswith("IPv4 to")) for each in result["violations"]}
+    assert found == {("blackhole", True)}
+
+
+def test_a_dead_server_is_a_partition_only_if_it_separates_others():
+    result = verify(nx.path_graph(3), failures=1, of="servers")
+    assert (result["ok"], result["partitions"]) == (True, [["h1"]])
+
+
+def test_a_mistake_that_only_a_dead_server_shows_is_caught_exactly():
+    fabric, chance = parse_spec("hypercube,2"), random.Random(1)
+    good, verdicts = loadable(Compiler(fabric), frozenset()), set()
+    for where in chance.sample([each for each in good[0].flows if each.table in (7, 8)], 10):
+        flows = {other: actions for other, actions in good[0].flows.items() if other != where}
+        listings = [Listing(Rules(flows, good[0].groups)), *map(Listing, good[1:])]
+        model = Model(Network(fabric), listings.__getitem__)
+        ok = verify_model(model, failures=1, of="any")["ok"]
+        assert ok == brute_force(model, 1, "any"), where
+        verdicts.add(ok)
+    assert verdicts == {True, False}
+
+
 def test_native_rules_are_few():
     rules = loadable(Compiler(parse_spec("dcell,4,2"), Policy("native")), frozenset())
     assert max(map(len, rules)) <= 250
 
 
-def brute_force(model, failures):
-    """Every packet under every set of cuts, one by one, with no proof to lean on."""
+def brute_force(model, failures, of="cables"):
+    """Every packet under every set of faults, one by one, with no proof to lean on."""
     fabric, servers = model.fabric, range(model.fabric.servers)
-    cut_sets = [frozenset(c) for n in range(failures + 1) for c in combinations(fabric.cables, n)]
+    parts = [*fabric.cables, *fabric.nodes] if of == "any" else fabric.cables
+    fault_sets = [frozenset(c) for n in range(failures + 1) for c in combinations(parts, n)]
     classes = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes])
     # The verifier may let IPv4 stand for ARP replies. This check must not rely on that.
     for packet_class in dict.fromkeys([ARP_REPLY, *classes]):
@@ -74,7 +129,7 @@ def brute_force(model, failures):
             pairs = permutations(servers, 2)
         for source, target in pairs:
             tracer = PacketTracer(model, packet_class, source, target)
-            if any(tracer.examine(Conditions(cuts), 0) for cuts in cut_sets):
+            if any(tracer.examine(Conditions(faults)) for faults in fault_sets):
                 return False
     return True
 
@@ -84,15 +139,15 @@ def test_a_mutation_is_caught_exactly_when_it_changes_behaviour(mutation):
     fabric, chance = parse_spec("dcell,2,1"), random.Random(1)
     good = loadable(Compiler(fabric), frozenset())
     caught = 0
-    for _ in range(6):
+    for of in ["cables", "any"] * 3:
         listings, node = [*map(Listing, good)], chance.randrange(fabric.servers)
         texts = mutated(
             mutation, render.flows_file(good[node]), render.groups_file(good[node]), chance
         )
         listings[node] = parse_listing(fabric.bridge(node), *texts)
         model = Model(Network(fabric), listings.__getitem__)
-        ok = verify_model(model, failures=1)["ok"]
-        assert ok == brute_force(model, 1)
+        ok = verify_model(model, failures=1, of=of)["ok"]
+        assert ok == brute_force(model, 1, of)
         caught += not ok
     assert caught >= 3
 
