@@ -112,5 +112,3 @@ def _compared(held: Listing, intended: Rules) -> Iterator[str]:
             yield f"changed group {number}"
         else:
             yield f"missing group {number}"
-    for what in held.not_modelled:
-        yield f"extra rule at {what}"

@@ -71,11 +71,17 @@ _SLOTS = _side_by_side({
     "eth_src": 48, "eth_dst": 48, "eth_type": 16, "vlan_tci": 16, "mpls": 96,
     "nw_src": 32, "nw_dst": 32, "nw_proto": 8, "nw_tos": 8, "nw_ttl": 8, "nw_frag": 2,
     "tp_src": 16, "tp_dst": 16, "tcp_flags": 12, "arp_sha": 48, "arp_tha": 48,
-    "in_port": 16, "metadata": 64, "registers": 512,
+    "flooded": 1, "in_port": 16, "metadata": 64, "registers": 512, "tun_id": 64, "conj_id": 32,
+    # No packet that is checked is IPv6, so these come last, where they make no header longer.
+    "ipv6_src": 128, "ipv6_dst": 128, "ipv6_label": 20, "nd_target": 128,
 })  # fmt: skip
 
 ON_THE_WIRE = (1 << _SLOTS["in_port"].offset) - 1
 """The bits that leave a bridge with the frame."""
+FLOODED = _SLOTS["flooded"].mask
+"""Not in a real frame: it marks a unicast frame that `normal` has flooded."""
+MULTICAST = 1 << (_SLOTS["eth_dst"].offset + 40)
+"""The bit of a header that says that its destination is a group."""
 
 
 def _whole(slot: str, eth_types: tuple[int, ...] = (), protocols: tuple[int, ...] = ()) -> Field:
@@ -140,6 +146,14 @@ FIELDS = {
     "arp_tpa": _whole("nw_dst", _ANY_ARP),
     "arp_sha": _whole("arp_sha", _ANY_ARP),
     "arp_tha": _whole("arp_tha", _ANY_ARP),
+    "tun_id": _whole("tun_id"),
+    "conj_id": _whole("conj_id"),
+    "ipv6_src": _whole("ipv6_src", (IPV6,)),
+    "ipv6_dst": _whole("ipv6_dst", (IPV6,)),
+    "ipv6_label": _whole("ipv6_label", (IPV6,)),
+    "nd_target": _whole("nd_target", (IPV6,), (ICMPV6,)),
+    "nd_sll": _whole("arp_sha", (IPV6,), (ICMPV6,)),
+    "nd_tll": _whole("arp_tha", (IPV6,), (ICMPV6,)),
 }
 _VLAN_PRESENT_BIT = FIELDS["vlan_tci"].holding(VLAN_PRESENT)
 
@@ -162,12 +176,19 @@ def mask_of(*names: str) -> int:
 
 
 def as_pattern(terms: tuple[Term, ...]) -> tuple[int, int]:
-    """A match as (value, mask) over the whole header."""
+    """A match as (value, mask) over the whole header, less the terms that are not modelled."""
     value = mask = 0
     for term in terms:
+        if term.field not in FIELDS:
+            continue
         value |= FIELDS[term.field].holding(term.value & term.mask)
         mask |= FIELDS[term.field].holding(term.mask)
     return value, mask
+
+
+def unmodelled_terms(terms: tuple[Term, ...]) -> list[str]:
+    """The items of a match that are not modelled. Each is kept as the `field` of an empty term."""
+    return [term.field for term in terms if term.field not in FIELDS]
 
 
 def header_with(**values: int) -> int:

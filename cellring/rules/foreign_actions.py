@@ -1,5 +1,6 @@
 """The actions and ports that other people's rules may use, beyond those in `values`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cellring.rules.values import IN_PORT, Action, Actions, Bits
@@ -77,3 +78,25 @@ class WriteActions(Action):
 @dataclass(frozen=True, slots=True)
 class ClearActions(Action):
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class Clone(Action):
+    """Run the actions on a copy of the packet."""
+
+    actions: Actions
+
+
+@dataclass(frozen=True, slots=True)
+class Unmodelled(Action):
+    """Stands for whatever the verifier cannot follow. A packet that reaches it is undecided."""
+
+    what: str
+
+
+def with_nested(actions: Actions) -> Iterator[Action]:
+    """The actions, and those within `write_actions` and `clone`."""
+    for action in actions:
+        yield action
+        if isinstance(action, WriteActions | Clone):
+            yield from with_nested(action.actions)

@@ -16,6 +16,7 @@ class Place(Enum):
     FLOW = "a flow"
     ACTION_SET = "write_actions"
     BUCKET = "a bucket"
+    CLONE = "clone"
 
 
 @dataclass

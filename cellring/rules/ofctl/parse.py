@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cellring.errors import InputError
-from cellring.rules.fields import as_pattern
-from cellring.rules.foreign_actions import WriteActions
+from cellring.rules.fields import as_pattern, unmodelled_terms
+from cellring.rules.foreign_actions import Unmodelled, WriteActions, with_nested
 from cellring.rules.ofctl import render, words
 from cellring.rules.ofctl.action_context import Place
 from cellring.rules.ofctl.lines import cleaned_lines
@@ -14,8 +14,8 @@ from cellring.rules.ofctl.parse_actions import ActionList, parse_actions
 from cellring.rules.ofctl.parse_groups import parse_group
 from cellring.rules.ofctl.parse_match import parse_match
 from cellring.rules.ofctl.prerequisites import guaranteed_by
-from cellring.rules.ofctl.words import NO_NAMES, NotModelledError, PortNames
-from cellring.rules.values import Actions, Flows, Goto, Group, Match, Rules, ToGroup
+from cellring.rules.ofctl.words import NO_NAMES, PortNames
+from cellring.rules.values import COOKIE, Actions, Flows, Goto, Group, Match, Rules, ToGroup
 
 # The items before `actions=` that have no bearing on where a packet goes.
 _STATISTICS = ("duration", "n_packets", "n_bytes", "idle_age", "hard_age")
@@ -31,6 +31,10 @@ class Listing:
     lines: dict[Match, str] = field(default_factory=dict)
     not_modelled: list[str] = field(default_factory=list)
     """The place of each rule that the verifier cannot follow, and what it uses."""
+    warnings: list[str] = field(default_factory=list)
+    """The place of each flow that Open vSwitch takes, but not as it is written."""
+    has_our_cookie: bool = False
+    """Some of its text was written by cellring, whose tag the frames will therefore carry."""
 
     def describe(self, match: Match) -> str:
         return self.lines.get(match) or render.flow(match, self.rules.flows[match])
@@ -84,11 +88,11 @@ class _Reader:
         self._flows: Flows = {}
         self._groups: dict[int, Group] = {}
         self._listing = Listing(Rules(self._flows, self._groups))
-        self._all_groups_known = True
+        self._place = ""
 
     def read(self, stem: str, flows_text: str, groups_text: str) -> Listing:
         self._read_lines(f"{stem}.groups", groups_text, self._add_group)
-        self._all_groups_known = not self._listing.not_modelled
+        self._listing.has_our_cookie = f"cookie={COOKIE:#x}," in flows_text
         self._read_lines(f"{stem}.flows", flows_text, self._add_flow)
         return self._listing
 
@@ -98,10 +102,9 @@ class _Reader:
                 continue
             # Lines that name no port read the same on every bridge, and so share a cached result.
             names = self._names if self._names.bridge in line else NO_NAMES
+            self._place = f"{file}:{number}"
             try:
                 add(_without_command(line), names)
-            except NotModelledError as what:
-                self._listing.not_modelled.append(f"{file}:{number}: {what}")
             except ValueError as error:
                 raise InputError(f"{file}:{number}: {error}") from None
 
@@ -109,7 +112,17 @@ class _Reader:
         number, group = parse_group(line, names)
         if number in self._groups:
             raise ValueError(f"group {number} is defined twice")
-        self._groups[number] = group
+        buckets = (replace(each, actions=self._placed(each.actions)) for each in group.buckets)
+        self._groups[number] = Group(group.kind, tuple(buckets))
+
+    def _placed(self, actions: Actions) -> Actions:
+        """The actions, or if any is not modelled, one that says where it is and what it is."""
+        for action in with_nested(actions):
+            if isinstance(action, Unmodelled):
+                what = f"{self._place}: {action.what}"
+                self._listing.not_modelled.append(what)
+                return (Unmodelled(what),)
+        return actions
 
     def _add_flow(self, line: str, names: PortNames) -> None:
         divider = re.search(r"\bactions? ?=", line)
@@ -117,13 +130,18 @@ class _Reader:
             raise ValueError("a flow needs actions=")
         head, actions_text = line[: divider.start()], line[divider.end() :]
         match_text = ",".join(_match_items(head))
-        match = parse_match(match_text, names)
+        match, warning = parse_match(match_text, names)
+        if warning:
+            self._listing.warnings.append(f"{self._place}: {warning}")
         parsed = parse_actions(actions_text, Place.FLOW, guaranteed_by(match.terms), names)
-        if self._must_load:
+        actions = parsed.actions
+        if items := unmodelled_terms(match.terms):
+            actions = (Unmodelled(f"the field {items[0].partition('=')[0]}"),)
+        elif self._must_load:
             self._check_actions(match, parsed)
             if "check_overlap" in head:
                 self._check_overlap(match)
-        self._flows[match] = parsed.actions
+        self._flows[match] = self._placed(actions)
         self._listing.lines[match] = f"{match_text} actions={actions_text}".lstrip()
 
     def _check_actions(self, match: Match, parsed: ActionList) -> None:
@@ -136,7 +154,7 @@ class _Reader:
             match action:
                 case Goto(table) if table <= match.table:
                     raise ValueError(f"goto_table must name a table after {match.table}")
-                case ToGroup(number) if number not in self._groups and self._all_groups_known:
+                case ToGroup(number) if number not in self._groups:
                     raise ValueError(f"there is no group {number} in {self._names.bridge}.groups")
                 case WriteActions(written):
                     self._check_targets(match, written)

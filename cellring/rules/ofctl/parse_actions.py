@@ -12,17 +12,17 @@ from typing import NamedTuple
 from cellring.rules import foreign_actions as foreign
 from cellring.rules.ofctl import words
 from cellring.rules.ofctl.action_context import ActionContext, Place
-from cellring.rules.ofctl.parse_outputs import read_output
+from cellring.rules.ofctl.parse_outputs import read_output, to_port
 from cellring.rules.ofctl.parse_tags import read_tag_or_ttl
 from cellring.rules.ofctl.parse_writes import read_field_write
 from cellring.rules.ofctl.prerequisites import Guarantees
 from cellring.rules.ofctl.words import DEFAULT_TABLE, INTERNAL_TABLE, NotModelledError, PortNames
-from cellring.rules.values import IN_PORT, Action, Actions, Goto, Output, Resubmit
+from cellring.rules.values import IN_PORT, Action, Actions, Goto, Resubmit
 
 _NOT_MODELLED = {
-    "bundle", "bundle_load", "check_pkt_larger", "clone", "conjunction", "ct", "ct_clear",
+    "bundle", "bundle_load", "check_pkt_larger", "conjunction", "ct", "ct_clear",
     "debug_recirc", "debug_slow", "dec_nsh_ttl", "decap", "delete_field", "encap", "exit",
-    "fin_timeout", "learn", "meter", "output_reg", "output_trunc", "pop", "push", "sample",
+    "fin_timeout", "learn", "output_reg", "output_trunc", "pop", "push", "sample",
     "set_tunnel", "set_tunnel64",
 }  # fmt: skip
 _INSTRUCTIONS = ("clear_actions", "write_actions", "write_metadata", "goto_table")  # in order
@@ -46,12 +46,16 @@ def parse_actions(text: str, place: Place, guarantees: Guarantees, names: PortNa
     context = ActionContext(place, guarantees, names)
     actions: list[Action] = []
     for key, argument in items:
-        actions += _read(context, key, argument)
+        try:
+            actions += _read(context, key, argument)
+        except NotModelledError as what:
+            actions.append(foreign.Unmodelled(str(what)))
+            break  # what the packet is sure to have is no longer known
     return ActionList(tuple(actions), context.unmet_prerequisite)
 
 
 def _check_order(names: list[str], place: Place) -> None:
-    if "drop" in names and set(names) != {"drop"}:
+    if "drop" in names and set(names) - {"drop", "meter"}:
         raise ValueError("drop cannot stand beside other actions")
     for name in names:
         if name in _INSTRUCTIONS and place is not Place.FLOW:
@@ -76,11 +80,11 @@ def _read(context: ActionContext, key: str, argument: str) -> Sequence[Action]:
     port = words.port_if_any(key, context.names)
     if port is None:
         raise ValueError(f"unknown action or port {key!r}")
-    return [Output(port)]
+    return [to_port(port)]
 
 
 def _read_pipeline(context: ActionContext, name: str, argument: str) -> Sequence[Action] | None:
-    """Read an instruction, `resubmit` or `note`. Return None for any other action."""
+    """Read an instruction, `resubmit`, `clone` or `note`. Return None for any other action."""
     match name:
         case "goto_table":
             return [Goto(_modelled_table(words.decimal(argument, 8)))]
@@ -93,6 +97,15 @@ def _read_pipeline(context: ActionContext, name: str, argument: str) -> Sequence
             if written.unmet_prerequisite:
                 context.note_unmet(written.unmet_prerequisite)
             return [foreign.WriteActions(written.actions)] if written.actions else []
+        case "clone":
+            context.refuse_in_action_set()
+            cloned = parse_actions(argument, Place.CLONE, context.guarantees, context.names)
+            if cloned.unmet_prerequisite:
+                context.note_unmet(cloned.unmet_prerequisite)
+            return [foreign.Clone(cloned.actions)]
+        case "meter":  # it passes whatever keeps within its rate
+            words.number(argument)
+            return []
         case "note":
             context.refuse_in_action_set()
             if not re.fullmatch("(?:[. ]*[0-9a-fA-F]{2})*[. ]*", argument):

@@ -1,7 +1,7 @@
 """The names of header fields, and the values that may be given to them."""
 
 import re
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv6Address
 
 from ovs.flow.ofp_fields import field_decoders
 
@@ -13,7 +13,7 @@ from cellring.rules.values import Bits
 _ALIASES = {
     "dl_src": "eth_src", "dl_dst": "eth_dst", "dl_type": "eth_type", "nw_src": "ip_src",
     "nw_dst": "ip_dst", "ip_proto": "nw_proto", "nw_ecn": "ip_ecn", "ip_frag": "nw_frag",
-    "tp_src": "tcp_src", "tp_dst": "tcp_dst",
+    "tp_src": "tcp_src", "tp_dst": "tcp_dst", "tunnel_id": "tun_id",
 }  # fmt: skip
 
 # `load`, `move` and their like also take the names that fields have in the protocol.
@@ -27,7 +27,8 @@ _BY_PREFIX = {
     ),
     "NXM_NX_": (
         *(name for name in FIELDS if name.startswith(("reg", "xxreg"))),
-        "arp_sha", "arp_tha", "ip_frag", "ip_ecn", "mpls_ttl", "tcp_flags",
+        "arp_sha", "arp_tha", "ip_frag", "ip_ecn", "mpls_ttl", "tcp_flags", "tun_id",
+        "ipv6_src", "ipv6_dst", "ipv6_label", "nd_target", "nd_sll", "nd_tll",
     ),
     "OXM_OF_": (
         *_IN_BOTH_PROTOCOLS, "metadata", "vlan_vid", "vlan_pcp", "ip_dscp", "ip_ecn", "sctp_src",
@@ -42,12 +43,15 @@ _PROTOCOL_NAMES = {
     "OXM_OF_ICMPV4_TYPE": "icmp_type", "OXM_OF_ICMPV4_CODE": "icmp_code",
 }  # fmt: skip
 
+_UNLISTED_FIELD = re.compile(r"(NXM|OXM|NXOXM|ONFOXM|ERICOXM)_\w+|tun_metadata[0-9]+|ns[hpi]\w*")
+
 _WIDER_IN_OPEN_VSWITCH = ("in_port_oxm", "arp_op")
 _TAKE_NO_MASK = {
     "eth_type", "vlan_pcp", "mpls_label", "mpls_tc", "mpls_bos", "mpls_ttl", "nw_proto", "nw_tos",
     "ip_dscp", "ip_ecn", "nw_ttl", "arp_op", "icmp_type", "icmp_code", "icmpv6_type", "icmpv6_code",
 }  # fmt: skip
-_MAC_FIELDS = ("eth_src", "eth_dst", "arp_sha", "arp_tha")
+_MAC_FIELDS = ("eth_src", "eth_dst", "arp_sha", "arp_tha", "nd_sll", "nd_tll")
+_IPV6_FIELDS = ("ipv6_src", "ipv6_dst", "nd_target")
 _IP_FIELDS = ("ip_src", "ip_dst", "arp_spa", "arp_tpa")
 _FRAGMENTS = {"no": (0, 3), "yes": (1, 1), "first": (1, 3), "later": (3, 3), "not_later": (0, 2)}
 _TCP_FLAGS = (
@@ -56,16 +60,23 @@ _TCP_FLAGS = (
 _VID_WIDTH = 13  # as a value, `vlan_vid` includes the bit that says that there is a tag
 
 
+def is_field(text: str) -> bool:
+    """Whether Open vSwitch has a field of this name, modelled or not. `in_port` is a port too."""
+    is_known = text in FIELDS or text in _ALIASES or text in field_decoders
+    return text != "in_port" and (is_known or bool(_UNLISTED_FIELD.fullmatch(text)))
+
+
 def field_name(text: str) -> str:
     """The name in `FIELDS` for a field as a match or `set_field` spells it.
 
     >>> field_name("nw_dst")
     'ip_dst'
     """
-    name = _ALIASES.get(text, text)
+    name = _PROTOCOL_NAMES.get(text, text)
+    name = _ALIASES.get(name, name)
     if name in FIELDS and name != "mpls":
         return name
-    if name in field_decoders or "[" in name:
+    if is_field(name):
         raise NotModelledError(f"the field {text}")
     raise ValueError(f"unknown field {text!r}")
 
@@ -80,8 +91,7 @@ def subfield(text: str, for_load: bool = False) -> Bits:
         raise ValueError(f"{text!r} is not a field")
     name, first_text, last_text = parts.groups()
     name = _PROTOCOL_NAMES.get(name, name)
-    is_other_protocol_name = re.match("NXM_|OXM_|NXOXM_|ONFOXM_", name)
-    if is_other_protocol_name or (name in _WIDER_IN_OPEN_VSWITCH and not for_load):
+    if name in _WIDER_IN_OPEN_VSWITCH and not for_load:
         raise NotModelledError(f"the field {parts[1]}")
     name = "in_port" if name == "in_port_oxm" else field_name(name)
     width = FIELDS[name].width
@@ -111,8 +121,8 @@ def masked_value(field: str, text: str) -> tuple[int, int]:
         return value, exact
     if field in _TAKE_NO_MASK:
         mask = _all_or_nothing(field, mask_text) & exact
-    elif field in _IP_FIELDS and "." not in mask_text:
-        mask = _prefix_mask(mask_text)
+    elif field in _IP_FIELDS + _IPV6_FIELDS and not re.search("[.:]", mask_text):
+        mask = _prefix_mask(mask_text, width)
     else:
         mask = _value(field, mask_text, width)
     return value & mask, mask
@@ -121,6 +131,8 @@ def masked_value(field: str, text: str) -> tuple[int, int]:
 def _value(field: str, text: str, width: int) -> int:
     if field in _IP_FIELDS:
         return int(IPv4Address(text))
+    if field in _IPV6_FIELDS:
+        return int(IPv6Address(text))
     if field not in _MAC_FIELDS:
         return words.number(text, width)
     if not re.fullmatch("[0-9a-fA-F]{1,2}(:[0-9a-fA-F]{1,2}){5}", text):
@@ -128,11 +140,11 @@ def _value(field: str, text: str, width: int) -> int:
     return int.from_bytes(bytes(int(octet, 16) for octet in text.split(":")), "big")
 
 
-def _prefix_mask(text: str) -> int:
+def _prefix_mask(text: str, width: int) -> int:
     length = words.decimal(text)
-    if length > 32:
-        raise ValueError(f"/{text} is longer than an IPv4 address")
-    return ((1 << length) - 1) << (32 - length)
+    if length > width:
+        raise ValueError(f"/{text} is longer than the address")
+    return ((1 << length) - 1) << (width - length)
 
 
 def _all_or_nothing(field: str, text: str) -> int:

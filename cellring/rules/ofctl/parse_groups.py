@@ -5,7 +5,7 @@ The source is Open vSwitch's lib/ofp-group.c.
 
 from contextlib import suppress
 
-from cellring.rules.foreign_actions import CONTROLLER, FIRST_RESERVED_PORT
+from cellring.rules.foreign_actions import CONTROLLER, FIRST_RESERVED_PORT, Unmodelled
 from cellring.rules.ofctl import words
 from cellring.rules.ofctl.action_context import Place
 from cellring.rules.ofctl.parse_actions import parse_actions
@@ -77,8 +77,9 @@ def _bucket(text: str, kind: GroupKind, names: PortNames) -> Bucket:
         raise ValueError("a bucket needs actions, even if only drop")
     if "bucket_id" in options:
         _identifier(options["bucket_id"])
-    if "weight" in options:
-        _check_weight(words.number(options["weight"], 16), kind)
+    weight = words.number(options["weight"], 16) if "weight" in options else None
+    if weight and kind != "select":
+        raise ValueError("only the buckets of a select group can have a weight")
 
     port = _watched_port(options.get("watch_port", "any"), names)
     group = _identifier(options["watch_group"]) if "watch_group" in options else None
@@ -89,23 +90,18 @@ def _bucket(text: str, kind: GroupKind, names: PortNames) -> Bucket:
         raise ValueError(f"a bucket of an {kind} group cannot watch a port or a group")
     # A bucket has no match, so Open vSwitch checks no prerequisites in it.
     parsed = parse_actions(",".join(actions), Place.BUCKET, Guarantees(), names)
+    if port == CONTROLLER:
+        return Bucket((Unmodelled("a bucket that watches the controller"),))
+    if weight == 0 and kind == "select":
+        return Bucket((Unmodelled("a select bucket of weight 0"),), port, group)
     return Bucket(parsed.actions, port, group)
-
-
-def _check_weight(weight: int, kind: GroupKind) -> None:
-    if kind == "select" and weight == 0:
-        raise NotModelledError("a select bucket of weight 0")
-    if kind != "select" and weight != 0:
-        raise ValueError("only the buckets of a select group can have a weight")
 
 
 def _watched_port(text: str, names: PortNames) -> int | None:
     if text.lower() in ("any", "none", "65535", "4294967295"):
         return None
     port = words.port(text, names)
-    if port == CONTROLLER:
-        raise NotModelledError("a bucket that watches the controller")
-    if port >= FIRST_RESERVED_PORT:
+    if port >= FIRST_RESERVED_PORT and port != CONTROLLER:
         raise ValueError(f"a bucket cannot watch the port {text}")
     return port
 

@@ -6,6 +6,7 @@ The source is `parse_ofp_str__` in its lib/ofp-flow.c.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from cellring.rules.fields import (
     ARP,
@@ -20,11 +21,12 @@ from cellring.rules.fields import (
     TCP,
     UDP,
     VLAN_PRESENT,
+    located,
 )
 from cellring.rules.foreign_actions import widened_port
 from cellring.rules.ofctl import words
-from cellring.rules.ofctl.parse_fields import field_name, masked_value
-from cellring.rules.ofctl.words import DEFAULT_TABLE, INTERNAL_TABLE, NO_NAMES, PortNames
+from cellring.rules.ofctl.parse_fields import field_name, masked_value, subfield
+from cellring.rules.ofctl.words import DEFAULT_TABLE, INTERNAL_TABLE, NO_NAMES, NotModelledError, PortNames
 from cellring.rules.values import Match, Term
 
 DEFAULT_PRIORITY = 32_768
@@ -36,7 +38,7 @@ _SHORTHANDS = {
     "tcp6": (IPV6, TCP), "udp6": (IPV6, UDP), "sctp6": (IPV6, SCTP),
     "arp": (ARP, None), "rarp": (RARP, None), "mpls": (MPLS[0], None), "mplsm": (MPLS[1], None),
 }  # fmt: skip
-_MATCH_ONLY_ALIASES = {"in_port_oxm": "in_port", "dl_vlan_pcp": "vlan_pcp"}
+_MATCH_ONLY_ALIASES = {"in_port_oxm": "in_port", "OXM_OF_IN_PORT": "in_port", "dl_vlan_pcp": "vlan_pcp"}
 _ICMP_SLOTS = {
     "icmp_type": "tp_src", "icmp_code": "tp_dst", "icmpv6_type": "tp_src", "icmpv6_code": "tp_dst",
 }  # fmt: skip
@@ -47,6 +49,7 @@ _TERM_FIELDS = (
     "ip_src", "ip_dst", "nw_proto", "ip_dscp", "ip_ecn", "nw_ttl", "nw_frag",
     "tp_src", "tp_dst", "tcp_flags", *_ICMP_SLOTS,
     "arp_op", "arp_spa", "arp_tpa", "arp_sha", "arp_tha",
+    "tun_id", "conj_id", "ipv6_src", "ipv6_dst", "ipv6_label", "nd_target", "nd_sll", "nd_tll",
 )  # fmt: skip
 _EXACT = -1
 _EXACT_PORT = 0xFFFF_FFFF
@@ -55,11 +58,17 @@ _VLAN = FIELDS["vlan_tci"]
 _VID, _PCP = 0x0FFF, 0xE000  # within vlan_tci
 
 
+class ParsedMatch(NamedTuple):
+    match: Match
+    warning: str | None
+    """About a field that Open vSwitch ignores, which is seldom what was meant."""
+
+
 @lru_cache(1 << 16)
-def parse_match(text: str, names: PortNames = NO_NAMES) -> Match:
+def parse_match(text: str, names: PortNames = NO_NAMES) -> ParsedMatch:
     """Read a flow's table, priority and match fields.
 
-    >>> parse_match("priority=5,in_port=1,in_port=2").terms[0].value
+    >>> parse_match("priority=5,in_port=1,in_port=2").match.terms[0].value
     2
     """
     table, priority = 0, DEFAULT_PRIORITY
@@ -73,7 +82,8 @@ def parse_match(text: str, names: PortNames = NO_NAMES) -> Match:
             pattern.add(key, value)
     if table == INTERNAL_TABLE:
         raise ValueError(f"table {table} is Open vSwitch's own: use 0 to {table - 1}")
-    return Match.of(0 if table == DEFAULT_TABLE else table, priority, *pattern.terms())
+    match = Match.of(0 if table == DEFAULT_TABLE else table, priority, *pattern.terms())
+    return ParsedMatch(match, pattern.warning)
 
 
 class _Pattern:
@@ -83,8 +93,16 @@ class _Pattern:
         self._names = names
         self._value = self._mask = 0
         self._given: list[str] = []
+        self._unmodelled: list[Term] = []
+        self.warning: str | None = None
 
     def add(self, key: str, text: str) -> None:
+        try:
+            self._add(key, text)
+        except NotModelledError:
+            self._unmodelled.append(Term(f"{key}={text}", 0, 0))
+
+    def _add(self, key: str, text: str) -> None:
         if key in _SHORTHANDS:
             eth_type, protocol = _SHORTHANDS[key]
             self._set("eth_type", eth_type)
@@ -92,6 +110,10 @@ class _Pattern:
                 self._set("nw_proto", protocol)
         elif key == "dl_vlan":
             self._add_dl_vlan(text)
+        elif key == "packet_type" and text.replace(" ", "") in ("(0,0)", "(0,0x0)"):
+            return  # Ethernet
+        elif "[" in key:
+            self._add_bits(key, text)
         else:
             self._add_field(_MATCH_ONLY_ALIASES.get(key) or field_name(key), text)
 
@@ -105,11 +127,19 @@ class _Pattern:
                 unexplained &= ~FIELDS[_ICMP_SLOTS.get(name, name)].mask
         if unexplained:
             name = next(name for name in self._given if FIELDS[name].mask & unexplained)
-            raise ValueError(
+            self.warning = (
                 f"{name} needs its protocol in the match (ip, tcp, arp, mpls...), "
                 "or Open vSwitch ignores it"
             )
-        return terms
+        return terms + self._unmodelled
+
+    def _add_bits(self, key: str, text: str) -> None:
+        """`reg0[0..3]=5` leaves the rest of the field as it was."""
+        bits = subfield(key)
+        field = located(bits)
+        self._given.append(bits.field)
+        self._value = field.write(self._value, words.number(text or "1", bits.width))
+        self._mask |= field.mask
 
     def _term(self, name: str) -> Term:
         value, mask = self._get(name)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cellring.rules import foreign_actions as foreign
 from cellring.rules.ofctl import words
 from cellring.rules.ofctl.action_context import ActionContext, Place
-from cellring.rules.ofctl.parse_fields import subfield
+from cellring.rules.ofctl.parse_fields import is_field, subfield
 from cellring.rules.ofctl.words import NotModelledError
 from cellring.rules.values import Action, Output, ToGroup
 
@@ -35,11 +35,17 @@ def read_output(context: ActionContext, name: str, argument: str) -> Sequence[Ac
     return None
 
 
+def to_port(port: int) -> Action:
+    if port == foreign.TABLE:
+        raise NotModelledError("the port table")
+    return Output(port)
+
+
 def _output(context: ActionContext, argument: str) -> Action:
     if "max_len" in argument:
         raise NotModelledError("truncated output")
-    if "[" not in argument and not re.match("x*reg|in_port_|metadata|NXM_|OXM_", argument):
-        return Output(words.port(argument, context.names))
+    if "[" not in argument and not is_field(argument):
+        return to_port(words.port(argument, context.names))
     context.refuse_in_action_set()
     bits = subfield(argument)
     context.require(bits.field)
@@ -55,7 +61,7 @@ def _enqueue(context: ActionContext, argument: str) -> Action:
     port = words.port(parts[0], context.names)
     if port in (foreign.FLOOD, foreign.ALL, foreign.CONTROLLER):
         raise ValueError(f"enqueue takes a single port, not {parts[0]}")
-    return Output(port)
+    return to_port(port)
 
 
 def _controller(context: ActionContext, argument: str) -> Sequence[Action]:
@@ -72,16 +78,18 @@ def _is_plain_output_to_controller(argument: str) -> bool:
         argument = f"max_len={argument}"
     options = dict(words.split(argument))
     for key, value in options.items():
-        if key in ("pause", "meter_id"):
-            raise NotModelledError(f"controller({key})")
+        if key == "pause":
+            raise NotModelledError("controller(pause)")
         is_reason = key == "reason" and value.lower() in _PACKET_IN_REASONS
         is_data = key == "userdata" and re.fullmatch(r"(?:\.?[0-9a-fA-F]{2})*", value)
         if key in ("max_len", "id"):
             words.number(value, 16)
+        elif key == "meter_id":
+            words.number(value)
         elif not (is_reason or is_data):
             raise ValueError(f"controller does not take {key}={value}")
     return (
         options.get("reason", "action").lower() == "action"
         and words.number(options.get("id", "0")) == 0
-        and "userdata" not in options
+        and not options.keys() & {"userdata", "meter_id"}
     )

@@ -15,7 +15,7 @@ _FIELD_SET_BY = {
     "mod_nw_dst": "ip_dst", "mod_nw_tos": "nw_tos", "mod_nw_ecn": "ip_ecn",
     "set_mpls_label": "mpls_label", "set_mpls_tc": "mpls_tc",
 }  # fmt: skip
-_READ_ONLY = ("eth_type", "mpls_bos", "nw_proto", "nw_frag", "tcp_flags")
+_READ_ONLY = ("eth_type", "mpls_bos", "nw_proto", "nw_frag", "tcp_flags", "conj_id")
 _ECN_BITS = 0b11
 _HASH_FIELDS = (
     "eth_src", "nw_src", "nw_dst", "symmetric_l3", "symmetric_l4", "symmetric_l3l4",

@@ -13,6 +13,7 @@ from cellring.rules.fields import (
     ICMP,
     ICMPV6,
     IPV4,
+    IPV6,
     MPLS,
     SCTP,
     TCP,
@@ -27,7 +28,7 @@ from cellring.rules.values import Term
 
 _RELEVANT = mask_of("eth_type", "nw_proto", "nw_frag") | header_with(vlan_tci=VLAN_PRESENT)
 _PROTOCOL_WORDS = {TCP: "tcp", UDP: "udp", SCTP: "sctp", ICMP: "icmp", ICMPV6: "icmp6"}
-_ETH_TYPE_WORDS = {IPV4: "ip", ARP: "arp", MPLS[0]: "mpls"}
+_ETH_TYPE_WORDS = {IPV4: "ip", IPV6: "ipv6", ARP: "arp", MPLS[0]: "mpls"}
 
 
 @dataclass(frozen=True)

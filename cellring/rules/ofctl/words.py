@@ -11,8 +11,6 @@ from cellring.rules.foreign_actions import (
     FIRST_RESERVED_PORT,
     LOCAL,
     NAMED_PORTS,
-    NORMAL,
-    TABLE,
     widened_port,
 )
 
@@ -41,7 +39,7 @@ class PortNames(NamedTuple):
             return None
         if name == self.bridge:
             return LOCAL
-        found = re.fullmatch(rf"{self.bridge}-eth([1-9][0-9]*)", name)
+        found = re.fullmatch(rf"{re.escape(self.bridge)}-eth([1-9][0-9]*)", name)
         if found and (self.numbers is None or int(found[1]) in self.numbers):
             return int(found[1])
         return None
@@ -136,6 +134,4 @@ def port_if_any(text: str, names: PortNames) -> int | None:
     else:
         is_quoted = text.startswith('"') and text.endswith('"')
         found = names.number(text[1:-1] if is_quoted else text)
-    if found in (NORMAL, TABLE):
-        raise NotModelledError(f"the port {'normal' if found == NORMAL else 'table'}")
     return found
