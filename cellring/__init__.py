@@ -4,7 +4,8 @@ from cellring.drills import drill
 from cellring.errors import CellringError, InputError, LabError
 from cellring.lab.api import Lab
 from cellring.lab.options import LabOptions
-from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
+from cellring.proofs import compare, trace, verify
+from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, write_rules
 from cellring.reports.folder import NotSavedError
 from cellring.topologies import Fabric
 
@@ -16,6 +17,7 @@ __all__ = [
     "LabError",
     "LabOptions",
     "NotSavedError",
+    "compare",
     "disjoint_routes",
     "drill",
     "fabric",
@@ -23,6 +25,7 @@ __all__ = [
     "info",
     "ring",
     "route",
+    "trace",
     "verify",
     "write_rules",
 ]

@@ -3,7 +3,7 @@
 Heavy libraries are imported where they are used, so that small questions are answered at once.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,7 +21,6 @@ from cellring.topologies.algorithms.hamilton.solve import Answer
 from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.topologies.model.facts import FamilyFacts, FamilyServerFacts
 from cellring.topologies.spec import Spec, as_fabric
-from cellring.verifier.results import Verdict
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -355,54 +354,3 @@ def write_rules(
     all_rules = loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
     write_rule_files(network.fabric, all_rules, Path(folder), overwrite)
     return sum(map(len, all_rules))
-
-
-def verify(
-    spec: Spec,
-    rules: str | Path | None = None,
-    *,
-    failures: int = 0,
-    of: str = "cables",
-    fail: Iterable[str] = (),
-    only: Collection[str] = (),
-    **policy: Any,
-) -> Verdict:
-    """Check that rules deliver every packet exactly once, without starting a lab.
-
-    Args:
-        spec: The fabric, in any form that `fabric` takes.
-        rules: A folder of `<bridge>.flows` and `<bridge>.groups` files, or None for cellring's own.
-        failures: Also try every set of up to this many more faults, with no controller to help.
-        of: What those faults may be: `"cables"`, `"servers"`, `"switches"` or `"any"`.
-        fail: The cables, servers, switches or patterns that have already failed.
-        only: Check only these of `"unicast"`, `"arp"` and `"broadcast"`.
-        **policy: `routing`, `broadcast` and `protection`, for cellring's own rules.
-
-    Returns:
-        The verdict. Unless it is `ok`, its `violations` show what goes wrong.
-
-    Raises:
-        InputError: An argument is not valid, a file cannot be read as rules, or the fabric has
-            more than 4,096 servers.
-
-    >>> verify("dcell,4,1", failures=1, of="any")["ok"]
-    True
-    """
-    from cellring.controller.pipeline.compiler import Compiler
-    from cellring.controller.pipeline.layout import MAX_COMPILED
-    from cellring.controller.updates.versions import loadable
-    from cellring.rules.folder import read_listings
-    from cellring.rules.ofctl.parse import Listing
-    from cellring.verifier import verdict
-    from cellring.verifier.model import Model
-
-    network = Network.without(fabric(spec), fail)
-    subject, chosen = network.fabric, Policy(**policy)
-    subject.require_at_most(MAX_COMPILED, "verification")
-    if rules is None:
-        listings = [*map(Listing, loadable(Compiler(subject, chosen), network.cut))]
-    elif chosen != Policy():
-        raise InputError("routing, broadcast and protection are for cellring's own rules")
-    else:
-        listings = read_listings(subject, Path(rules))
-    return verdict.verify(Model(network, listings.__getitem__), failures, only, of)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from cellring import queries
+from cellring import proofs, queries
 from cellring.cli.arguments import (
     Failed,
     Json,
@@ -16,32 +16,24 @@ from cellring.cli.arguments import (
     RulesFolder,
     Source,
     Spec,
-    Target,
     load,
     takes_options,
 )
 from cellring.cli.completion import among
 from cellring.cli.output import note, print_facts, print_json, progress
+from cellring.cli.verdicts import print_comparison, print_steps, print_verdict
 from cellring.controller.planning.policy import Policy
-from cellring.errors import InputError
+from cellring.errors import InputError, escape_controls
 from cellring.lab.api import Lab
 from cellring.options import declared
+from cellring.topologies import Fabric
 from cellring.verifier.faults import FAULT_KINDS
+from cellring.verifier.results import Verdict
 
 if TYPE_CHECKING:
     from cellring.traffic.checks import CheckResult
-    from cellring.verifier.results import Step, Verdict, Violation
 
 commands = Typer()
-
-SHOWN_STEPS = 8  # of a violation's trace; a broadcast's can be hundreds long
-SHOWN_DIFFERENCES = 20
-_FAULTS = {
-    "cables": "cut(s)",
-    "servers": "dead server(s)",
-    "switches": "dead switch(es)",
-    "any": "fault(s)",
-}
 
 
 @commands.command()
@@ -73,7 +65,16 @@ def verify(
         str | None, Argument(metavar="[SPEC]", help="Leave out to check a lab.")
     ] = None,
     folder: RulesFolder = None,
+    intent: Annotated[
+        Path | None, Option(metavar="FILE", help="What to allow, deny and ignore.")
+    ] = None,
+    against: Annotated[
+        Path | None, Option(metavar="OLD", help="List what fares differently than by these rules.")
+    ] = None,
     lab: Annotated[str | None, Option(metavar="NAME", help="Check this lab's bridges.")] = None,
+    replay: Annotated[
+        bool, Option("--replay", help="Send each example through the lab as a real packet.")
+    ] = False,
     failures: Annotated[int, Option(metavar="F", min=0, help="Under any F faults.")] = 0,
     of: Annotated[
         str,
@@ -92,99 +93,112 @@ def verify(
     failed: Failed = None,
     as_json: Json = False,
 ) -> None:
-    """Prove that rules deliver every packet exactly once, or show how not. Exits 1 if not.
+    """Prove that rules deliver every packet once, or do as you intend. Exits 1 if not.
 
     \b
     Example:
       cellring verify dcell,4,1 --failures 1 --of any
-      cellring verify dcell,4,1 --rules my-rules
-      cellring verify --lab default
+      cellring verify dcell,4,1 --rules my-rules --intent intent.yaml
+      cellring verify dcell,4,1 --rules my-rules --against old-rules
+      cellring verify pasted-from-mininet.txt
+      cellring verify --lab default --replay
     """
+    if (spec and lab) or (not spec and (folder or failed or options or against)):
+        raise InputError("give either a SPEC and its options, or --lab: a lab has its own rules")
+    if spec and replay:
+        raise InputError("--replay sends real packets, so it needs --lab in place of a SPEC")
+    if against and intent:
+        raise InputError("--against compares rules whatever they are meant to do: omit --intent")
+    scope: Options = {"failures": failures, "of": of, "only": only or ()}
+    subject = _subject(spec, folder) if spec else None
+    if subject and against:
+        changes = proofs.compare(
+            subject, folder, against=against, fail=failed or (), **scope, **options
+        )
+        if as_json:
+            print_json(changes)
+        else:
+            print_comparison(changes)
+        raise Exit(0 if changes["ok"] else 1)
+
     result: Verdict
     differences: list[str] = []
-    if spec and not lab:
-        fabric = load(spec)
-        result = queries.verify(
-            fabric, folder, failures=failures, of=of, fail=failed or (), only=only or (), **options
+    if subject:
+        result = proofs.verify(
+            subject, folder, intent=intent, fail=failed or (), **scope, **options
         )
-    elif spec or folder or failed or options:
-        raise InputError("give either a SPEC and its options, or --lab: a lab has its own rules")
     else:
-        result = of_lab = Lab.attach(lab or "default").verify(failures, only or (), of=of)
+        result = of_lab = Lab.attach(lab or "default").verify(intent=intent, replay=replay, **scope)
         differences = of_lab["differences"] or []
     if as_json:
         print_json(result)
     else:
-        _print_verdict(result, differences)
-    own_rules_failed = spec and not folder and not result["ok"]
-    if own_rules_failed and failures >= fabric.connectivity:
-        most = fabric.connectivity - 1
-        promised = f"{most} cut(s)" if of == "cables" else f"at most {most} fault(s)"
-        note(
-            f"{spec} has connectivity {fabric.connectivity}, so with no controller cellring's "
-            f"rules are promised to survive {promised}, not {failures}"
-        )
+        print_verdict(result, differences)
+    if isinstance(subject, Fabric) and not folder and not result["ok"]:
+        _explain_promise(subject, result)
     raise Exit(0 if result["ok"] else 1)
 
 
-def _print_verdict(result: "Verdict", differences: list[str]) -> None:
-    for violation in result["violations"]:
-        _print_violation(violation, "cut" if result["of"] == "cables" else "down")
-    for difference in differences[:SHOWN_DIFFERENCES]:
-        print(f"differs from the controller's plan: {difference}")
-    failures, kind = result["failures"], _FAULTS[result["of"]]
-    under = f" under any {failures} {kind}" if failures else ""
-    facts = {
-        "verdict": f"ok{under}" if result["ok"] else "FAILED",
-        "rules": "{total:,}, at most {most_on_a_bridge:,} on a bridge".format(**result["rules"]),
-    }
-    if stretch := result["stretch"]:
-        facts["stretch"] = "mean {mean:.3f}, worst {max:.2f}".format(**stretch)
-    if partitions := result["partitions"]:
-        verb = "cutting" if result["of"] == "cables" else "losing"
-        facts["partition"] = f"{verb} {' '.join(partitions[0])} leaves no path, whatever the rules"
-    print_facts({**facts, "covered": "\n".join(result["covered"]) or "nothing"})
+def _subject(spec: str, rules: Path | None) -> str | Fabric:
+    """A file pasted from Mininet is read later, together with its rules."""
+    from cellring.models import is_pasted
+
+    return spec if is_pasted(spec, rules) else load(spec)
 
 
-def _print_violation(violation: "Violation", failed: str) -> None:
-    print(f"{violation['kind']}: {violation['reason']}")
-    for other in violation.get("others", ()):
-        print(f"{violation['kind']}: {other}")
-    if steps := violation["trace"]:
-        to = f" to {violation['to']}" if violation["to"] else ""
-        faults = (
-            f" with {' '.join(violation['failures'])} {failed}" if violation["failures"] else ""
+def _explain_promise(fabric: Fabric, result: Verdict) -> None:
+    failures, most = result["failures"], fabric.connectivity - 1
+    if any(len(each["failures"]) > most for each in result["violations"]):
+        promised = f"{most} cut(s)" if result["of"] == "cables" else f"at most {most} fault(s)"
+        note(
+            f"{fabric.spec} has connectivity {fabric.connectivity}, so with no controller "
+            f"cellring's rules are promised to survive {promised}, not {failures}"
         )
-        where = " ".join(violation["bridges"][:SHOWN_STEPS])
-        print(f"  {violation['cases']:,} case(s) found, ending at {where}")
-        print(f"  one of them: {violation['packet']}, from {violation['from']}{to}{faults}")
-        if len(steps) > SHOWN_STEPS:
-            print(f"  after {len(steps) - SHOWN_STEPS:,} bridges:")
-        _print_steps(steps[-SHOWN_STEPS:])
-    print()
-
-
-def _print_steps(steps: "list[Step]") -> None:
-    for step in steps:
-        print(f"  {step['bridge']}, in by port {step['in_port']}")
-        for line in step["rules"]:
-            print(f"      {line}")
 
 
 @commands.command()
-def trace(source: Source, target: Target, name: LabName = "default", as_json: Json = False) -> None:
-    """Follow a packet through a lab's bridges, rule by rule. Exits 1 if it does not arrive.
+@takes_options(declared(Policy))
+def trace(
+    source: Source,
+    target: Annotated[str, Argument(metavar="B", help="Another, or the word broadcast.")],
+    packet: Annotated[
+        str,
+        Option(
+            metavar="MATCH", help="Such as tcp,tp_dst=22. By default a ping.", show_default=False
+        ),
+    ] = "icmp",
+    spec: Annotated[
+        str | None, Option("--spec", metavar="SPEC", help="Trace this fabric, with no lab.")
+    ] = None,
+    folder: RulesFolder = None,
+    lab: Annotated[str | None, Option(metavar="NAME", help="Which lab.")] = None,
+    *,
+    options: Options,
+    failed: Failed = None,
+    as_json: Json = False,
+) -> None:
+    """Follow a packet through the bridges, rule by rule. Exits 1 if it does not arrive.
 
     \b
     Example:
       cellring trace 0.0 4.3
+      cellring trace h0 h3 --spec dcell,4,1 --packet tcp,tp_dst=22
+      cellring trace h0 broadcast --spec hypercube,3
     """
-    result = Lab.attach(name).trace(source, target)
+    if spec and not lab:
+        subject = _subject(spec, folder)
+        result = proofs.trace(
+            subject, source, target, folder, packet=packet, fail=failed or (), **options
+        )
+    elif spec or folder or failed or options:
+        raise InputError("give either --spec and its options, or --lab: a lab has its own rules")
+    else:
+        result = Lab.attach(lab or "default").trace(source, target, packet=packet)
     if as_json:
         print_json(result)
     else:
-        _print_steps(result["steps"])
-        print(f"{' '.join(result['path'])}: {result['ending']}")
+        print_steps(result["steps"])
+        print(escape_controls(f"{' '.join(result['path'])}: {result['ending']}"))
     raise Exit(0 if result["delivered"] else 1)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from cellring.document import Document
 from cellring.drills import schema
-from cellring.drills.document import Document
 from cellring.drills.event_entries import EventReader
 from cellring.drills.scenario import WARM_UP, DrillStream, Event, Expectations, Round, Scenario
 from cellring.drills.setting import Setting

@@ -15,7 +15,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from cellring import units
-from cellring.drills.document import missing_space
+from cellring.document import missing_space
 from cellring.errors import unknown
 from cellring.lab.options import LabOptions
 from cellring.options import declared

@@ -30,6 +30,7 @@ from cellring.topologies.spec import Spec, as_fabric
 if TYPE_CHECKING:
     from cellring.lab.inspection import LabVerdict
     from cellring.traffic.checks import CheckResult
+    from cellring.verifier.intent_entries import GivenIntent
     from cellring.verifier.results import Trace
 
 Socket = socket.socket  # within the class, `socket` is a method
@@ -210,22 +211,39 @@ class Lab:
         problems = "; ".join(status["problems"])
         raise LabError(f"lab {self.name} will not converge ({problems}): {remedy}")
 
-    def trace(self, source: str, target: str) -> "Trace":
-        """The way of a ping through the rules that the bridges hold now."""
+    def trace(self, source: str, target: str, *, packet: str = "icmp") -> "Trace":
+        """The way of a packet through the rules that the bridges hold now, as for `trace`."""
         from cellring.lab import inspection  # the verifier is slow to load
 
-        return inspection.trace(self._keeper, self.fabric, self.options, source, target)
+        return inspection.trace(self._keeper, self.fabric, self.options, source, target, packet)
 
     def verify(
-        self, failures: int = 0, only: Collection[str] = (), *, of: str = "cables"
+        self,
+        failures: int = 0,
+        only: Collection[str] = (),
+        *,
+        of: str = "cables",
+        intent: "GivenIntent" = None,
+        replay: bool = False,
     ) -> "LabVerdict":
-        """What `cellring verify --lab NAME --json` prints. The arguments are as for `verify`."""
+        """What `cellring verify --lab NAME --json` prints.
+
+        Args:
+            replay: Also send each violation's example as a real packet, under its faults, and
+                then restore the lab. The rest are as for `verify`.
+        """
         from cellring.lab import inspection
+        from cellring.lab.replay import replayed
 
         status = self.status()
         if not status["settled"] and not status["unreachable"]:
             self.wait_settled()  # bridges dumped in mid-update would not agree
-        return inspection.verify(self._keeper, self.fabric, self.options, failures, only, of)
+        lab = self._keeper, self.fabric, self.options
+        result, model = inspection.verify(*lab, failures, only, of, intent)
+        if replay:
+            for violation in result["violations"]:
+                violation["replay"] = replayed(self, model, violation)
+        return result
 
     def check(self, pairs: int | None = None) -> LabCheck:
         """Send a real packet for every connected pair, or a sample of `pairs`, and a broadcast."""

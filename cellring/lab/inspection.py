@@ -3,26 +3,22 @@
 from collections.abc import Callable, Collection, Iterator
 
 from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.pipeline.layout import Tag
 from cellring.controller.updates.versions import loadable
-from cellring.errors import InputError, LabError
 from cellring.lab.client import Client
 from cellring.lab.options import LabOptions
 from cellring.lab.requests import BridgeDump, DumpBridges, TakeSnapshot
 from cellring.lab.status import Snapshot
-from cellring.rules.fields import ICMP
 from cellring.rules.ofctl import render
 from cellring.rules.ofctl.parse import Listing, parse_listing
-from cellring.rules.ofctl.words import NotModelledError
 from cellring.rules.values import Rules, differing, differing_groups
 from cellring.topologies import Fabric, Network
 from cellring.verifier import diagnosis, verdict
+from cellring.verifier.intent_entries import GivenIntent, read_intent
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import ipv4
 from cellring.verifier.results import Trace, Verdict
 
 PortConfig = dict[int, dict[int, int]]
-
-_PING = ipv4("ping", nw_proto=ICMP, tp_src=8, tp_dst=0)
 
 
 class LabVerdict(Verdict):
@@ -30,27 +26,20 @@ class LabVerdict(Verdict):
     """From what cellring's controller last meant the bridges to hold. None without it."""
 
 
-def trace(keeper: Client, fabric: Fabric, options: LabOptions, source: str, target: str) -> Trace:
-    ends = fabric.server(source), fabric.server(target)
-    if ends[0] == ends[1]:
-        raise InputError(f"a trace needs two different servers, not {source} twice")
-
-    # Only the bridges that the ping reaches are read, each as it gets there.
+def trace(
+    keeper: Client, fabric: Fabric, options: LabOptions, source: str, target: str, packet: str
+) -> Trace:
+    # Only the bridges that the packet reaches are read, each as it gets there.
     port_config: PortConfig = {node: {} for node in fabric.nodes}
 
     def listing_of(node: int) -> Listing:
         (dump,) = keeper.ask(DumpBridges([node]))
-        listing, port_config[node] = _listing(fabric, node, dump), dump.port_config
-        if listing.not_modelled:
-            raise NotModelledError(next(iter(listing.not_modelled)))
-        return listing
+        port_config[node] = dump.port_config
+        return _listing(fabric, node, dump)
 
     seen = keeper.ask(TakeSnapshot(read_bridges=False))
     model = _model(fabric, options, seen, listing_of, port_config)
-    try:
-        return diagnosis.trace(model, _PING, *ends)
-    except NotModelledError as what:
-        raise LabError(f"cannot trace through what the verifier does not model: {what}") from None
+    return diagnosis.trace_named(model, source, target, packet)
 
 
 def verify(
@@ -60,14 +49,17 @@ def verify(
     failures: int,
     only: Collection[str],
     of: str,
-) -> LabVerdict:
+    intent: GivenIntent,
+) -> tuple[LabVerdict, Model]:
+    """The verdict, and the model of the bridges that it is about."""
+    entries = read_intent(fabric, intent)
     seen = keeper.ask(TakeSnapshot(read_bridges=False))
     dumps = keeper.ask(DumpBridges(list(fabric.nodes)))
     listings = [_listing(fabric, node, dump) for node, dump in enumerate(dumps)]
     port_config = {node: dump.port_config for node, dump in enumerate(dumps)}
     model = _model(fabric, options, seen, listings.__getitem__, port_config)
     differences = _differences(fabric, options, seen, listings) if options.is_ours else None
-    return {**verdict.verify(model, failures, only, of), "differences": differences}
+    return {**verdict.verify(model, failures, only, of, entries), "differences": differences}, model
 
 
 def _listing(fabric: Fabric, node: int, dump: BridgeDump) -> Listing:
@@ -82,7 +74,8 @@ def _model(
     port_config: PortConfig,
 ) -> Model:
     unnoticed = seen.cut - seen.noticeable(options)
-    return Model(Network(fabric, seen.cut), listing_of, unnoticed, port_config=port_config)
+    tag = vars(Tag.of(fabric, options.policy.rings)) if options.is_ours else None
+    return Model(Network(fabric, seen.cut), listing_of, unnoticed, port_config=port_config, tag=tag)
 
 
 def _differences(

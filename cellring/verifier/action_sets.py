@@ -26,7 +26,8 @@ def in_set_order(actions: Actions) -> Actions:
     (DecTtl(), Output(port=2))
     """
     final = (
-        _last(actions, ToGroup)
+        _last(actions, foreign.Unmodelled)
+        or _last(actions, ToGroup)
         or _last(actions, Output)
         or _last(actions, Resubmit, foreign.ResubmitAs)
     )

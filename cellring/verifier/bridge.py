@@ -4,16 +4,19 @@ The source is its ofproto/ofproto-dpif-xlate.c.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, get_args
 
 from cellring.rules import foreign_actions as foreign
-from cellring.rules.fields import FIELDS, located
-from cellring.rules.values import Actions, Goto, Load, Move, Output, Resubmit, Spread, ToGroup
+from cellring.rules.fields import ARP, FIELDS, located
+from cellring.rules.ofctl.words import NotModelledError
+from cellring.rules.values import Actions, Bits, Goto, Load, Move, Output, Resubmit, Spread, ToGroup
 from cellring.verifier import rewrites
 from cellring.verifier.action_sets import in_set_order
 from cellring.verifier.conditions import BridgeConditions
+from cellring.verifier.header_sets import FREE_BITS
 from cellring.verifier.model import BridgeModel
-from cellring.verifier.outputs import Ports, Sent
+from cellring.verifier.outputs import Drop, Escape, Ports, Sent
 from cellring.verifier.packets import Header, PacketSet, add
 from cellring.verifier.tables import LookupCache
 
@@ -79,7 +82,7 @@ class BridgePass:
         With `defer`, a landing stops short of its failover groups, and lists them in `deferred`.
         A landing is a pass that hands some packets to the host, so it is not within a tunnel.
         """
-        if not self._ports.receive(header):
+        if not self._ports.receive(packets, header):
             return [], self._ports.drop_reason
         self._may_defer = defer
         branches = self._look_up(0, Branch(packets, header), header)
@@ -96,6 +99,14 @@ class BridgePass:
         self._table, self._resubmits = call.table, _MOST_BEFORE_DEFERRING
         self._group(ToGroup(call.group), Branch(packets, header))
         return self._result()
+
+    @property
+    def drops(self) -> list[Drop]:
+        return self._ports.drops
+
+    @property
+    def escapes(self) -> list[Escape]:
+        return self._ports.escapes
 
     def _result(self) -> tuple[list[Sent], str | None]:
         sent = self._ports.sent
@@ -117,7 +128,7 @@ class BridgePass:
                 continue
             part = Branch(packets, branch.header, branch.action_set)
             if match is None:
-                self._ports.report_drop(f"no flow matches in table {table}")
+                self._ports.report_drop(f"no flow matches in table {table}", packets)
                 results.append(part)
                 continue
             if self._log is not None:
@@ -169,6 +180,15 @@ class BridgePass:
     def _clear_actions(self, _: foreign.ClearActions, branch: Branch) -> list[Branch]:
         return [branch._replace(action_set=())]
 
+    def _clone(self, action: foreign.Clone, branch: Branch) -> list[Branch]:
+        could_defer, self._may_defer = self._may_defer, False
+        self._apply(action.actions, branch)
+        self._may_defer = could_defer
+        return [branch]
+
+    def _unmodelled(self, action: foreign.Unmodelled, branch: Branch) -> list[Branch]:
+        return self._leave_undecided(branch, action.what)
+
     # Groups and outputs
 
     def _group(self, action: ToGroup, branch: Branch) -> list[Branch]:
@@ -183,7 +203,7 @@ class BridgePass:
             return []
         positions = self._conditions.buckets_to_run(action.group, branch.header, branch.packets)
         if not positions:
-            self._ports.report_drop("the group has no live bucket")
+            self._ports.report_drop("the group has no live bucket", branch.packets)
         branches, could_defer, self._may_defer = [branch], self._may_defer, False
         for position in positions:
             if self._log is not None:
@@ -211,10 +231,12 @@ class BridgePass:
         return [branch]
 
     def _output_field(self, action: foreign.OutputField, branch: Branch) -> list[Branch]:
+        if _is_senders_choice(action.bits):
+            return self._leave_undecided(branch, f"output by {action.bits.field}")
         field = located(action.bits)
         for port, packets in self._space.split_by_value(branch.header, field, branch.packets):
             if port > 0xFFFF:
-                self._ports.report_drop("no such port")
+                self._ports.report_drop("no such port", packets)
             else:
                 self._ports.output(foreign.widened_port(port), packets, branch.header)
         return [branch]
@@ -226,16 +248,24 @@ class BridgePass:
         return [Branch(branch.packets, header, branch.action_set)]
 
     def _move(self, action: Move, branch: Branch) -> list[Branch]:
+        for bits in (action.source, action.target):
+            if _is_senders_choice(bits):
+                return self._leave_undecided(branch, f"moving bits to or from {bits.field}")
         results = rewrites.moved(self._space, action, branch.header, branch.packets)
         return [Branch(packets, header, branch.action_set) for packets, header in results]
 
     def _spread(self, action: Spread, branch: Branch) -> list[Branch]:
+        if _is_senders_choice(action.bits):
+            return self._leave_undecided(branch, f"multipath into {action.bits.field}")
         values = self._conditions.spread_values(action, branch.header, branch.packets)
         self._note(f"hashed to {values[0]}, of {action.count} possible")
         return [after for value in values for after in self._load(Load(action.bits, value), branch)]
 
     def _retag(self, action: rewrites.TagAction, branch: Branch) -> list[Branch]:
-        header = rewrites.retagged(action, branch.header)
+        try:
+            header = rewrites.retagged(action, branch.header)
+        except NotModelledError as what:
+            return self._leave_undecided(branch, str(what))
         if header is None:
             self._abandon(branch, "a fourth MPLS label is one too many")
             return []
@@ -253,13 +283,17 @@ class BridgePass:
     # Drops
 
     def _skip_rest(self, branch: Branch, reason: str) -> list[Branch]:
-        self._ports.report_drop(reason)
+        self._ports.report_drop(reason, branch.packets)
         self._skipping.append(branch)
         return []
 
     def _abandon(self, branch: Branch, reason: str) -> None:
-        self._ports.report_drop(reason)
+        self._ports.report_drop(reason, branch.packets)
         self._abandoned |= branch.packets
+
+    def _leave_undecided(self, branch: Branch, what: str) -> list[Branch]:
+        self._ports.report_undecided(what, branch.packets)
+        return []
 
     def _note(self, line: str) -> None:
         if self._log is not None:
@@ -280,8 +314,17 @@ _METHODS: dict[type, Callable[[BridgePass, Any, Branch], list[Branch]]] = {
     foreign.DecMplsTtl: BridgePass._dec_ttl,
     foreign.WriteActions: BridgePass._write_actions,
     foreign.ClearActions: BridgePass._clear_actions,
+    foreign.Clone: BridgePass._clone,
+    foreign.Unmodelled: BridgePass._unmodelled,
     **dict.fromkeys(get_args(rewrites.TagAction), BridgePass._retag),
 }
+
+
+@cache
+def _is_senders_choice(bits: Bits) -> bool:
+    """One value of such bits stands for many, so it must not be copied."""
+    field = located(bits)
+    return bool(field.mask & FREE_BITS) and ARP not in field.eth_types
 
 
 def _rejoined(branches: list[Branch], header: Header) -> list[Branch]:

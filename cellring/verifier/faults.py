@@ -42,6 +42,10 @@ class FaultBudget:
                 yield node
 
 
+def fault_names(fabric: Fabric, faults: frozenset[Fault]) -> list[str]:
+    return [fabric.component_name(each) for each in sorted(faults, key=listing_order)]
+
+
 def listing_order(fault: Fault) -> tuple[int, int]:
     """A key that sorts servers and switches before cables."""
     return (-1, fault) if isinstance(fault, int) else fault

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from cellring.rules.ofctl.parse import Listing
+from cellring.rules.values import Bits
 from cellring.topologies import Cable, Network
 from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.verifier.faults import Fault
@@ -51,6 +52,7 @@ class Model:
         listing_of: Gives a node's rules. It is called when a packet first reaches that node.
         unnoticed: Those of the cut cables whose ports still look live.
         port_config: OpenFlow 1.0's OFPPC_* bits, by node and then by port. Absent means none.
+        tag: The named parts of a tag that the rules write over the source address, for traces.
     """
 
     def __init__(
@@ -60,19 +62,39 @@ class Model:
         unnoticed: Collection[Cable] = (),
         *,
         port_config: Mapping[int, Mapping[int, int]] | None = None,
+        tag: Mapping[str, Bits] | None = None,
     ) -> None:
+        self.tag = tag
         self.network, self.fabric = network, network.fabric
         self._listing_of, self._unnoticed = listing_of, unnoticed
         self._port_config = port_config or {}
         self.bridge = cache(self._bridge)
-        self.parts_with = lru_cache(_CACHED)(self._parts_with)
+        self.network_with = lru_cache(_CACHED)(self._network_with)
         self.cuts_by_node = lru_cache(_CACHED)(self._cuts_by_node)
 
-    def _parts_with(self, faults: frozenset[Fault]) -> list[set[int]]:
+    def listings(self) -> list[Listing]:
+        """The rules of each node that has a bridge."""
+        return [self.bridge(node).listing for node in self.fabric.nodes if self.has_bridge(node)]
+
+    def has_bridge(self, node: int) -> bool:
+        return not self.bridge(node).listing.is_plain_host
+
+    @cached_property
+    def has_cycle(self) -> bool:
+        """Whether the cables that are not cut form a loop."""
+        import networkx as nx  # it is slow to load
+
+        live = nx.Graph(cable for cable in self.fabric.cables if cable not in self.network.cut)
+        return bool(nx.cycle_basis(live))
+
+    def parts_with(self, faults: frozenset[Fault]) -> list[set[int]]:
         """The connected parts of the network with these faults as well. A dead server is one."""
+        return self.network_with(faults).parts
+
+    def _network_with(self, faults: frozenset[Fault]) -> Network:
         if not faults:
-            return self.network.parts
-        return Network(self.fabric, self.network.cut | self.fabric.cut_by(faults)).parts
+            return self.network
+        return Network(self.fabric, self.network.cut | self.fabric.cut_by(faults))
 
     def _cuts_by_node(self, faults: frozenset[Fault]) -> dict[int, tuple[Cable, ...]]:
         """The cables that these faults take down, at each bridge that has any."""

@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 
 from cellring.rules.fields import FIELDS, ON_THE_WIRE, Field, header_with
 from cellring.topologies import Fabric
-from cellring.topologies.model.fabric import MAC_BASE
 from cellring.verifier.packet_classes import BROADCAST_MAC, PacketClass
 
 PacketSet = int
@@ -37,8 +36,8 @@ class PacketSpace:
     >>> from cellring.topologies import parse_spec
     >>> from cellring.verifier.packet_classes import ipv4
     >>> space = PacketSpace(parse_spec("hypercube,2"), ipv4(), [0, 1], [0, 1, 2, 3])
-    >>> list(space.pairs(space.to_server(3)))
-    [(0, 3), (1, 3)]
+    >>> [(source, space.targets_of(its)) for source, its in space.by_source(space.to_server(3))]
+    [(0, [3]), (1, [3])]
     """
 
     def __init__(
@@ -49,8 +48,8 @@ class PacketSpace:
         targets: Sequence[int],
     ) -> None:
         self.packet_class, self.sources, self.targets = packet_class, sources, targets
-        self._by_source = [_addresses(fabric, each, packet_class.source_fields) for each in sources]
-        self._by_target = [_addresses(fabric, each, packet_class.target_fields) for each in targets]
+        self._by_source = [addresses(fabric, each, packet_class.source_fields) for each in sources]
+        self._by_target = [addresses(fabric, each, packet_class.target_fields) for each in targets]
         self._sources_vary = _differing_bits(self._by_source)
         self._targets_vary = _differing_bits(self._by_target)
         self._varying = self._sources_vary | self._targets_vary
@@ -80,7 +79,10 @@ class PacketSpace:
         return self._first_row << (row * len(self.targets))
 
     def to_server(self, server: int) -> PacketSet:
+        """A node that is not among the targets has none."""
         if server not in self._to_server:
+            if server not in self.targets:
+                return 0
             self._to_server[server] = self._first_column << self.targets.index(server)
         return self._to_server[server]
 
@@ -105,6 +107,14 @@ class PacketSpace:
             packets |= self.from_source(row) & self.to_server(source)
         return packets
 
+    @cached_property
+    def covered(self) -> PacketSet:
+        """The packets that stand for others: those in the blocks of their class."""
+        packets = 0
+        for block in self.packet_class.blocks:
+            packets |= self.from_any(block.sources) & self.to_any(block.targets)
+        return packets if self.packet_class.blocks else self.everything
+
     def connected(self, parts: Sequence[Collection[int]]) -> PacketSet:
         """The packets between two different servers that lie in one part."""
         if len(parts) == 1:
@@ -118,18 +128,28 @@ class PacketSpace:
             packets |= reachable_from[source] << (row * len(self.targets))
         return packets & ~self.to_self
 
-    def pairs(self, packets: PacketSet) -> Iterator[tuple[int, int]]:
-        """The (source, target) of each packet, lazily; for a broadcast, one for each source."""
+    def by_source(self, packets: PacketSet) -> Iterator[tuple[int, PacketSet]]:
+        """Each source that has any of the packets, with those that it has."""
         while packets:
-            lowest_bit = packets & -packets
-            row, column = divmod(lowest_bit.bit_length() - 1, len(self.targets))
-            yield self.sources[row], self.targets[column]
-            if self.packet_class.is_broadcast:
-                packets &= ~self.from_source(row)
-            else:
-                packets ^= lowest_bit
+            row = ((packets & -packets).bit_length() - 1) // len(self.targets)
+            its_packets = packets & self.from_source(row)
+            yield self.sources[row], its_packets
+            packets ^= its_packets
+
+    def targets_of(self, packets: PacketSet) -> list[int]:
+        """The targets of some packets that have one source."""
+        row = max(0, packets.bit_length() - 1) // len(self.targets)
+        columns = packets >> (row * len(self.targets))
+        return [target for at, target in enumerate(self.targets) if columns >> at & 1]
 
     # Headers
+
+    def sent_with(self, value: int, mask: int) -> PacketSet:
+        """The packets that leave their hosts with `value` under `mask`."""
+        bits, original = self.as_sent
+        if (bits ^ value) & mask & ~original:
+            return 0
+        return self.having(value, mask & original)
 
     def having(self, value: int, mask: int) -> PacketSet:
         """The packets that were sent with `value` under `mask`, which covers only varying bits."""
@@ -204,8 +224,9 @@ def add(sets: dict[Key, PacketSet], key: Key, packets: PacketSet) -> None:
     sets[key] = packets if earlier is None or earlier is packets else earlier | packets
 
 
-def _addresses(fabric: Fabric, server: int, fields: tuple[str, ...]) -> int:
-    mac, ip = MAC_BASE | fabric.address(server), int(IPv4Address(fabric.ip(server)))
+def addresses(fabric: Fabric, server: int, fields: tuple[str, ...]) -> int:
+    """A header with the server's MAC or IP address in each of these fields."""
+    mac, ip = int(fabric.mac(server).replace(":", ""), 16), int(IPv4Address(fabric.ip(server)))
     return header_with(**{name: mac if FIELDS[name].width == 48 else ip for name in fields})
 
 

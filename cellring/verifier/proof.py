@@ -14,12 +14,13 @@ Two things keep the work small for rules that use tunnels:
 - A *landing* is an arrival from which some packets go to the host, and the others to failover
   groups with no trace of the port that they came in by. Each such group, with its header, is a
   *departure*. It counts as an arrival, so the faults beyond it are tried once for all the ways in.
+  A switch has no host, so there an arrival is a landing if it hashes packets instead.
 - A unicast packet that has gone round a fault may never come back to the first set of arrivals. So
   any landing or departure that it reaches is added, and is expected to deliver every packet.
 
 Each arrival may use all the faults again, so no work is repeated for a different source or a
 different fault upstream. That can leave a correct packet unproved, but never proves a wrong one.
-`diagnosis` settles the unproved packets.
+`search` settles the unproved packets.
 """
 
 from collections import defaultdict
@@ -45,13 +46,13 @@ class Unproved:
 
 
 class Proof:
-    """The proof for all the packets of one simulator."""
+    """The proof for those packets of one simulator that must arrive."""
 
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: Simulator, must_arrive: PacketSet) -> None:
         self._simulator, self._model = simulator, simulator.model
         self._space = space = simulator.space
         self._is_broadcast = space.packet_class.is_broadcast
-        sent = space.everything if self._is_broadcast else space.everything & ~space.to_self
+        sent = must_arrive if self._is_broadcast else must_arrive & ~space.to_self
         self._first_arrivals = {
             simulator.first_arrival(source): space.from_source(index) & sent
             for index, source in enumerate(space.sources)
@@ -100,7 +101,7 @@ class Proof:
         A broadcast does so only for its first hop. It then runs ahead, and takes along the other
         sources' packets that are waiting on its way, which saves most of the steps.
         """
-        is_server = self._model.fabric.is_server
+        holds_routes = self._model.fabric.holds_routes
         this_hop, hops = dict(self._first_arrivals), 0
         while this_hop:
             next_hop: ByArrival = {}
@@ -108,7 +109,7 @@ class Proof:
             while this_hop:
                 arrival, packets = this_hop.popitem()
                 for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and is_server(onward.node) and not onward.call
+                    ends_hop = counting_hops and holds_routes(onward.node) and not onward.call
                     add(next_hop if ends_hop else this_hop, onward, new)
             this_hop, hops = next_hop, hops + 1
 
@@ -234,22 +235,26 @@ class Proof:
 
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
-        server = arrival.node
-        if not self._model.fabric.is_server(server):  # a switch has no host, so no departures
-            server = self._model.bridge(server).peers[arrival.port].node
-        parts = self._model.parts_with(faults)
-        return [other for part in parts if server not in part for other in part]
+        fabric, router = self._model.fabric, arrival.node
+        if not fabric.holds_routes(router):  # a mini-switch is as well placed as the last router
+            router = self._model.bridge(router).peers[arrival.port].node
+        parts = self._model.network_with(faults).router_parts
+        others = (other for part in parts if router not in part for other in part)
+        return list(filter(fabric.is_server, others))
 
     def _tally(self, simulation: Simulation) -> tuple[PacketSet, PacketSet]:
         """The packets that count as delivered, and those that were mishandled.
 
-        Mishandled means looped, altered, duplicated or handed to the wrong host.
+        Mishandled means looped, altered, duplicated, handed to the wrong host or left undecided.
         """
         space = self._space
         delivered = mishandled = 0
         copies = [going & self._expected[onward] for onward, going in simulation.stops]
         for visit in simulation.loops:
             mishandled |= visit.packets
+        for _, escape in simulation.escapes:
+            if escape.kind == "undecided":
+                mishandled |= escape.packets
         for visit, sent in simulation.deliveries:
             for_this_host = sent.packets & space.to_server(visit.arrival.node)
             copies.append(for_this_host)

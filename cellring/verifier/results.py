@@ -3,11 +3,17 @@
 from typing import Literal, TypedDict
 
 ViolationKind = Literal[
-    "blackhole", "loop", "duplicate", "misdelivery", "altered", "overlap", "not modelled"
-]
+    "blackhole", "loop", "duplicate", "misdelivery", "altered", "leak", "bypass", "too long",
+    "overlap", "undecided", "to controller",
+]  # fmt: skip
 
 
-class Step(TypedDict):
+class _Tagged(TypedDict, total=False):
+    tag: dict[str, int]
+    """The fields of cellring's tag as the packet comes in, if it has one."""
+
+
+class Step(_Tagged):
     """One bridge on a packet's way."""
 
     bridge: str
@@ -26,6 +32,9 @@ class Trace(TypedDict):
     nodes: list[str]
     """The servers and the switches."""
     steps: list[Step]
+    """For a broadcast, the steps of all its copies."""
+    copies: dict[str, int]
+    """How many copies each host gets."""
 
 
 class _EveryViolation(TypedDict):
@@ -42,16 +51,36 @@ class _EveryViolation(TypedDict):
 _Endpoints = TypedDict("_Endpoints", {"from": str, "to": str | None}, total=False)
 
 
+# The packets that a violation stands for: each of `packets`, from one server to each of `to`.
+Affected = TypedDict(
+    "Affected", {"from": str, "to": list[str], "packets": list[str], "failures": list[str]}
+)
+
+
+class Replay(TypedDict):
+    """What a lab's bridges did with a violation's example."""
+
+    agreed: bool | None
+    """None if the real packet could not settle it."""
+    seen: str
+
+
 class Violation(_EveryViolation, _Endpoints, total=False):
     """One example of a fault in the rules, standing for all that have its kind and reason.
 
-    `overlap` and `not modelled` are about rules, and have `others`. The remaining kinds are about
-    a packet, and have `packet`, `from`, `to` and `bridges`.
+    One about rules, such as `overlap`, has `others`. One about a packet has `packet`, `match`,
+    `from`, `to`, `bridges` and `affected`.
     """
 
     others: list[str]
     packet: str
+    match: str
+    """The example, as `trace --packet` takes it."""
     bridges: list[str]
+    affected: list[Affected]
+    intent: str
+    """Where the entry that decides the example is written, if there is one."""
+    replay: Replay
 
 
 class Stretch(TypedDict):
@@ -71,6 +100,13 @@ class Verdict(TypedDict):
 
     ok: bool
     violations: list[Violation]
+    complete: bool
+    """Whether the violations list every packet that goes wrong."""
+    to_controller: list[Violation]
+    """Packets that arrive only if a controller sends them on. They do not fail the check."""
+    not_modelled: list[str]
+    """The rules that the verifier cannot follow, whether or not a packet reaches them."""
+    warnings: list[str]
     failures: int
     """The most faults at once that were asked for."""
     of: str
@@ -81,3 +117,34 @@ class Verdict(TypedDict):
     """Sets of faults that leave two live servers with no path, which no rules could help."""
     stretch: Stretch | None
     rules: RuleCounts
+
+
+class Fate(TypedDict):
+    fate: str
+    path: list[str]
+
+
+# Packets between two servers that fare differently, once `failures` have happened.
+Change = TypedDict(
+    "Change",
+    {
+        "from": str,
+        "to": str,
+        "packets": list[str],
+        "failures": list[str],
+        "before": list[Fate],
+        "after": list[Fate],
+    },
+)
+
+
+class Comparison(TypedDict):
+    """How two sets of rules differ in what they do."""
+
+    ok: bool
+    changes: list[Change]
+    undecided: list[Change]
+    """Packets that reach something that is not modelled, by the same way under both."""
+    failures: int
+    of: str
+    covered: list[str]

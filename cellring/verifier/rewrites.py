@@ -58,7 +58,7 @@ def retagged(action: TagAction, header: Header) -> Header | None:
     """
     match action:
         case PushVlan() if has_vlan(header.bits):
-            raise NotModelledError("a second VLAN tag, whose effect depends on vlan-limit")
+            raise NotModelledError("a second VLAN tag")
         case PushVlan():
             return with_fields(header, vlan_tci=VLAN_PRESENT)
         case PopVlan():

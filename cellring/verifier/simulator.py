@@ -13,7 +13,7 @@ from cellring.verifier.bridge import BridgePass, Deferred, GroupCall
 from cellring.verifier.conditions import BridgeConditions, Conditions, Dependencies, HashChoice
 from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.model import BridgeModel, Model
-from cellring.verifier.outputs import Sent
+from cellring.verifier.outputs import Drop, Escape, Sent
 from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
 from cellring.verifier.tables import LookupCache
 
@@ -59,6 +59,10 @@ class Visit:
             yield visit
             visit = visit.previous
 
+    def nodes(self) -> list[int]:
+        """The way from the source to here."""
+        return [visit.arrival.node for visit in self.back_to_source()][::-1]
+
     def is_repeat(self) -> bool:
         if self.previous is None:
             return False
@@ -74,8 +78,9 @@ class Simulation:
     """The packets that were followed no further, because they reached one of the `Stops`."""
     drops: list[Visit] = field(default_factory=list)
     loops: list[Visit] = field(default_factory=list)
-    steps: list[tuple[PacketSet, "Outcome"]] = field(default_factory=list)
-    """The packets at each bridge on the way, and what it did."""
+    escapes: list[tuple[Visit, Escape]] = field(default_factory=list)
+    steps: list[tuple[Visit, "Outcome"]] = field(default_factory=list)
+    """Each visit to a bridge on the way, and what the bridge did."""
 
     def stop(self, arrival: Arrival, packets: PacketSet, stopping: PacketSet) -> PacketSet:
         """Stop those of the packets that are among `stopping`, and return the rest."""
@@ -108,6 +113,8 @@ class Outcome(NamedTuple):
     has_hashed: bool
     is_checkpoint: bool
     """The arrival is a departure, or a landing that has some."""
+    drops: list[Drop]
+    escapes: list[Escape]
 
 
 _NO_STOPS = Stops()
@@ -179,7 +186,14 @@ class Simulator:
             copies.append((Sent(_NO_PORT, leaving, header), Arrival(arrival.node, header, call)))
         is_checkpoint = bool(arrival.call or bridge_pass.deferred)
         return Outcome(
-            copies, conditions.dependencies, drop_reason, log, conditions.has_hashed, is_checkpoint
+            copies,
+            conditions.dependencies,
+            drop_reason,
+            log,
+            conditions.has_hashed,
+            is_checkpoint,
+            bridge_pass.drops,
+            bridge_pass.escapes,
         )
 
     def simulate(
@@ -215,7 +229,10 @@ class Simulator:
             visit.log, visit.drop_reason = outcome.log, outcome.drop_reason
             if outcome.drop_reason:
                 simulation.drops.append(visit)
-            simulation.steps.append((visit.packets, outcome))
+            simulation.steps.append((visit, outcome))
+            for escape in outcome.escapes:
+                if escaping := escape.packets & visit.packets:
+                    simulation.escapes.append((visit, escape._replace(packets=escaping)))
             for sent, arrival in outcome.sent:
                 going = both(sent.packets, visit.packets)
                 if not going:
@@ -255,7 +272,7 @@ class Simulator:
             simulation = self.simulate(start, packets, conditions, stops_under(conditions.faults))
             yield conditions, packets, simulation
             may_fail = len(conditions.faults) < budget.most
-            for dependency, dependent in self._dependencies(simulation, may_fail).items():
+            for dependency, dependent in self.dependencies(simulation, may_fail).items():
                 for further in self._upsetting(dependency, conditions, budget):
                     if not further.faults.isdisjoint(known_to_work):
                         continue
@@ -264,15 +281,15 @@ class Simulator:
                         heapq.heappush(queue, (*size, next(tie_breaker), further))
                     add(affected, further, dependent)
 
-    def _dependencies(self, simulation: Simulation, on_cables: bool) -> Dependencies:
+    def dependencies(self, simulation: Simulation, on_cables: bool) -> Dependencies:
         """The choices that the packets depended on, and if asked the cables too."""
         dependencies: Dependencies = {}
-        for packets, outcome in simulation.steps:
+        for visit, outcome in simulation.steps:
             if not (on_cables or outcome.has_hashed):
                 continue
             for dependency, dependent in outcome.dependencies.items():
                 is_wanted = on_cables or isinstance(dependency, HashChoice)
-                if is_wanted and (affected := self.space.both(dependent, packets)):
+                if is_wanted and (affected := self.space.both(dependent, visit.packets)):
                     add(dependencies, dependency, affected)
         return dependencies
 

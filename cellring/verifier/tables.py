@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from cellring.rules.fields import as_pattern
+from cellring.rules.fields import as_pattern, unmodelled_terms
 from cellring.rules.values import Flows, Match
 from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
 
@@ -14,6 +14,11 @@ _pattern = lru_cache(1 << 17)(as_pattern)
 
 LookupResult = list[tuple[PacketSet, Match | None]]
 """Which packets take which flow, with None for those that match no flow."""
+
+
+def precedence(match: Match) -> tuple[int, int, int]:
+    """Of two flows that a packet matches, it is taken to use the one for which this is higher."""
+    return match.priority, _pattern(match.terms)[1], len(unmodelled_terms(match.terms))
 
 
 class _Subtable(NamedTuple):
@@ -35,7 +40,10 @@ class FlowTable:
         grouped: dict[tuple[int, int], dict[int, Match]] = defaultdict(dict)
         for match in matches:
             value, mask = _pattern(match.terms)
-            grouped[match.priority, mask][value] = match
+            by_value = grouped[match.priority, mask]
+            # Two flows have one pattern only if a term that is not modelled tells them apart.
+            if value not in by_value or unmodelled_terms(match.terms):
+                by_value[value] = match
             self.matched_bits |= mask
         self._subtables = [_Subtable(*key, grouped[key]) for key in sorted(grouped, reverse=True)]
 
@@ -70,7 +78,8 @@ class FlowTable:
                 by_shared_bits[value & shared_mask].append(match)
             for value, other in second.by_value.items():
                 for match in by_shared_bits.get(value & shared_mask, ()):
-                    if self._flows[match] != self._flows[other]:
+                    is_certain = not unmodelled_terms(match.terms + other.terms)
+                    if is_certain and self._flows[match] != self._flows[other]:
                         yield match, other
 
 
@@ -110,7 +119,11 @@ class LookupCache:
 
 def tables_of(flows: Flows) -> dict[int, FlowTable]:
     """The tables that have any flows, by number."""
-    by_table = defaultdict(list)
+    return {number: FlowTable(matches, flows) for number, matches in by_table(flows).items()}
+
+
+def by_table(flows: Flows) -> dict[int, list[Match]]:
+    matches = defaultdict(list)
     for match in flows:
-        by_table[match.table].append(match)
-    return {number: FlowTable(matches, flows) for number, matches in by_table.items()}
+        matches[match.table].append(match)
+    return matches

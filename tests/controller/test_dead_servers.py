@@ -22,9 +22,10 @@ from cellring.topologies.algorithms.failover import failover_paths
 from cellring.topologies.custom import CustomFabric
 from cellring.topologies.model.fabric import MAC_BASE, cable_between
 from cellring.verifier.conditions import Conditions
+from cellring.verifier.coverage import Coverage
 from cellring.verifier.faults import FaultBudget
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import PacketClass, ipv4, packet_classes
+from cellring.verifier.packet_classes import PacketClass, ipv4
 from cellring.verifier.packets import PacketSpace
 from cellring.verifier.search import search
 from cellring.verifier.simulator import Simulator
@@ -55,7 +56,7 @@ def model_of(network, policy=Policy()):  # noqa: B008
 
 def classes_of(model):
     rules = [model.bridge(node).listing.rules for node in model.fabric.nodes]
-    return packet_classes(rules, ["unicast", "broadcast"])[:2]
+    return Coverage(model.fabric, rules, ["unicast", "broadcast"]).classes()[:2]
 
 
 def findings(model, budget):

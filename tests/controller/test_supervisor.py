@@ -14,9 +14,9 @@ from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
 from cellring.rules.values import DROP, Rules
 from cellring.topologies import Network, parse_spec
+from cellring.verifier.coverage import Coverage
 from cellring.verifier.faults import FaultBudget
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import packet_classes
 from cellring.verifier.search import search
 
 
@@ -32,7 +32,7 @@ class Bench:
         self.hop_time, self.admitted = hop_time, Counter()
         self.restart()
         self.settle()
-        self.traffic = list(packet_classes(self.bridges, ["unicast", "broadcast"]))
+        self.traffic = Coverage(self.fabric, self.bridges, ["unicast", "broadcast"]).classes()
 
     def restart(self, without=()):
         self.supervisor, self.pending = Supervisor(self.compiler, self.hop_time), []

@@ -10,6 +10,7 @@ from cellring.rules.fields import FIELDS, UDP
 from cellring.rules.ofctl import words
 from cellring.rules.ofctl.parse import parse_files
 from cellring.rules.ofctl.parse_fields import masked_value
+from cellring.rules.ofctl.words import NotModelledError
 from cellring.verifier.conditions import HashChoice
 from cellring.verifier.packet_classes import ARP_REPLY, ipv4
 from cellring.verifier.packets import PacketSpace
@@ -124,6 +125,8 @@ def predictions(model, packet_class, target):
     while pending:
         choices = pending.pop()
         outcome = simulator.outcome(arrival, frozenset(), choices)
+        if any(escape.kind == "undecided" for escape in outcome.escapes):
+            raise NotModelledError
         allowed.append(Counter((sent.port, sent.header.bits) for sent, _ in outcome.sent))
         untaken = [each for each in outcome.dependencies if isinstance(each, HashChoice)]
         pending += [choices | {choice} for choice in untaken]

@@ -70,10 +70,8 @@ def test_a_bridge_may_hold_what_only_openflow_1_0_can_load():
     [
         ("in_port=1", "needs actions="),
         ("inport=1,actions=2", "unknown field"),
-        ("nw_dst=10.0.0.1,actions=2", "needs its protocol"),
         ("ip,nw_dst=10.0.0.999,actions=2", "999"),
         ("actions=output:s1-eth2", "no port"),
-        ("actions=resubmit(,2", "brackets"),
         ("priority=70000,actions=drop", "16 bits"),
         ("delete in_port=1", "delete is not supported"),
     ],

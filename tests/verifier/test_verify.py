@@ -1,6 +1,6 @@
 import random
 import re
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import networkx as nx
 import pytest
@@ -14,9 +14,10 @@ from cellring.rules.ofctl.parse import Listing, parse_listing
 from cellring.rules.values import Rules
 from cellring.topologies import Network, parse_spec
 from cellring.verifier.conditions import Conditions
+from cellring.verifier.coverage import Coverage
 from cellring.verifier.diagnosis import PacketTracer
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import ARP_REPLY, packet_classes
+from cellring.verifier.packet_classes import ARP_REPLY
 from cellring.verifier.verdict import verify as verify_model
 from tests.mutations import MUTATIONS, mutated
 
@@ -120,16 +121,14 @@ def brute_force(model, failures, of="cables"):
     fabric, servers = model.fabric, range(model.fabric.servers)
     parts = [*fabric.cables, *fabric.nodes] if of == "any" else fabric.cables
     fault_sets = [frozenset(c) for n in range(failures + 1) for c in combinations(parts, n)]
-    classes = packet_classes([model.bridge(node).listing.rules for node in fabric.nodes])
+    classes = Coverage(fabric, [listing.rules for listing in model.listings()]).classes()
     # The verifier may let IPv4 stand for ARP replies. This check must not rely on that.
     for packet_class in dict.fromkeys([ARP_REPLY, *classes]):
-        if packet_class.is_broadcast:
-            pairs = zip(servers, servers, strict=True)
-        else:
-            pairs = permutations(servers, 2)
+        pairs = product(servers, servers) if packet_class.is_broadcast else permutations(servers, 2)
         for source, target in pairs:
             tracer = PacketTracer(model, packet_class, source, target)
-            if any(tracer.examine(Conditions(faults)) for faults in fault_sets):
+            possible = (faults for faults in fault_sets if source not in faults)
+            if any(next(tracer.problems(Conditions(faults)), None) for faults in possible):
                 return False
     return True
 
@@ -174,10 +173,9 @@ WIRE = "priority=1,in_port=1,actions=2\npriority=1,in_port=2,actions=1\n"
         (WIRE + "in_port=1,actions=mod_vlan_vid:5,2", None, "altered", "vlan_tci"),
         (WIRE + "in_port=1,ip,actions=mod_nw_tos:0,2", None, "altered", "nw_tos"),
         (WIRE + "priority=1,ip,actions=drop", None, "overlap", "equal priority"),
-        (WIRE + "ip,actions=ct(commit),2", None, "not modelled", "s0.flows:3: the action ct"),
-        (WIRE + "ipv6,ipv6_dst=::1,actions=2", None, "not modelled", "ipv6_dst"),
-        ("actions=normal", None, "not modelled", "normal"),
-        (WIRE + "in_port=1,actions=2,65530", None, "not modelled", "normal"),
+        (WIRE + "ip,actions=ct(commit),2", None, "undecided", "s0.flows:3: the action ct"),
+        (WIRE + "ip,ct_state=+trk,actions=2", None, "undecided", "the field ct_state"),
+        (WIRE + "in_port=1,actions=2,65530", None, "duplicate", "second copy"),
         (WIRE + "in_port=2,in_port=1,actions=drop", None, "blackhole", "sends it nowhere"),
         (WIRE + "tcp,udp,table:255,actions=drop", None, "blackhole", "sends it nowhere"),
     ],
@@ -291,5 +289,5 @@ def test_mod_vlan_vid_pushes_a_second_tag_unless_the_match_has_one(tmp_path):
     """
     matched, unmatched = flows.format("dl_vlan=5,"), flows.format("")
     assert with_rules(tmp_path, matched, matched)["ok"]
-    (violation,) = with_rules(tmp_path, unmatched, unmatched)["violations"]
+    (violation, _) = with_rules(tmp_path, unmatched, unmatched)["violations"]
     assert "a second VLAN tag" in violation["reason"]

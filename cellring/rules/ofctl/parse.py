@@ -1,7 +1,7 @@
 """Reads one bridge's flows and groups, from dumps or from `add-flows` and `add-groups` files."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from cellring.errors import InputError
@@ -20,6 +20,7 @@ from cellring.rules.values import COOKIE, Actions, Flows, Goto, Group, Match, Ru
 # The items before `actions=` that have no bearing on where a packet goes.
 _STATISTICS = ("duration", "n_packets", "n_bytes", "idle_age", "hard_age")
 _SETTING_BITS = {"cookie": 64, "idle_timeout": 16, "hard_timeout": 16, "importance": 16}
+_OUR_COOKIE = f"cookie={COOKIE:#x},"
 _FLAGS = ("send_flow_rem", "check_overlap", "reset_counts", "no_packet_counts", "no_byte_counts")
 
 
@@ -35,6 +36,8 @@ class Listing:
     """The place of each flow that Open vSwitch takes, but not as it is written."""
     has_our_cookie: bool = False
     """Some of its text was written by cellring, whose tag the frames will therefore carry."""
+    is_plain_host: bool = False
+    """The node has no bridge. These rules only stand for the wire from its host to its cable."""
 
     def describe(self, match: Match) -> str:
         return self.lines.get(match) or render.flow(match, self.rules.flows[match])
@@ -57,6 +60,16 @@ def parse_listing(bridge: str, flows_text: str, groups_text: str = "") -> Listin
     1
     """
     return _Reader(PortNames(bridge), must_load=False).read(bridge, flows_text, groups_text)
+
+
+def parse_dump(
+    bridge: str, file: str, flows: Mapping[int, str], groups: Mapping[int, str]
+) -> Listing:
+    """Like `parse_listing`, for cleaned lines that were picked from a file, by line number."""
+    reader = _Reader(PortNames(bridge), must_load=False)
+    reader.read_lines(file, groups.items(), reader.add_group)
+    reader.read_lines(file, flows.items(), reader.add_flow)
+    return reader.listing
 
 
 def parse_files(
@@ -87,17 +100,18 @@ class _Reader:
         self._names, self._must_load = names, must_load
         self._flows: Flows = {}
         self._groups: dict[int, Group] = {}
-        self._listing = Listing(Rules(self._flows, self._groups))
+        self.listing = Listing(Rules(self._flows, self._groups))
         self._place = ""
 
     def read(self, stem: str, flows_text: str, groups_text: str) -> Listing:
-        self._read_lines(f"{stem}.groups", groups_text, self._add_group)
-        self._listing.has_our_cookie = f"cookie={COOKIE:#x}," in flows_text
-        self._read_lines(f"{stem}.flows", flows_text, self._add_flow)
-        return self._listing
+        self.read_lines(f"{stem}.groups", enumerate(cleaned_lines(groups_text), 1), self.add_group)
+        self.read_lines(f"{stem}.flows", enumerate(cleaned_lines(flows_text), 1), self.add_flow)
+        return self.listing
 
-    def _read_lines(self, file: str, text: str, add: Callable[[str, PortNames], None]) -> None:
-        for number, line in enumerate(cleaned_lines(text), 1):
+    def read_lines(
+        self, file: str, lines: Iterable[tuple[int, str]], add: Callable[[str, PortNames], None]
+    ) -> None:
+        for number, line in lines:
             if not line:
                 continue
             # Lines that name no port read the same on every bridge, and so share a cached result.
@@ -108,7 +122,7 @@ class _Reader:
             except ValueError as error:
                 raise InputError(f"{file}:{number}: {error}") from None
 
-    def _add_group(self, line: str, names: PortNames) -> None:
+    def add_group(self, line: str, names: PortNames) -> None:
         number, group = parse_group(line, names)
         if number in self._groups:
             raise ValueError(f"group {number} is defined twice")
@@ -120,19 +134,20 @@ class _Reader:
         for action in with_nested(actions):
             if isinstance(action, Unmodelled):
                 what = f"{self._place}: {action.what}"
-                self._listing.not_modelled.append(what)
+                self.listing.not_modelled.append(what)
                 return (Unmodelled(what),)
         return actions
 
-    def _add_flow(self, line: str, names: PortNames) -> None:
+    def add_flow(self, line: str, names: PortNames) -> None:
         divider = re.search(r"\bactions? ?=", line)
         if not divider:
             raise ValueError("a flow needs actions=")
         head, actions_text = line[: divider.start()], line[divider.end() :]
+        self.listing.has_our_cookie |= _OUR_COOKIE in head
         match_text = ",".join(_match_items(head))
         match, warning = parse_match(match_text, names)
         if warning:
-            self._listing.warnings.append(f"{self._place}: {warning}")
+            self.listing.warnings.append(f"{self._place}: {warning}")
         parsed = parse_actions(actions_text, Place.FLOW, guaranteed_by(match.terms), names)
         actions = parsed.actions
         if items := unmodelled_terms(match.terms):
@@ -142,7 +157,7 @@ class _Reader:
             if "check_overlap" in head:
                 self._check_overlap(match)
         self._flows[match] = self._placed(actions)
-        self._listing.lines[match] = f"{match_text} actions={actions_text}".lstrip()
+        self.listing.lines[match] = f"{match_text} actions={actions_text}".lstrip()
 
     def _check_actions(self, match: Match, parsed: ActionList) -> None:
         if parsed.unmet_prerequisite:
@@ -168,7 +183,7 @@ class _Reader:
                 continue
             other_value, other_mask = as_pattern(other.terms)
             if value & other_mask == other_value & mask:
-                earlier = self._listing.describe(other)
+                earlier = self.listing.describe(other)
                 raise ValueError(f"it has check_overlap, and overlaps `{earlier}`")
 
 

@@ -26,7 +26,13 @@ from cellring.rules.fields import (
 from cellring.rules.foreign_actions import widened_port
 from cellring.rules.ofctl import words
 from cellring.rules.ofctl.parse_fields import field_name, masked_value, subfield
-from cellring.rules.ofctl.words import DEFAULT_TABLE, INTERNAL_TABLE, NO_NAMES, NotModelledError, PortNames
+from cellring.rules.ofctl.words import (
+    DEFAULT_TABLE,
+    INTERNAL_TABLE,
+    NO_NAMES,
+    NotModelledError,
+    PortNames,
+)
 from cellring.rules.values import Match, Term
 
 DEFAULT_PRIORITY = 32_768
@@ -38,7 +44,11 @@ _SHORTHANDS = {
     "tcp6": (IPV6, TCP), "udp6": (IPV6, UDP), "sctp6": (IPV6, SCTP),
     "arp": (ARP, None), "rarp": (RARP, None), "mpls": (MPLS[0], None), "mplsm": (MPLS[1], None),
 }  # fmt: skip
-_MATCH_ONLY_ALIASES = {"in_port_oxm": "in_port", "OXM_OF_IN_PORT": "in_port", "dl_vlan_pcp": "vlan_pcp"}
+_MATCH_ONLY_ALIASES = {
+    "in_port_oxm": "in_port",
+    "OXM_OF_IN_PORT": "in_port",
+    "dl_vlan_pcp": "vlan_pcp",
+}
 _ICMP_SLOTS = {
     "icmp_type": "tp_src", "icmp_code": "tp_dst", "icmpv6_type": "tp_src", "icmpv6_code": "tp_dst",
 }  # fmt: skip

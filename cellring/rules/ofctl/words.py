@@ -79,9 +79,7 @@ def _end_of_value(text: str, start: int, in_brackets: bool) -> int:
             depth += 1
         elif mark == ")":
             depth -= 1
-    if in_brackets or depth:
-        raise ValueError("brackets do not balance")
-    return len(text)
+    return len(text)  # Open vSwitch, too, lets the end of the line close any bracket
 
 
 def number(text: str, bits: int = 32) -> int:

@@ -59,6 +59,9 @@ class Document:
             place = place[:-1]
         return self._error_on(self._lines.get(place, 1), problem)
 
+    def line_of(self, *place: str | int) -> int:
+        return self._lines[place]
+
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
         """Blame any bad input within the block on this part of the file."""
@@ -159,11 +162,23 @@ def missing_space(text: str) -> str | None:
 
 def _advice_on_comma(key: str, value: str, rest: list[str]) -> str:
     problem = f"inside braces a comma ends the value, so this reads as `{key}: {value}`"
-    takes_names = key in ("from", "to", "among", "fail", "restore", "flap", "capture")
+    takes_names = key in (
+        "from",
+        "to",
+        "via",
+        "avoid",
+        "among",
+        "fail",
+        "restore",
+        "flap",
+        "capture",
+    )
     if rest == ["silent"]:
         return "`silent` has no value: write `silent: true`"
     if takes_names:
         return f"{problem}: write `{key}: [{', '.join([value, *rest])}]`"
+    if key == "match":
+        return f'{problem}: write `{key}: "{",".join([value, *rest])}"`'
     if not (value.isdigit() and rest[0][:1].isdigit()):
         return f'{problem}: write `{key}: "{", ".join([value, *rest])}"`, or `{rest[0]}: VALUE`'
     in_thousands = value != "0" and all(re.match(r"\d{3}(?!\d)", part) for part in rest)
