@@ -2,10 +2,10 @@
 
 import struct
 
-from cellring.rules.fields import ARP, FIELDS, ICMP, LATER_FRAGMENT, SCTP, TCP, UDP
+from cellring.rules.fields import ARP, FIELDS, ICMP, SCTP, TCP, UDP
 
 _ARP_OVER_ETHERNET = bytes.fromhex("0001 0800 06 04 00")
-_MORE_FRAGMENTS = 0x2000
+_FLAGS_AND_OFFSET = {0: 0, 1: 0x2000, 3: 1}  # of a whole packet, a first fragment and a later one
 _FIVE_WORDS = 5 << 12  # the length of a TCP header, in the bits above its flags
 
 
@@ -21,11 +21,7 @@ def frame(header: int, payload: bytes) -> bytes:
         fields = _packed(header, "arp_op", "arp_sha", "arp_spa", "arp_tha", "arp_tpa")
         return ethernet + _ARP_OVER_ETHERNET + fields + payload
     body = _transport(header, len(payload)) + payload
-    fragment = FIELDS["nw_frag"].read(header)
-    if fragment & LATER_FRAGMENT:
-        offset = 1
-    else:
-        offset = _MORE_FRAGMENTS if fragment else 0
+    offset = _FLAGS_AND_OFFSET[FIELDS["nw_frag"].read(header)]
     start = b"\x45" + _packed(header, "nw_tos") + struct.pack("!3H", 20 + len(body), 0, offset)
     start += _packed(header, "nw_ttl", "nw_proto")
     ends = _packed(header, "ip_src", "ip_dst")

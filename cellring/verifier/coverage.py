@@ -81,7 +81,7 @@ class Coverage:
 
     def classes(self) -> list[PacketClass]:
         """Raises `NotModelledError` if the rules tell too many classes apart."""
-        classes = []
+        classes: list[PacketClass] = []
         if "unicast" in self._kinds:
             classes += self._divided(ipv4())
         if "arp" in self._kinds:

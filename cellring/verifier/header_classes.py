@@ -71,7 +71,8 @@ def decisions_in(all_rules: Sequence[Rules], usage: FieldUsage, known: int) -> l
     overwritten = usage.written & FREE_BITS
     lone_tests = {(value, mask & overwritten) for value, mask in usage.tests}
     lone_tests |= {(value, mask & FREE_BITS) for value, mask in usage.action_tests}
-    found = {(Case(value & mask, mask, 0),): None for value, mask in sorted(lone_tests) if mask}
+    alone = [(Case(value & mask, mask, 0),) for value, mask in sorted(lone_tests) if mask]
+    found: dict[Decision, None] = dict.fromkeys(alone)
     steady = known | (FREE_BITS & ~overwritten)
 
     def changing_part(case: Case) -> tuple[int, int]:
@@ -112,7 +113,7 @@ def pair_groups(cases: Sequence[Case], ends: Ends) -> Iterator[PairGroup]:
     of_targets = [(bit, case, case.targets) for bit, case in possible]
     target_groups = _server_groups(of_targets, ends.by_target, ends.target_mask)
     for fit_source, sources in _server_groups(of_sources, ends.by_source, ends.source_mask).items():
-        targets_by_cases = defaultdict(list)
+        targets_by_cases: dict[int, list[int]] = defaultdict(list)
         for fit_target, targets in target_groups.items():
             targets_by_cases[fit_source & fit_target] += targets
         for fit_both, targets in targets_by_cases.items():
@@ -161,7 +162,8 @@ class Classifier:
 
     def _results(self, number: int, cases: int) -> dict[Hashable, HeaderSet]:
         """The headers that get each result of one decision, when only these cases apply."""
-        sets, results = self._sets, {}
+        sets = self._sets
+        results: dict[Hashable, HeaderSet] = {}
         undecided = sets.everything
         lowest_bit_first = f"{cases:b}"[::-1]
         for case, bit in zip(self._decisions[number], lowest_bit_first, strict=False):

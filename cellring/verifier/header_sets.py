@@ -78,7 +78,7 @@ class HeaderSets:
 
     def _describe(self, headers: HeaderSet) -> list[str]:
         """Matches that between them make up the set. A field may have ranges, joined by `|`."""
-        lines = []
+        lines: list[str] = []
         for protocols, rest in self._split(headers, "nw_proto"):
             for number, name in PROTOCOL_NAMES.items():
                 if protocols != self._bdd.true and protocols >= self.where("nw_proto", number):

@@ -1,6 +1,6 @@
 import random
 import re
-from itertools import combinations, permutations, product
+from itertools import combinations, permutations
 
 import networkx as nx
 import pytest
@@ -15,9 +15,12 @@ from cellring.rules.values import Rules
 from cellring.topologies import Network, parse_spec
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.coverage import Coverage
-from cellring.verifier.diagnosis import PacketTracer
+from cellring.verifier.intent import Duties
+from cellring.verifier.judging import Judge
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import ARP_REPLY
+from cellring.verifier.packets import PacketSpace
+from cellring.verifier.simulator import Simulator
 from cellring.verifier.verdict import verify as verify_model
 from tests.mutations import MUTATIONS, mutated
 
@@ -124,12 +127,18 @@ def brute_force(model, failures, of="cables"):
     classes = Coverage(fabric, [listing.rules for listing in model.listings()]).classes()
     # The verifier may let IPv4 stand for ARP replies. This check must not rely on that.
     for packet_class in dict.fromkeys([ARP_REPLY, *classes]):
-        pairs = product(servers, servers) if packet_class.is_broadcast else permutations(servers, 2)
-        for source, target in pairs:
-            tracer = PacketTracer(model, packet_class, source, target)
-            possible = (faults for faults in fault_sets if source not in faults)
-            if any(next(tracer.problems(Conditions(faults)), None) for faults in possible):
-                return False
+        if packet_class.is_broadcast:
+            ends = [(source, servers) for source in servers]
+        else:
+            ends = [(source, [target]) for source, target in permutations(servers, 2)]
+        for source, targets in ends:
+            space = PacketSpace(fabric, packet_class, [source], targets)
+            simulator, judge = Simulator(model, space), Judge(model, space, Duties(space))
+            start = simulator.first_arrival(source)
+            for faults in (each for each in fault_sets if source not in each):
+                simulation = simulator.simulate(start, space.everything, Conditions(faults))
+                if any(judge.problems(simulation, space.everything, faults)):
+                    return False
     return True
 
 

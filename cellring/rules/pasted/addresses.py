@@ -12,7 +12,8 @@ from cellring.rules.ofctl.parse import Listing
 _DUMPED_HOST = re.compile(r"<\w+ (\S+): \1-eth[0-9]+:([^\s,]+)")
 # As `ifconfig` and `ip link` print it: the interface, then its address before the next interface.
 _SHOWN_MAC = re.compile(
-    r"(\S+)-eth[0-9]+(?:@\w+)?:? +(?:flags=|<|Link )(?:(?!-eth).)*?(?:ether|HWaddr) ([0-9a-f:]{17})",
+    r"(\S+)-eth[0-9]+(?:@\w+)?:? +(?:flags=|<|Link )"
+    r"(?:(?!-eth).)*?(?:ether|HWaddr) ([0-9a-f:]{17})",
     re.DOTALL,
 )
 _FIRST_IP = IPv4Address("10.0.0.1")
