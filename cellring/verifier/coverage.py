@@ -125,10 +125,12 @@ class Coverage:
         classifier, used = Classifier(self._sets, [cases]), set()
         for kind in (ipv4(), *BROADCASTS):
             for group in pair_groups(cases, self._ends(kind, ~FREE_BITS)):
-                used |= set(classifier.results(0, group.cases))
+                if not group.is_one_server:
+                    used |= set(classifier.results(0, group.cases))
         for kind in (ARP_REQUEST, ARP_REPLY):
             for group in pair_groups(cases, self._ends(kind, -1)):
-                if first_case := (group.cases & -group.cases).bit_length():
+                first_case = (group.cases & -group.cases).bit_length()
+                if first_case and not group.is_one_server:
                     used.add(cases[first_case - 1].result)
         return [entry for entry in self._intent if entry.place not in used]
 

@@ -56,6 +56,10 @@ class PairGroup(NamedTuple):
     cases: int
     """A bit for each case."""
 
+    @property
+    def is_one_server(self) -> bool:
+        return len(self.sources) == 1 and self.sources == self.targets
+
 
 def decisions_in(all_rules: Sequence[Rules], usage: FieldUsage, known: int) -> list[Decision]:
     """All that the rules ask about the free bits. Headers that get the same answers fare alike.
@@ -117,8 +121,7 @@ def pair_groups(cases: Sequence[Case], ends: Ends) -> Iterator[PairGroup]:
         for fit_target, targets in target_groups.items():
             targets_by_cases[fit_source & fit_target] += targets
         for fit_both, targets in targets_by_cases.items():
-            if len(sources) > 1 or sources != targets:
-                yield PairGroup(tuple(sources), tuple(sorted(targets)), fit_both)
+            yield PairGroup(tuple(sources), tuple(sorted(targets)), fit_both)
 
 
 def _server_groups(

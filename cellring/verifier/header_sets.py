@@ -36,7 +36,7 @@ class HeaderSets:
     """
 
     def __init__(self, fragments: bool = False) -> None:
-        self._bdd = _new_manager()
+        self._bdd = _manager()
         self._fragments = fragments
         self._variables = {name: _variables_of(name) for name in USUAL_VALUES}
         self._bdd.declare(*(each for names in self._variables.values() for each in names))
@@ -169,8 +169,12 @@ def _variables_of(name: str) -> list[str]:
     return [f"{name}_{bit}" for bit in reversed(range(FIELDS[name].width))]
 
 
-def _new_manager() -> Any:
-    """`dd` is loaded only for rules that need it. Its wheels hold CUDD, which is far quicker."""
+@cache
+def _manager() -> Any:
+    """There is one for the process, since it must outlive every set that it has made.
+
+    `dd` is loaded only for rules that need it. Most of its wheels hold CUDD, which is far quicker.
+    """
     try:
         from dd.cudd import BDD
 

@@ -93,6 +93,8 @@ def _actions(chance, table, match, with_sets):
     if table < LAST_TABLE:
         pool += [f"resubmit(,{later})" for later in range(table + 1, LAST_TABLE + 1)]
         pool += [f"group:{number}" for number in GROUP_KINDS if number != SELECT or not with_sets]
+        pool.append(f"clone({chance.choice(WRITES)},{chance.choice(OUTPUTS)})")
+        pool.append(f"clone({chance.choice(WRITES)},resubmit(,{LAST_TABLE}))")
         pool.append(f"resubmit(3,{LAST_TABLE})")
     actions = chance.choices(pool, k=chance.randrange(4))
     if match == "ip" and chance.random() < 0.5:

@@ -27,6 +27,17 @@ SAME_MEANING = [
     ("actions=mod_vlan_vid:5,2", "actions=push_vlan:0x8100,set_field:4101->vlan_vid,2"),
     ("actions=mod_vlan_pcp:5,2", "actions=push_vlan:0x8100,set_field:5->vlan_pcp,2"),
     ("dl_vlan=1,actions=mod_vlan_vid:5,2", "dl_vlan=1,actions=set_field:4101->vlan_vid,2"),
+    ("ip4 importance:1 actions=2 3", "ip,actions=2,3"),
+    ("reg0[0..3]=5,reg0[8],actions=3", "reg0=0x105/0x10f,actions=3"),
+    ("actions=output:NXM_NX_REG0", "actions=output:reg0[0..31]"),
+    ("nw_dst=10.0.0.1,actions=3", "actions=3"),
+    ("actions=resubmit(,2", "actions=resubmit(,2)"),
+    ("sctp6,ipv6_dst=fe80::1/10,actions=3", "ipv6,nw_proto=132,ipv6_dst=fe80::/ffc0::,actions=3"),
+    (
+        "icmp6,icmp_type=135,nd_target=::1,actions=3",
+        "icmp6,icmpv6_type=135,nd_target=::1/128,actions=3",
+    ),
+    ("actions=clone(mod_dl_src:0:0:0:0:0:1,2),normal", "actions=clone(load:1->eth_src[],2),65530"),
     ("ip,actions=load:0xff->nw_tos[]", "ip,actions=mod_nw_tos:0xfc"),
 ]
 

@@ -8,7 +8,7 @@ import pytest
 from cellring import InputError, compare, fabric, trace, verify, write_rules
 from tests.helpers import cellring, cellring_json
 
-SQUARE = "hypercube,2"  # h0 reaches h3 by h1, or by h2 when it must
+SQUARE = "hypercube,2"  # h0 reaches h3 by h2, or by h1 when it must
 SSH = {"from": "h0", "to": "h3", "match": "tcp,tp_dst=22"}
 
 
@@ -52,19 +52,19 @@ def test_a_leak_names_its_entry_and_its_packets():
 
 
 def test_a_detour_that_skips_a_firewall_is_found(rules):
-    folder = rules(s1=[block(22)])
+    folder = rules(s2=[block(11)])
     assert verify(SQUARE, folder, intent=[{"deny": SSH}])["ok"]
     (leak,) = verify(SQUARE, folder, intent=[{"deny": SSH}], failures=2)["violations"]
-    assert (leak["kind"], leak["failures"]) == ("leak", ["h0-h1"])
+    assert (leak["kind"], leak["failures"]) == ("leak", ["h0-h2"])
 
 
 @pytest.mark.parametrize(
     ("target", "limit", "kind", "faults"),
     [
-        ("h3", {"via": "h2"}, "bypass", 0),
-        ("h3", {"via": "h1"}, "bypass", 1),
-        ("h3", {"avoid": "h1"}, "bypass", 0),
-        ("h3", {"avoid": ["h2"]}, "bypass", 1),
+        ("h3", {"via": "h1"}, "bypass", 0),
+        ("h3", {"via": "h2"}, "bypass", 1),
+        ("h3", {"avoid": "h2"}, "bypass", 0),
+        ("h3", {"avoid": ["h1"]}, "bypass", 1),
         ("h3", {"max_hops": 1}, "too long", 0),
         ("h1", {"max_hops": 2}, "too long", 1),
     ],
@@ -77,7 +77,7 @@ def test_limits_on_the_path(target, limit, kind, faults, of):
 
 
 def test_a_packet_whose_firewall_is_dead_may_be_dropped():
-    only_this = [{"allow": {"from": "h0", "to": "h3", "via": "h1"}}, {"ignore": {}}]
+    only_this = [{"allow": {"from": "h0", "to": "h3", "via": "h2"}}, {"ignore": {}}]
     options = {"failures": 1, "of": "servers", "protection": False, "only": "unicast"}
     assert verify(SQUARE, intent=only_this, **options)["ok"]
     del only_this[0]["allow"]["via"]
@@ -117,6 +117,7 @@ def test_the_first_entry_decides_and_idle_ones_are_reported():
 )
 def test_what_a_denial_forbids(keys, leaks):
     violations = verify(SQUARE, intent=[{"deny": {"from": "h0", **keys}}])["violations"]
+    leaks |= {each.replace("255.255.255.255", "224.0.0.1") for each in leaks}
     assert {p for v in violations for each in v["affected"] for p in each["packets"]} == leaks
 
 
@@ -154,7 +155,7 @@ def test_every_blocked_port_is_listed(rules):
             "to": "h3",
             "packets": ["tcp,tp_dst=80-81"],
             "failures": [],
-            "before": [{"fate": "delivered", "path": ["h0", "h1", "h3"]}],
+            "before": [{"fate": "delivered", "path": ["h0", "h2", "h3"]}],
             "after": [{"fate": "dropped", "path": ["h0"]}],
         }
     ]
@@ -162,7 +163,7 @@ def test_every_blocked_port_is_listed(rules):
 
 
 def test_a_change_that_only_a_fault_shows(rules):
-    old, new = rules("old"), rules("new", s2=[block(22)])
+    old, new = rules("old"), rules("new", s1=[block(11)])
     assert compare(SQUARE, new, against=old)["ok"]
     (change,) = compare(SQUARE, new, against=old, failures=2)["changes"]
     assert (change["packets"], len(change["failures"])) == (["tcp,tp_dst=22"], 1)
@@ -220,7 +221,7 @@ def test_an_access_list_of_a_thousand_lines(rules):
 
 
 def test_a_trace_needs_no_lab(rules):
-    folder = rules(s1=[block(22)])
+    folder = rules(s2=[block(11)])
     command = (
         "trace",
         "h0",
@@ -232,8 +233,8 @@ def test_a_trace_needs_no_lab(rules):
         "--packet",
         "tcp,tp_dst=22",
     )
-    assert cellring_json(*command, status=1)["path"] == ["h0", "h1"]
-    assert cellring_json(*command, "--fail", "h0-h1")["path"] == ["h0", "h2", "h3"]
+    assert cellring_json(*command, status=1)["path"] == ["h0", "h2"]
+    assert cellring_json(*command, "--fail", "h0-h2")["path"] == ["h0", "h1", "h3"]
     steps = trace(SQUARE, "h2", "h1", folder)["steps"]
     assert ("tag" in steps[0], steps[1]["tag"]["origin"]) == (False, 2)
     with pytest.raises(InputError, match="leave ip_dst out"):

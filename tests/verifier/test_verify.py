@@ -194,6 +194,27 @@ def test_each_kind_of_violation(tmp_path, s0, s1, kind, reason):
     assert any(each["kind"] == kind and reason in each["reason"] for each in violations), violations
 
 
+@pytest.mark.parametrize(
+    "flow",
+    [
+        "ipv6,ipv6_dst=::1,actions=drop",
+        "ip,nw_frag=yes,actions=drop",
+        "tun_id=5,actions=drop",
+        "in_port=1,actions=meter:1,clone(mod_vlan_vid:5,9),2",
+        "actions=normal",
+    ],
+)
+def test_ordinary_flows_that_do_no_harm(tmp_path, flow):
+    result = with_rules(tmp_path, WIRE + flow)
+    assert (result["violations"], result["not_modelled"]) == ([], [])
+
+
+def test_a_field_that_open_vswitch_ignores_is_ignored_with_a_warning(tmp_path):
+    result = with_rules(tmp_path, WIRE + "nw_dst=8.8.8.8,actions=drop")
+    assert not result["ok"]
+    assert "s0.flows:3: ip_dst needs its protocol" in result["warnings"][0]
+
+
 def test_every_bucket_of_a_select_group_must_be_right(tmp_path):
     flows = WIRE + "in_port=1,actions=group:1"
     assert with_rules(tmp_path, flows, groups="group_id=1,type=select,bucket=2,bucket=output:2")[
