@@ -7,6 +7,7 @@ from cellring.lab.options import LabOptions
 from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
 from cellring.reports.folder import NotSavedError
 from cellring.topologies import Fabric
+from cellring.topologies.cable_list import with_cables
 
 __all__ = [
     "CellringError",
@@ -24,5 +25,6 @@ __all__ = [
     "ring",
     "route",
     "verify",
+    "with_cables",
     "write_rules",
 ]

@@ -24,6 +24,18 @@ def megabits(text: str) -> float:
     return _quantity(text, _MEGABITS, "a bit rate", "100Mbit or 1Gbit")
 
 
+def percent(text: str) -> float:
+    """A share such as `0.5%`, as its number of percent."""
+    return _quantity(text, {"%": 1.0}, "a percentage", "5% or 0.1%")
+
+
+def number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r} is not a number") from None
+
+
 def count(text: str) -> int:
     if not re.fullmatch("[0-9]{1,18}", text.strip()):
         raise InputError(f"{text!r} is not a whole number")
@@ -50,7 +62,7 @@ def address(text: str) -> tuple[str, int]:
 
 def _quantity(text: str, units: dict[str, float], what: str, examples: str) -> float:
     """A bare number is ambiguous, unless it is 0."""
-    parts = re.fullmatch(r"([0-9]{0,12}\.?[0-9]{1,12})\s*([a-z/]*)", text.strip().lower())
+    parts = re.fullmatch(r"([0-9]{0,12}\.?[0-9]{1,12})\s*([a-z/%]*)", text.strip().lower())
     if parts:
         number, unit = float(parts[1]), parts[2]
         if unit in units:

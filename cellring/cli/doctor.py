@@ -24,6 +24,7 @@ def doctor(as_json: Json = False) -> None:
         "--framework ryu": needs.ryu(),
         "--datapath kernel": needs.kernel_datapath(),
         "--delay": needs.netem(),
+        "--loss": needs.nftables(),
     }
     ready = not any(required.values())
     if as_json:

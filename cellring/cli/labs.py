@@ -18,6 +18,7 @@ from cellring.lab.client import Client, NoSuchLabError
 from cellring.lab.options import LabOptions
 from cellring.lab.status import Status
 from cellring.options import declared
+from cellring.topologies.model.cable_settings import in_words
 
 commands = Typer()
 
@@ -106,6 +107,12 @@ def _facts(report: Status) -> dict[str, str]:
         "converged": "yes" if report["converged"] else "no",
         "faults": " ".join(report["faults"]) or "none",
     }
+    if report["one_way"]:
+        facts["failed one way"] = " ".join(report["one_way"])
+    if report["degraded"]:
+        facts["degraded"] = "\n".join(
+            f"{name}: {in_words(settings)}" for name, settings in report["degraded"].items()
+        )
     if report["controlled_by"] != "cellring":
         facts["controller"] += f" ({report['controlled_by']})"
     if report["problems"]:
@@ -163,18 +170,45 @@ def fail(
 ) -> None:
     """Cut cables, or kill servers, switches or the controller.
 
-    The controller is not told: it learns from the bridges.
+    The controller is not told: it learns from the bridges. 'A>B', in quotes, silently drops
+    only the frames from A to B.
 
     \b
     Example:
       cellring fail h0-h4 h7
+      cellring fail 'h3>h16'
     """
     Lab.attach(name).fail(*components, silent=silent)
 
 
 @commands.command()
+def degrade(
+    cables: Annotated[
+        list[str],
+        Argument(
+            metavar="X...",
+            help="Cables (h0-h4), directions ('h0>h4'), or servers, switches and patterns.",
+        ),
+    ],
+    loss: Annotated[str | None, Option(metavar="SHARE", help="Such as 5%.")] = None,
+    bandwidth: Annotated[str | None, Option(metavar="RATE", help="Such as 1Mbit.")] = None,
+    delay: Annotated[str | None, Option(metavar="TIME", help="Such as 20ms.")] = None,
+    name: LabName = "default",
+) -> None:
+    """Make cables lossy or slow, until they are restored.
+
+    They keep their carrier, so the controller does not route round them.
+
+    \b
+    Example:
+      cellring degrade h0-h4 --loss 5% --bandwidth 1Mbit
+    """
+    Lab.attach(name).degrade(*cables, loss=loss, bandwidth=bandwidth, delay=delay)
+
+
+@commands.command()
 def restore(components: Components, name: LabName = "default") -> None:
-    """Mend what has failed. `all` also undoes what was done by hand to the bridges.
+    """Undo `fail` and `degrade`. `all` also undoes what was done by hand to the bridges.
 
     \b
     Example:

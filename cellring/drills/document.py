@@ -159,7 +159,7 @@ def missing_space(text: str) -> str | None:
 
 def _advice_on_comma(key: str, value: str, rest: list[str]) -> str:
     problem = f"inside braces a comma ends the value, so this reads as `{key}: {value}`"
-    takes_names = key in ("from", "to", "among", "fail", "restore", "flap", "capture")
+    takes_names = key in ("from", "to", "among", "fail", "degrade", "restore", "flap", "capture")
     if rest == ["silent"]:
         return "`silent` has no value: write `silent: true`"
     if takes_names:

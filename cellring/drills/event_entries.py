@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from cellring.drills.scenario import DrillStream, Event, UsedBy
 from cellring.drills.schema import EventEntry, Target
 from cellring.errors import InputError, unknown
+from cellring.lab.fault_names import sites_called
 from cellring.lab.options import LabOptions
 from cellring.lab.requests import CONTROLLER, EVERYTHING
 from cellring.topologies import Fabric
+from cellring.topologies.model.cable_settings import CableSettings
 
 MAX_SUGGESTED = 20
 
@@ -34,6 +36,11 @@ class EventReader:
                 fails_at = entry.at + flap * entry.every
                 events.append(Event("fail", targets, fails_at, entry.silent))
                 events.append(Event("restore", targets, fails_at + entry.every / 2))
+        elif entry.degrade:
+            if CONTROLLER in targets:
+                raise InputError("only cables can be degraded, and the controller has none")
+            settings = CableSettings.checked(entry.settings)
+            events = [Event("degrade", targets, entry.at, settings=settings)]
         else:
             events = [Event("fail" if entry.fail else "restore", targets, entry.at, entry.silent)]
         last_at = events[-1].at or 0
@@ -45,7 +52,7 @@ class EventReader:
 
     def _targets(self, entry: EventEntry, index: int) -> list[str | UsedBy]:
         targets: list[str | UsedBy] = []
-        for target in entry.fail or entry.restore or entry.flap:
+        for target in entry.fail or entry.degrade or entry.restore or entry.flap:
             if target.name is not None:
                 name = self._unreserved(target.name)
                 self._require_known(name, restoring=bool(entry.restore))
@@ -69,7 +76,7 @@ class EventReader:
                 raise InputError("this lab has no controller")
         elif not (restoring and name == EVERYTHING):
             try:
-                self.fabric.components(name)
+                sites_called(name, self.fabric)
             except InputError:
                 if "," in name:
                     raise InputError(f"several names go in brackets: write [{name}]") from None

@@ -1,6 +1,9 @@
 """Brings a lab back to the faults that a drill found in it."""
 
+from functools import partial
+
 from cellring.lab.api import Lab
+from cellring.lab.fault_names import Site, site_name
 from cellring.lab.requests import CONTROLLER, FaultRecord
 from cellring.topologies import Network
 
@@ -16,15 +19,22 @@ def faults_found(lab: Lab) -> FaultRecord:
 
 def return_to(found: FaultRecord, lab: Lab) -> float:
     """Restore what has been failed since, fail what has been restored, and return the time."""
-    now, name = lab.faults(), lab.fabric.component_name
-    added = (now.failed - found.failed) | (now.silenced - found.silenced)
+    now, name = lab.faults(), partial(site_name, fabric=lab.fabric)
+    added: list[Site] = [*now.failed - found.failed, *now.silenced - found.silenced]
+    added += now.one_way - found.one_way
+    added += [each.site for each in now.degraded if each not in found.degraded]
     to_restore = [name(each) for each in added]
     if now.controller_is_stopped and not found.controller_is_stopped:
         to_restore.append(CONTROLLER)
     at = lab.restore(*to_restore)
 
+    remaining = lab.faults().degraded
+    if remaining != found.degraded:  # all are done again, because their order matters
+        lab.restore(*(name(each.site) for each in remaining))
+        for site, settings in found.degraded:
+            lab.degrade(name(site), **settings.given())
     now = lab.faults()
-    lab.fail(*map(name, found.failed - now.failed))
+    lab.fail(*map(name, found.failed - now.failed), *map(name, found.one_way - now.one_way))
     lab.fail(*map(name, found.silenced - now.silenced), silent=True)
     if found.controller_is_stopped:
         lab.fail(CONTROLLER)

@@ -32,6 +32,7 @@ def plan(what: "Spec | None", sweep: bool, setting: Setting) -> Scenario:
         return _swept(scenario) if sweep or scenario.sweep else scenario
 
     fabric = setting.fabric(what)
+    setting.require_same_cables(fabric)
     options = setting.options(fabric, {})
     if sweep:
         return _swept(Scenario("sweep", fabric, options, rounds=[]))

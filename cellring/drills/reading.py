@@ -15,6 +15,7 @@ from cellring.drills.traffic_entries import require_bearable, streams_of, with_u
 from cellring.errors import InputError
 from cellring.lab.options import LabOptions
 from cellring.options import declared
+from cellring.topologies.cable_list import with_cables
 from cellring.topologies.formats.file_spec import split_options
 from cellring.topologies.model.plain_text import plain_text
 from cellring.topologies.spec import names_a_file
@@ -53,6 +54,11 @@ class _Reader:
             spec = str(path.parent / spec)
         with document.at("topology"):
             self._fabric = setting.fabric(spec)
+        for index, entry in enumerate(drill.cables):
+            with document.at("cables", index):
+                self._fabric = with_cables(self._fabric, [entry.model_dump()])
+        with document.at("cables" if drill.cables else "topology"):
+            setting.require_same_cables(self._fabric)
         self._options = self._lab_options(setting)
 
     def scenario(self) -> Scenario:

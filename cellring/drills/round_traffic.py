@@ -31,7 +31,8 @@ class RoundTraffic:
         self, lab: Lab, record: RoundRecord, interruptions: Interruptions, with_arp: bool
     ) -> None:
         self._lab, self._record, self._interruptions = lab, record, interruptions
-        self._transit = CableTiming.of(lab).idle_transit
+        to_come = (event.settings for event in record.plan.events)
+        self._transit = CableTiming.of(lab, to_come).idle_transit
         self._transfers: dict[str, Transfer] = {}
         self._streams = Streams(lab, [stream.packets for stream in record.plan.streams], with_arp)
 

@@ -19,6 +19,7 @@ from cellring.lab.api import Lab
 from cellring.lab.requests import CONTROLLER, EVERYTHING, FaultRecord
 from cellring.lab.status import Status
 from cellring.topologies import Network
+from cellring.topologies.model.cable_settings import in_words
 from cellring.traffic.capture import Capture
 from cellring.traffic.checks import check_delivery, pairs_within
 from cellring.traffic.warm_up import WarmUp, warm_up
@@ -88,6 +89,8 @@ class Runner:
         streams = (stream for plan in self._scenario.rounds for stream in plan.streams)
         if any(stream.tcp for stream in streams) and (lack := needs.programs({"iperf3": "iperf3"})):
             raise LabError(lack)
+        events = (event for plan in self._scenario.rounds for event in plan.events)
+        needs.require_for_cables({event.settings for event in events})
 
     def _play_all_rounds(self) -> None:
         try:
@@ -262,9 +265,13 @@ class Runner:
         title = f"{event.action} {' '.join(names)}"
         if event.silent:
             title += " (silent)"
+        if event.action == "degrade":
+            title += f" ({in_words(event.settings.described())})"
 
         if event.action == "fail":
             at = self._lab.fail(*names, silent=event.silent)
+        elif event.action == "degrade":
+            at = self._lab.degrade(*names, **event.settings.given())
         elif EVERYTHING in names:
             at = self._return_to_start()
         else:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric
+from cellring.topologies.model.cable_settings import CableSettings
 from cellring.traffic.streams import Stream
 
 WARM_UP = 60.0  # seconds
@@ -44,12 +45,14 @@ class UsedBy:
 
 @dataclass(frozen=True)
 class Event:
-    action: Literal["fail", "restore"]
+    action: Literal["fail", "degrade", "restore"]
     targets: tuple[str | UsedBy, ...]
-    """Cables, servers, switches, patterns or `controller`."""
+    """Cables, directions, servers, switches, patterns or `controller`."""
     at: float | None = None
     """Seconds from the start; None for once the lab has settled from the event before."""
     silent: bool = False
+    settings: CableSettings = field(default_factory=CableSettings)
+    """For `degrade`."""
 
 
 @dataclass(frozen=True)

@@ -114,9 +114,24 @@ class Target(_Section):
 Targets = Annotated[list[Target], BeforeValidator(_listed)]
 
 
-class EventEntry(_Section):
+class _Degradable(_Section):
+    """`CableSettings` checks the values."""
+
+    bandwidth: str | None = None
+    delay: str | None = None
+    loss: str | None = None
+
+
+class CablesEntry(_Degradable):
+    cables: Annotated[Names, Field(min_length=1)]
+    queue: str | None = None
+    weight: str | None = None
+
+
+class EventEntry(_Degradable):
     at: Seconds
     fail: Targets = []
+    degrade: Targets = []
     restore: Targets = []
     flap: Targets = []
     silent: bool = False
@@ -125,12 +140,22 @@ class EventEntry(_Section):
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> "EventEntry":
-        actions = [targets for targets in (self.fail, self.restore, self.flap) if targets]
+        actions = [each for each in (self.fail, self.degrade, self.restore, self.flap) if each]
         if len(actions) != 1:
-            raise ValueError("an event needs exactly one of `fail`, `restore` and `flap`")
+            raise ValueError(
+                "an event needs exactly one of `fail`, `restore`, `flap` and `degrade`"
+            )
+        if self.degrade and (self.silent or not self.settings):
+            raise ValueError("`degrade` takes `loss`, `bandwidth` or `delay`, and no `silent`")
+        if self.settings and not self.degrade:
+            raise ValueError("in an event, `loss`, `bandwidth` and `delay` go with `degrade`")
         if not self.flap and self.model_fields_set & {"times", "every"}:
             raise ValueError("`times` and `every` go with `flap`")
         return self
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return self.model_dump(include=set(_Degradable.model_fields), exclude_none=True)
 
 
 class Expect(_Section):
@@ -178,6 +203,7 @@ class Drill(_WithLabKeys):
     seed: int = 0
     repeats: int = Field(1, ge=1, le=1_000)
     sweep: bool = False
+    cables: Annotated[list[CablesEntry], BeforeValidator(_listed)] = Field([])
     capture: Names = Field([])
     traffic: Annotated[list[TrafficEntry], BeforeValidator(_listed)] = Field([])
     events: Annotated[list[EventEntry], BeforeValidator(_listed)] = Field([])
@@ -186,9 +212,10 @@ class Drill(_WithLabKeys):
 
 _SECTIONS: dict[object, type[_Section]] = {
     "traffic": TrafficEntry,
+    "cables": CablesEntry,
     "events": EventEntry,
     "expect": Expect,
-    **dict.fromkeys(("fail", "restore", "flap"), Target),
+    **dict.fromkeys(("fail", "degrade", "restore", "flap"), Target),
 }
 
 

@@ -35,6 +35,13 @@ class Setting(NamedTuple):
             )
         return fabric
 
+    def require_same_cables(self, fabric: Fabric) -> None:
+        if self.running and fabric.cable_settings != self.running.fabric.cable_settings:
+            raise InputError(
+                f"lab {self.running.name} is already up with other settings for its cables: leave "
+                "out `topology` and `cables`, or let the drill start its own lab"
+            )
+
     def options(self, fabric: Fabric, from_file: Mapping[str, Any]) -> LabOptions:
         given = {**from_file, **self.overrides}
         if self.running is None:
@@ -52,5 +59,5 @@ class Setting(NamedTuple):
 
 
 def _outline(fabric: Fabric) -> tuple[object, ...]:
-    """What a drill and a running lab must agree on, for names and routes to mean the same."""
-    return fabric.cabling, fabric.names(fabric.nodes), fabric.cable_settings
+    """What a drill and a running lab must agree on, for names to mean the same."""
+    return fabric.cabling, fabric.names(fabric.nodes)

@@ -25,6 +25,8 @@ from cellring.lab.spawn import LabProcess, Progress
 from cellring.lab.status import Status, status_of
 from cellring.options import options_from
 from cellring.topologies import Fabric, Network
+from cellring.topologies.cable_list import CableEntry, with_cables
+from cellring.topologies.model.cable_settings import CableSettings
 from cellring.topologies.spec import Spec, as_fabric
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ class Lab:
     Args:
         spec: A SPEC such as `"dcell,4,1"`, a graph file, a NetworkX graph or a `Fabric`.
         name: What `cellring --lab` and `Lab.attach` know it by. By default a random one.
+        cables: Settings for chosen cables, such as `[{"cables": "h0-h4", "loss": "1%"}]`.
         options: The fields of `LabOptions`.
 
     Raises:
@@ -67,10 +70,17 @@ class Lab:
         LabError: The machine cannot run the lab, or the lab cannot do as a method asks.
     """
 
-    def __init__(self, spec: Spec, *, name: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        *,
+        name: str | None = None,
+        cables: Iterable[CableEntry] = (),
+        **options: Any,
+    ) -> None:
         self.name = name or f"lab-{uuid4().hex[:8]}"
         self.options = options_from(LabOptions, options)
-        self._spec = spec
+        self._spec, self._cables = spec, list(cables)
         self._process: LabProcess | None = None
         self._client: Client | None = None
 
@@ -85,7 +95,7 @@ class Lab:
 
     @cached_property
     def fabric(self) -> Fabric:
-        return needs.within_reach(as_fabric(self._spec))
+        return with_cables(needs.within_reach(as_fabric(self._spec)), self._cables)
 
     def ip(self, server: str) -> str:
         return self.fabric.ip(self.fabric.server(server))
@@ -151,6 +161,7 @@ class Lab:
 
         Args:
             names: Such as `"h0-h4"`, `"h7"`, `"w0"`, the pattern `"4.*"` or `"controller"`.
+                `"h0>h4"` drops only the frames from h0 to h4, and always silently.
             silent: Drop frames while the carrier stays up.
 
         Returns:
@@ -159,8 +170,38 @@ class Lab:
         request = requests.Fail(listed(names), silent)
         return self._keeper.ask(request)
 
+    def degrade(
+        self,
+        *names: str,
+        loss: float | str | None = None,
+        bandwidth: float | str | None = None,
+        delay: float | str | None = None,
+    ) -> float:
+        """Make cables lossy or slow until they are restored. The controller does not avoid them.
+
+            lab.degrade("h0-h4", loss="5%", bandwidth="1Mbit")
+
+        Args:
+            names: Cables, or directions such as `"h0>h4"`. A server, switch or pattern stands for
+                all its cables.
+            loss, bandwidth, delay: Text with a unit; or percent, Mbit/s and seconds. Each that is
+                given takes the place of the cable's own.
+
+        Returns:
+            The `time.monotonic()` of the change.
+
+        Raises:
+            InputError: A name or value is wrong, or no setting is given.
+            LabError: The machine lacks netem for a delay, or nftables for a loss.
+        """
+        settings = CableSettings.checked({"loss": loss, "bandwidth": bandwidth, "delay": delay})
+        if not settings.given():
+            raise InputError("degrade needs a loss, a bandwidth or a delay")
+        needs.require_for_cables([settings])
+        return self._keeper.ask(requests.Degrade(listed(names), settings))
+
     def restore(self, *names: str) -> float:
-        """Undo `fail`, and return the `time.monotonic()` of it.
+        """Undo `fail` and `degrade`, and return the `time.monotonic()` of it.
 
         `"all"` mends every fault, and also undoes what was done by hand to the bridges.
         """
@@ -169,7 +210,7 @@ class Lab:
     # Looking
 
     def faults(self) -> requests.FaultRecord:
-        """What has been failed and not yet restored."""
+        """What has been failed or degraded, and not yet restored."""
         return self._keeper.ask(requests.GetFaults())
 
     def status(self, *, read_bridges: bool = True) -> Status:
@@ -259,6 +300,10 @@ class Lab:
         """Each bridge's flows and groups, as `ovs-ofctl` prints them."""
         dumps = self._keeper.ask(requests.DumpBridges(list(nodes)))
         return [(dump.flows, dump.groups) for dump in dumps]
+
+    def settings_in_use(self) -> set[CableSettings]:
+        """All the different settings that cables have now, degraded ones included."""
+        return self._keeper.ask(requests.GetCableSettings())
 
     def cable_load(self) -> dict[str, requests.Load]:
         """The frames and bytes that each cable has carried so far, both ways together."""

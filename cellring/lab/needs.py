@@ -7,15 +7,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from contextlib import suppress
-from copy import copy
 from importlib.util import find_spec
 from pathlib import Path
 
 from cellring.errors import LabError
-from cellring.lab import machine
+from cellring.lab import machine, shaping
 from cellring.lab.options import LabOptions
 from cellring.topologies import Fabric
+from cellring.topologies.model.cable_settings import USUAL_QUEUE, CableSettings
 
 MAX_SERVERS = 4_096
 TRIAL_LIMIT = 30.0  # seconds
@@ -52,10 +53,17 @@ def require(fabric: Fabric, options: LabOptions) -> None:
     _refuse(privilege())
     if options.datapath == "kernel":
         _refuse(kernel_datapath())
-    if options.delay or fabric.has_delays:
-        _refuse(netem())
+    require_for_cables(fabric.settings_in_use(options.cable_settings))
     _refuse(open_files(fabric))
     _refuse(memory(fabric, options))
+
+
+def require_for_cables(in_use: Collection[CableSettings]) -> None:
+    """Raise the first reason why cables could not have these settings."""
+    if any(settings.delay for settings in in_use):
+        _refuse(netem())
+    if any(settings.loss or (settings.queue or 0) > USUAL_QUEUE for settings in in_use):
+        _refuse(nftables())
 
 
 def within_reach(fabric: Fabric) -> Fabric:
@@ -66,10 +74,9 @@ def within_reach(fabric: Fabric) -> Fabric:
     """
     if not fabric.has_delays or fabric.insists_on_delays or not (lack := netem()):
         return fabric
-    undelayed = copy(fabric)
-    undelayed.cable_settings = {
-        cable: settings._replace(delay=None) for cable, settings in fabric.cable_settings.items()
-    }
+    undelayed = fabric.with_settings(
+        {cable: settings._replace(delay=None) for cable, settings in fabric.cable_settings.items()}
+    )
     undelayed.notes = [*fabric.notes, f"this lab has none of the cables' delays, since {lack}"]
     return undelayed
 
@@ -129,6 +136,19 @@ def netem() -> str | None:
     if _works_in_a_namespace("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "1ms"):
         return None
     return "delay needs netem, which this kernel lacks: run `sudo modprobe sch_netem`"
+
+
+def nftables() -> str | None:
+    if lack := programs({"nft": "nftables"}):
+        return f"loss and long queues need nftables, but {lack}"
+    sample = shaping.Shape(CableSettings(bandwidth=1, loss=1))
+    rules = shaping.nft_lines("lo", shaping.Shape(), sample, queues_copies=True)
+    if _works_in_a_namespace("nft", "; ".join(rules)):
+        return None
+    return (
+        "loss and long queues need nftables' egress hook, from Linux 5.16 and nft 1.0.1: "
+        "run `sudo modprobe -a nft_fwd_netdev nft_dup_netdev nft_numgen`, or upgrade"
+    )
 
 
 def open_files(fabric: Fabric) -> str | None:

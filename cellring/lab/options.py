@@ -8,7 +8,7 @@ from cellring import units
 from cellring.controller.planning.policy import Policy
 from cellring.errors import InputError, unknown
 from cellring.options import Option, declare, declared
-from cellring.topologies.model.cable_settings import MAX_DELAY, MIN_BANDWIDTH
+from cellring.topologies.model.cable_settings import MAX_DELAY, MIN_BANDWIDTH, CableSettings
 
 FRAMEWORKS = ("os-ken", "ryu")
 DATAPATHS = ("user", "kernel")
@@ -38,6 +38,14 @@ class LabOptions(Policy):
         None, Option("For cables with none, such as 1ms.", "TIME", parse=units.seconds)
     )
     """Seconds each way, on each cable that has no delay of its own."""
+    loss: float | None = declare(
+        None, Option("For cables with none, such as 0.1%.", "SHARE", parse=units.percent)
+    )
+    """The percentage of frames lost each way, on each cable that has no loss of its own."""
+    queue: int | None = declare(
+        None, Option("How many may wait for a cable's bandwidth.", "PACKETS", parse=units.count)
+    )
+    """For each cable that has no queue of its own."""
     mtu: int = declare(
         USUAL_MTU, Option("For jumbo frames, such as 9000.", "BYTES", parse=units.count)
     )
@@ -84,6 +92,7 @@ class LabOptions(Policy):
             raise InputError("the bandwidth must be at least 100kbit")
         if self.delay is not None and not 0 <= self.delay <= MAX_DELAY:
             raise InputError("the delay on a cable must be at most 500ms")
+        CableSettings.checked({"loss": self.loss, "queue": self.queue})
         if not USUAL_MTU <= self.mtu <= MAX_MTU:
             raise InputError(f"the MTU must be from {USUAL_MTU} to {MAX_MTU}: try 9000")
         self._check_controller()
@@ -101,6 +110,12 @@ class LabOptions(Policy):
     @property
     def policy(self) -> Policy:
         return Policy(**{name: getattr(self, name) for name in declared(Policy)})
+
+    @property
+    def cable_settings(self) -> CableSettings:
+        """For the cables that have none of their own."""
+        queue = None if self.queue is None else int(self.queue)
+        return CableSettings(self.bandwidth, self.delay, loss=self.loss, queue=queue)
 
     @property
     def has_controller(self) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from cellring.controller.report import ControllerReport
+from cellring.lab.fault_names import Direction, Site
 from cellring.lab.options import LabOptions
 from cellring.lab.status import Snapshot
 from cellring.topologies import Cable
+from cellring.topologies.model.cable_settings import CableSettings
 
 Reply = TypeVar("Reply")
 
@@ -51,16 +53,25 @@ class Load(NamedTuple):
     bytes: int
 
 
+class Degradation(NamedTuple):
+    site: Site
+    settings: CableSettings
+
+
 class FaultRecord(NamedTuple):
     """What has been failed and not yet restored. Nodes and cables are given by number."""
 
     failed: frozenset[int | Cable]
     silenced: frozenset[int | Cable]
     controller_is_stopped: bool
+    one_way: frozenset[Direction] = frozenset()
+    degraded: tuple[Degradation, ...] = ()
+    """Oldest first."""
 
     @property
     def components(self) -> frozenset[int | Cable]:
-        return self.failed | self.silenced
+        """What cannot be used. That includes a cable that works only one way."""
+        return self.failed | self.silenced | {way.cable for way in self.one_way}
 
 
 class Request(Generic[Reply]):
@@ -92,6 +103,10 @@ class GetFaults(Request[FaultRecord]):
     pass
 
 
+class GetCableSettings(Request[set[CableSettings]]):
+    """All the different settings that cables have now."""
+
+
 class GetCableLoad(Request[dict[str, Load]]):
     pass
 
@@ -102,6 +117,15 @@ class Fail(Request[float]):
 
     names: list[str]
     silent: bool
+    time_limit = 120.0
+
+
+@dataclass(frozen=True)
+class Degrade(Request[float]):
+    """The reply is the `time.monotonic()` of it."""
+
+    names: list[str]
+    settings: CableSettings
     time_limit = 120.0
 
 

@@ -8,8 +8,10 @@ from typing import Literal, TypedDict
 
 from cellring.controller.planning.ring_description import RingsDescription
 from cellring.controller.report import ControllerReport, Phase, Repair
+from cellring.lab.fault_names import Direction, Site, site_name
 from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric, Network
+from cellring.topologies.model.cable_settings import CableSettings
 
 ControllerState = Literal["running", "stopped", "suspended", "crashed", "none"]
 """`stopped` by `fail controller`; `suspended` by a signal such as SIGSTOP."""
@@ -33,14 +35,16 @@ class Snapshot:
     down_cables: frozenset[Cable]
     """Those with no carrier."""
     silent_cables: frozenset[Cable]
-    """Those that drop every frame but keep their carrier."""
+    """Those that drop every frame, one way or both, but keep their carrier."""
+    one_way: frozenset[Direction]
+    degraded: Mapping[Site, CableSettings]
     findings: Mapping[str, Collection[int]]
     """What is wrong with bridges, in words, and the nodes that it is wrong with."""
     errors: tuple[str, ...]
 
     @property
     def cut(self) -> frozenset[Cable]:
-        """The cables that carry nothing."""
+        """The cables that carry nothing, or nothing one way."""
         return self.down_cables | self.silent_cables
 
     def noticeable(self, options: LabOptions) -> frozenset[Cable]:
@@ -67,6 +71,10 @@ class Status(TypedDict):
     """Waiting will change nothing, whether or not the lab has converged."""
     problems: list[str]
     faults: list[str]
+    one_way: list[str]
+    """The directions that have failed, such as `h3>h16`. Their cables are among the `faults`."""
+    degraded: dict[str, dict[str, str | float]]
+    """What `degrade` has done, such as `{"h0-h4": {"loss": "5%"}}`."""
     controller: ControllerState
     controller_pid: int | None
     """As processes within the lab know it."""
@@ -98,6 +106,11 @@ def status_of(seen: Snapshot, fabric: Fabric, options: LabOptions, name: str, pi
         settled=not awaited,
         problems=problems,
         faults=Network(fabric, seen.cut).faults(),
+        one_way=sorted(site_name(way, fabric) for way in seen.one_way),
+        degraded={
+            site_name(site, fabric): settings.described()
+            for site, settings in seen.degraded.items()
+        },
         controller=seen.controller,
         controller_pid=seen.controller_pid,
         controlled_by=options.controlled_by,

@@ -11,7 +11,7 @@ from typing import TypedDict
 from cellring.topologies import Fabric
 from cellring.traffic.endpoints import MAX_SIZE, Endpoints
 from cellring.traffic.hosts import RunningLab
-from cellring.traffic.timing import QUEUE_FRAMES, CableTiming
+from cellring.traffic.timing import CableTiming
 
 Pair = tuple[int, int]
 Loads = Mapping[str, tuple[int, int]]
@@ -19,7 +19,6 @@ Parts = Iterable[Collection[int]]
 
 EXAMPLES = 10  # failed pairs to name
 WINDOW = 48  # probes in flight: a bridge port's socket holds about 90 full-size frames
-SLOW_WINDOW = QUEUE_FRAMES * 3 // 4  # the same, on cables with a bandwidth limit
 BROADCASTS_AT_ONCE = 12
 BROADCAST_ROUNDS = 2  # the second meets whatever the first left behind, such as learnt rules
 SILENCE = 2.0  # seconds with nothing arriving, after which probes in flight may be lost
@@ -147,7 +146,7 @@ class _Check:
     def send_pairs(self, pairs: list[Pair]) -> None:
         self._pairs, self._pair_copies = pairs, [0] * len(pairs)
         in_flight = self._pairs_in_flight
-        safe_window = SLOW_WINDOW if self._timing.frame else WINDOW
+        safe_window = self._timing.bearable(WINDOW)
         window, sent = safe_window, 0
         while sent < len(pairs) or in_flight:
             while sent < len(pairs) and len(in_flight) < window:
@@ -164,7 +163,7 @@ class _Check:
         part_of = {server: part for part in parts for server in part}
         for sequence, copies in enumerate(self._broadcast_copies):
             remaining = iter(origins)
-            while batch := list(islice(remaining, BROADCASTS_AT_ONCE)):
+            while batch := list(islice(remaining, self._timing.bearable(BROADCASTS_AT_ONCE))):
                 awaited = {(a, b) for a in batch for b in part_of[a] if a != b}
                 self._listeners |= awaited
                 for origin in batch:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from cellring.topologies import Fabric
+from cellring.topologies.model.cable_settings import CableSettings
 
 
 class Hosts(Protocol):
@@ -20,12 +21,6 @@ class Settings(Protocol):
     """The options of a lab that decide how long a packet can take."""
 
     @property
-    def bandwidth(self) -> float | None: ...
-
-    @property
-    def delay(self) -> float | None: ...
-
-    @property
     def has_other_controller(self) -> bool: ...
 
 
@@ -36,6 +31,8 @@ class RunningLab(Hosts, Protocol):
     def options(self) -> Settings: ...
 
     def socket(self, node: str, family: int = ..., kind: int = ...) -> socket.socket: ...
+
+    def settings_in_use(self) -> set[CableSettings]: ...
 
     def cable_load(self) -> Mapping[str, tuple[int, int]]: ...
 

@@ -24,7 +24,7 @@ from cellring.controller.openflow.framework import (
     parsers,
 )
 from cellring.controller.openflow.reporting import ReportingApp, Tick
-from cellring.controller.openflow.settings import SETTINGS, configured_policy
+from cellring.controller.openflow.settings import configured_policy, current_hop_time
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.pipeline.layout import PROBE_REPLY
 from cellring.controller.planning.ring_description import describe_rings
@@ -57,7 +57,7 @@ class Cellring(ReportingApp):
         super().__init__(*args, **kwargs)
         compiler = Compiler(self.fabric, configured_policy())
         self._tag = compiler.tag
-        self._supervisor = Supervisor(compiler, SETTINGS.hop_time)
+        self._supervisor = Supervisor(compiler, current_hop_time())
         self._connections: dict[int, Connection] = {}
         self._unread: dict[int, float] = {}
         """The bridges that have yet to join, each to be read not before a given time."""
@@ -204,6 +204,7 @@ class Cellring(ReportingApp):
         now = time.monotonic()
         if self.events.empty():  # hear a burst of events out before planning for it
             self._report_if_idleness_changed()  # first, or our changes would pass for a user's
+            self._supervisor.allow_for(current_hop_time())
             self._send(self._supervisor.advance(now))
             self._report_if_idleness_changed()
             self._start_reads(time.monotonic())

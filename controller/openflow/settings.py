@@ -14,6 +14,7 @@ def _register() -> None:
     options = [
         cfg.StrOpt("topology", help="the fabric's SPEC, such as dcell,4,1"),
         cfg.FloatOpt("hop-time", default=0, help="the most seconds that slow cables add to a hop"),
+        cfg.StrOpt("hop-time-file", help="how a lab passes its hop time, which can change"),
         cfg.StrOpt("fabric-file", help="how a lab passes its fabric, in place of topology"),
         cfg.StrOpt("report-file", help="where a lab reads how the controller is doing"),
     ]
@@ -35,6 +36,12 @@ def configured_fabric() -> Fabric:
     if not SETTINGS.topology:
         raise InputError("no fabric given: set topology under [cellring] in the config file")
     return parse_spec(SETTINGS.topology)
+
+
+def current_hop_time() -> float:
+    if SETTINGS.hop_time_file:
+        return float(Path(SETTINGS.hop_time_file).read_bytes())
+    return float(SETTINGS.hop_time)
 
 
 def configured_policy() -> Policy:

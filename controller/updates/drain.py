@@ -27,11 +27,20 @@ def counter_lag(fabric: Fabric) -> float:
 class Drain:
     def __init__(self, fabric: Fabric, hop_time: float) -> None:
         """`hop_time` is the most seconds that delay and queues can add to one hop."""
-        self.needs_counters = hop_time > 0
-        self._quiet_time = BUSY_MACHINE + PER_SERVER * fabric.servers
-        if self.needs_counters:
-            self._quiet_time += hop_time + counter_lag(fabric)
+        self.hop_time = hop_time
+        self._fabric = fabric
         self._last_used: dict[int, float] = {}
+
+    @property
+    def needs_counters(self) -> bool:
+        return self.hop_time > 0
+
+    @property
+    def _quiet_time(self) -> float:
+        quiet_time = BUSY_MACHINE + PER_SERVER * self._fabric.servers
+        if self.needs_counters:
+            quiet_time += self.hop_time + counter_lag(self._fabric)
+        return quiet_time
 
     def used(self, version: int, now: float) -> None:
         """A frame may just have been stamped with this version, or admitted under it."""

@@ -141,6 +141,13 @@ class Supervisor:
         record.awaited_since, record.changes_dropped = None, 0
         self._progress_at = now
 
+    def allow_for(self, hop_time: float) -> None:
+        """The cables may have become slower or quicker."""
+        if hop_time != self._drain.hop_time:
+            self._drain.hop_time = hop_time
+            self._counters_wanted = set()
+            self._wake_at = AT_ONCE
+
     def counted(self, node: int, admitted: Mapping[int, int], now: float) -> None:
         """A bridge has said how many frames it has admitted under each version."""
         if bridge := self._bridges[node].connected:

@@ -1,6 +1,7 @@
 """Bandwidths, delays and weights in a graph: which are used, and what they then do."""
 
 import random
+import re
 from itertools import pairwise, permutations
 
 import networkx as nx
@@ -135,11 +136,17 @@ def test_the_default_drill_finds_a_cable_to_cut_when_routes_shun_the_ring():
 def test_options_are_for_cables_with_no_setting_and_a_hop_allows_for_the_slowest(tmp_path):
     own = read(tmp_path, "f.csv", "from,to,bw,delay / a,b,1Mbit,0 / b,c,,20ms / c,a,,")
     options = LabOptions(bandwidth="100Mbit", delay="1ms")
-    assert shaping.queue(own, options, (0, 1)).startswith("tbf rate 1.0mbit")
-    assert shaping.queue(own, options, (1, 2)).startswith("netem delay 20000us rate 100.0mbit")
-    assert shaping.queue(own, options, (0, 2)).startswith("netem delay 1000us rate 100.0mbit")
-    assert shaping.queue(own, LabOptions(), (0, 2)) is None
-    assert shaping.hop_time(own, LabOptions()) == pytest.approx(2 * shaping.QUEUE_BYTES * 8 / 1e6)
+
+    def queues(cable, options=options):
+        shape = shaping.Shape(own.settings_of(cable).or_else(options.cable_settings))
+        return " ".join(shaping.tc_lines("eth", shaping.Shape(), shape, options.mtu))
+
+    assert re.search("root .* tbf rate 1000000bit", queues((0, 1)))
+    assert re.search("netem delay 20000us .* tbf rate 100000000bit", queues((1, 2)))
+    assert re.search("netem delay 1000us .* tbf rate 100000000bit", queues((0, 2)))
+    assert not queues((0, 2), LabOptions())
+    in_use = own.settings_in_use(CableSettings(queue=10))
+    assert shaping.hop_time(in_use, mtu=1_500) == pytest.approx(2 * 10 * 1_514 * 8 / 1e6)
 
 
 def test_without_netem_only_delays_that_were_asked_for_stop_a_lab(tmp_path, monkeypatch):

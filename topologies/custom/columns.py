@@ -1,4 +1,4 @@
-"""Reads each cable's bandwidth, delay and weight from the attributes of a graph's edges.
+"""Reads each cable's settings from the attributes of a graph's edges.
 
 A *column* is one attribute of all the edges. It is used only if the user chose it, or if its name
 and unit leave no doubt. The notes say which columns were used and which were not.
@@ -7,18 +7,11 @@ and unit leave no doubt. The notes say which columns were used and which were no
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cellring import units
 from cellring.errors import InputError, unknown
-from cellring.topologies.model.cable_settings import (
-    MAX_BANDWIDTH,
-    MAX_DELAY,
-    MAX_WEIGHT,
-    MIN_BANDWIDTH,
-    MIN_WEIGHT,
-    CableSettings,
-)
+from cellring.topologies.model.cable_settings import LIMITS, CableSettings, whole_packets
 from cellring.topologies.model.fabric import Cable
 
 NOT_USED = "none"
@@ -43,44 +36,30 @@ def _seconds(number: float, unit: str) -> float:
     return number * units.seconds(f"1{re.sub('[µμ]', 'u', unit)}")
 
 
+def _percent(number: float, unit: str) -> float:
+    return number * units.percent(f"1{re.sub('(?i)^(percent|pct)$', '%', unit)}")
+
+
+def _packets(number: float, unit: str) -> float:
+    if unit.lower() not in ("", "p", "pkts", "packets", "frames"):
+        raise InputError(unit)
+    return number
+
+
 class _Kind(NamedTuple):
     headings: tuple[str, ...]
     convert: Callable[[float, str], float]
     usual_unit: str
-    least: float
-    most: float
-    range_in_words: str
     best: Callable[[Iterable[float]], float]
+    needs_unit: bool = True
 
 
 _KINDS = {
-    "bandwidth": _Kind(
-        headings=("bandwidth", "bw", "capacity"),
-        convert=_megabits,
-        usual_unit="Mbit",
-        least=MIN_BANDWIDTH,
-        most=MAX_BANDWIDTH,
-        range_in_words="from 100kbit to 10,000Gbit",
-        best=max,
-    ),
-    "delay": _Kind(
-        headings=("delay", "latency"),
-        convert=_seconds,
-        usual_unit="ms",
-        least=0,
-        most=MAX_DELAY,
-        range_in_words="from 0 to 500ms",
-        best=min,
-    ),
-    "weight": _Kind(
-        headings=("weight",),
-        convert=lambda number, _unit: number,
-        usual_unit="",
-        least=MIN_WEIGHT,
-        most=MAX_WEIGHT,
-        range_in_words="from 0.000001 to 10^12",
-        best=min,
-    ),
+    "bandwidth": _Kind(("bandwidth", "bw", "capacity"), _megabits, "Mbit", best=max),
+    "delay": _Kind(("delay", "latency"), _seconds, "ms", best=min),
+    "weight": _Kind(("weight",), lambda number, _unit: number, "", best=min, needs_unit=False),
+    "loss": _Kind(("loss",), _percent, "%", best=min),
+    "queue": _Kind(("queue",), _packets, "packets", best=max, needs_unit=False),
 }
 
 
@@ -89,14 +68,14 @@ class CableColumns:
 
     Args:
         edges: Each edge's cable and attributes. Parallel edges have the same cable.
-        chosen: For `bandwidth`, `delay` or `weight`: `COLUMN`, `COLUMN:UNIT` or `none`.
+        chosen: For any field of `CableSettings`: `COLUMN`, `COLUMN:UNIT` or `none`.
         spec: What to call the graph in errors.
 
     Raises:
         InputError: A chosen column is missing, or has a value that cannot be used.
 
     >>> CableColumns([((0, 1), {"delay": "5ms", "km": 80})], {"weight": "km"}, "map").settings
-    {(0, 1): CableSettings(bandwidth=None, delay=0.005, weight=80.0)}
+    {(0, 1): CableSettings(bandwidth=None, delay=0.005, weight=80.0, loss=None, queue=None)}
     """
 
     def __init__(
@@ -109,7 +88,7 @@ class CableColumns:
         cells = (text for column in self._columns.values() for _, text in column)
         # Whoever writes 2,5 for two and a half may write 1.200 for twelve hundred.
         self._thousands_marks = ",." if any(map(_DECIMAL_COMMA.match, cells)) else ","
-        self._found: dict[Cable, dict[str, float]] = defaultdict(dict)
+        self._found: dict[Cable, dict[str, Any]] = defaultdict(dict)
         self._used: dict[str, str] = {}
         self._doubts: dict[str, str] = {}
         self.notes: list[str] = []
@@ -168,7 +147,7 @@ class CableColumns:
     def _values(self, kind: str, name: str, unit: str) -> dict[Cable, set[float]]:
         values = defaultdict(set)
         for cable, text in self._columns[name]:
-            values[cable].add(_value(text, unit, _KINDS[kind], self._thousands_marks))
+            values[cable].add(_value(text, unit, kind, self._thousands_marks))
         return values
 
     def _use(self, kind: str, name: str, values: Mapping[Cable, set[float]]) -> None:
@@ -219,7 +198,8 @@ def _unit_in(heading: str) -> str:
     return parts[2] if parts else ""
 
 
-def _value(text: str, column_unit: str, kind: _Kind, thousands_marks: str) -> float:
+def _value(text: str, column_unit: str, setting: str, thousands_marks: str) -> float:
+    kind, limits = _KINDS[setting], LIMITS[setting]
     parts = _VALUE.fullmatch(text)
     if parts is None:
         raise InputError(f"{text!r:.40} is not a number")
@@ -227,7 +207,7 @@ def _value(text: str, column_unit: str, kind: _Kind, thousands_marks: str) -> fl
     if grouped and grouped[1] in thousands_marks:
         raise InputError(f"the {grouped[1]!r} in {text!r} may mark thousands or decimals")
     number, unit = float(parts[1].replace(",", ".")), parts[2] or column_unit
-    if kind.usual_unit and not unit:
+    if kind.needs_unit and not unit:
         if number:
             raise InputError(f"{text!r} has no unit, such as {kind.usual_unit}")
         unit = kind.usual_unit
@@ -235,6 +215,6 @@ def _value(text: str, column_unit: str, kind: _Kind, thousands_marks: str) -> fl
         value = kind.convert(number, unit)
     except InputError:
         raise InputError(f"{unit!r} is not a unit like {kind.usual_unit}") from None
-    if not kind.least <= value <= kind.most:
-        raise InputError(f"{text!r} is not {kind.range_in_words}")
-    return value
+    if not limits.least <= value <= limits.most:
+        raise InputError(f"{text!r} is not {limits.in_words}")
+    return whole_packets(value) if setting == "queue" else value

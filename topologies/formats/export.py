@@ -7,7 +7,6 @@ import networkx as nx
 from cellring.errors import InputError
 from cellring.topologies.formats.dot import dot_text
 from cellring.topologies.formats.node_link import node_link_text
-from cellring.topologies.model.cable_settings import CableSettings
 from cellring.topologies.model.fabric import Fabric
 from cellring.topologies.model.plain_text import plain_text
 
@@ -26,20 +25,9 @@ def to_networkx(fabric: Fabric) -> nx.Graph:
             attributes.update(kind="server", ip=fabric.ip(node), mac=fabric.mac(node))
     for a, b in cables:
         interfaces = f"{fabric.interface(a, b)} {fabric.interface(b, a)}"
-        settings = _as_attributes(fabric.settings_of((a, b)))
+        settings = fabric.settings_of((a, b)).described()
         graph.add_edge(fabric.name(a), fabric.name(b), interfaces=interfaces, **settings)
     return graph
-
-
-def _as_attributes(settings: CableSettings) -> dict[str, str | float]:
-    attributes: dict[str, str | float] = {}
-    if settings.bandwidth is not None:
-        attributes["bandwidth"] = f"{settings.bandwidth:.12g}Mbit"
-    if settings.delay is not None:
-        attributes["delay"] = f"{settings.delay * 1000:.12g}ms"
-    if settings.weight is not None:
-        attributes["weight"] = settings.weight
-    return attributes
 
 
 def write_graph(fabric: Fabric, path: Path) -> None:

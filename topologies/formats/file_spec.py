@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cellring.errors import InputError, unknown
+from cellring.topologies.model.cable_settings import CableSettings
 
 FORMATS = {
     "edges": "edge lists",
@@ -21,7 +22,7 @@ FORMATS = {
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 
 _CHOICES = {"format": list(FORMATS), "part": ["largest"], "separator": list(SEPARATORS)}
-_CABLE_OPTIONS = ["bandwidth", "delay", "weight"]
+_CABLE_OPTIONS = list(CableSettings._fields)
 _OPTIONS = [*_CHOICES, "skip", "source", "target", *_CABLE_OPTIONS]
 _LAST_OPTION = re.compile(r"(.+),\s*([A-Za-z]+)\s*=([^,]*)", re.DOTALL)
 
@@ -55,7 +56,7 @@ class FileSpec:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The options that say which column is the bandwidth, delay or weight."""
+        """The options that say which column holds which of the cables' settings."""
         return {name: self.options[name] for name in _CABLE_OPTIONS if name in self.options}
 
     def adding(self, option: str) -> str:

@@ -23,6 +23,7 @@ CONTROLLER_SOCKET = RUN / "controller.sock"
 LOG = RUN / "controller.log"
 _FABRIC = RUN / "fabric"
 _REPORT = RUN / "controller.report"
+_HOP_TIME = RUN / "hop-time"
 _TUNNEL = "cellring.lab.inside.tunnel"
 _ROLL_CALL = "cellring.controller.openflow.roll_call"
 
@@ -31,7 +32,7 @@ class ControllerProcess:
     def __init__(
         self, description: Description, hop_time: float, to_gateway: socket.socket, errors: ErrorLog
     ) -> None:
-        self._hop_time = hop_time
+        self.allow_for(hop_time)
         self._options, self._folder = description.options, description.folder
         self._to_gateway, self._errors = to_gateway, errors
         self._child: Child | None = None
@@ -57,6 +58,12 @@ class ControllerProcess:
         report = ControllerReport.load(_REPORT)
         self._errors.merge(report.errors)
         return report
+
+    def allow_for(self, hop_time: float) -> None:
+        """Tell the controller, and any that follows it, how slow the cables are now."""
+        draft = _HOP_TIME.with_suffix(".new")
+        draft.write_text(str(hop_time))
+        draft.replace(_HOP_TIME)
 
     def report_age(self) -> float:
         return time.time() - _REPORT.stat().st_mtime
@@ -112,7 +119,7 @@ class ControllerProcess:
         settings = {
             "fabric_file": _FABRIC,
             "report_file": _REPORT,
-            "hop_time": self._hop_time,
+            "hop_time_file": _HOP_TIME,
             **asdict(options.policy),
         }
         arguments = [

@@ -3,11 +3,14 @@
 import threading
 from collections.abc import Callable, Iterable
 
+from cellring.lab.fault_names import Direction, Site, directions_of
 from cellring.lab.inside.interface import Interface
+from cellring.lab.inside.shaper import Shaper
+from cellring.lab.requests import Degradation, FaultRecord
+from cellring.lab.shaping import Shape
 from cellring.topologies import Cable, Fabric
+from cellring.topologies.model.cable_settings import CableSettings
 from cellring.topologies.model.fabric import HOST_PORT
-
-_DROP_ALL = "pfifo limit 0"
 
 Component = int | Cable
 
@@ -19,12 +22,15 @@ class Faults:
         self,
         fabric: Fabric,
         interface_at: Callable[[int, int], Interface],
-        queue_of: Callable[[Cable], str | None],
+        shaper: Shaper,
     ) -> None:
-        """`interface_at` takes a node and a port. `queue_of` gives a sound cable's queue."""
-        self._fabric, self._queue_of = fabric, queue_of
+        """`interface_at` takes a node and a port."""
+        self._fabric, self._shaper = fabric, shaper
         self._failed: set[Component] = set()
         self._silent: frozenset[Component] = frozenset()
+        self._one_way: frozenset[Direction] = frozenset()
+        self._degraded: dict[Site, CableSettings] = {}
+        """Oldest first, since the latest wins where two give a cable the same setting."""
         self._lock = threading.Lock()
         self._ends = {
             (a, b): {a: interface_at(a, fabric.port(a, b)), b: interface_at(b, fabric.port(b, a))}
@@ -32,18 +38,39 @@ class Faults:
         }
         self._to_host = [interface_at(server, HOST_PORT) for server in range(fabric.servers)]
 
-    def fail(self, components: list[Component], silent: bool) -> None:
+    def fail(self, sites: list[Site], silent: bool) -> None:
+        """One direction can only fail silently, since the two ends share their carrier."""
+        components = _whole(sites)
+        one_way = [site for site in sites if isinstance(site, Direction)]
         with self._lock:
+            self._one_way = self._one_way.union(one_way)
             if silent:
-                self._set_silent(self._silent.union(components))
+                self._silent = self._silent.union(components)
+                self._reshape(sites)
                 return
             self._failed.update(components)
             for end in self._switched_off_by(components):
                 end.set_up(False)
+            self._reshape(one_way)
 
-    def restore(self, components: list[Component]) -> None:
+    def degrade(self, sites: list[Site], settings: CableSettings) -> None:
         with self._lock:
-            self._set_silent(self._silent.difference(components))
+            for site in sites:
+                self._degraded[site] = settings.or_else(self._degraded.pop(site, CableSettings()))
+            self._reshape(sites)
+
+    def restore(self, sites: list[Site]) -> None:
+        """A cable stands for its two directions as well."""
+        components = _whole(sites)
+        cables = [each for each in components if not isinstance(each, int)]
+        mended = {*sites, *directions_of(cables, self._fabric)}
+        with self._lock:
+            reshaped = mended & {*self._silent, *self._one_way, *self._degraded}
+            self._silent -= mended
+            self._one_way -= mended
+            for site in reshaped:
+                self._degraded.pop(site, None)
+            self._reshape(reshaped)
             self._failed.difference_update(components)
             ends = self._switched_off_by(components)
             for cable in self._fabric.cut_by(components):
@@ -61,10 +88,16 @@ class Faults:
                     if end.is_up():
                         end.set_up(False)
 
-    def record(self) -> tuple[frozenset[Component], frozenset[Component]]:
-        """What has been failed, and what silenced."""
+    def record(self, controller_is_stopped: bool) -> FaultRecord:
         with self._lock:
-            return frozenset(self._failed), self._silent
+            degraded = tuple(Degradation(*each) for each in self._degraded.items())
+            return FaultRecord(
+                frozenset(self._failed),
+                self._silent,
+                controller_is_stopped,
+                self._one_way,
+                degraded,
+            )
 
     def down_cables(self) -> frozenset[Cable]:
         """The cables with no carrier, whoever cut them."""
@@ -75,7 +108,8 @@ class Faults:
         )
 
     def silent_cables(self) -> frozenset[Cable]:
-        return self._fabric.cut_by(self._silent)
+        """Those that keep their carrier but drop every frame, one way or both."""
+        return self._fabric.cut_by(self._silent) | {way.cable for way in self._one_way}
 
     def _switched_off_by(self, components: Iterable[Component]) -> list[Interface]:
         """A veth loses its carrier at both ends when either is down."""
@@ -90,8 +124,17 @@ class Faults:
                 ends.append(self._ends[component][min(component)])
         return ends
 
-    def _set_silent(self, components: frozenset[Component]) -> None:
-        was_silent, self._silent = self.silent_cables(), components
-        for cable in was_silent ^ self.silent_cables():
-            for end in self._ends[cable].values():
-                end.set_queue(self._queue_of(cable) if cable in was_silent else _DROP_ALL)
+    def _reshape(self, sites: Iterable[Site]) -> None:
+        ways = directions_of(sites, self._fabric)
+        if not ways:
+            return
+        settings = {way: self._shaper.sound_settings(way) for way in ways}
+        for site, degraded in self._degraded.items():
+            for way in directions_of([site], self._fabric) & ways:
+                settings[way] = degraded.or_else(settings[way])
+        silent = directions_of(self._silent, self._fabric) | self._one_way
+        self._shaper.apply({way: Shape(settings[way], way in silent) for way in ways})
+
+
+def _whole(sites: Iterable[Site]) -> list[Component]:
+    return [site for site in sites if not isinstance(site, Direction)]

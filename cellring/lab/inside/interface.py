@@ -5,7 +5,7 @@ import socket
 import struct
 from functools import cache
 
-from cellring.lab.inside.namespaces import entered, run
+from cellring.lab.inside.namespaces import entered
 
 _GET_FLAGS, _SET_FLAGS = 0x8913, 0x8914
 _UP, _RUNNING = 0x1, 0x40
@@ -27,13 +27,6 @@ class Interface:
     def set_up(self, up: bool) -> None:
         flags = self._ask(_GET_FLAGS)
         self._ask(_SET_FLAGS, flags | _UP if up else flags & ~_UP)
-
-    def set_queue(self, discipline: str | None) -> None:
-        with entered(self._namespace):
-            if discipline:
-                run("tc", "qdisc", "replace", "dev", self._name, "root", *discipline.split())
-            else:
-                run("tc", "qdisc", "delete", "dev", self._name, "root")
 
     def _has_flag(self, flag: int) -> bool:
         try:

@@ -4,7 +4,6 @@ import os
 import socket
 import threading
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,20 @@ from cellring.controller.report import Phase
 from cellring.controller.updates.drain import USUAL_COUNTER_LAG, counter_lag
 from cellring.errors import InputError
 from cellring.lab import requests, shaping
+from cellring.lab.fault_names import Site, sites_called
 from cellring.lab.inside import namespaces, processes
 from cellring.lab.inside.control import ControllerProcess
 from cellring.lab.inside.errors import ErrorLog
-from cellring.lab.inside.faults import Component, Faults
+from cellring.lab.inside.faults import Faults
 from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
 from cellring.lab.inside.network import LabNetwork, Progress
 from cellring.lab.inside.own_rules import OwnRules
+from cellring.lab.inside.shaper import Shaper
 from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
 from cellring.topologies import Fabric
+from cellring.topologies.model.cable_settings import CableSettings
 
 HURRY_EVERY, HOLD_DOWN_EVERY = 0.25, 0.02  # seconds
 
@@ -42,7 +44,9 @@ class Keeper:
         namespaces.furnish_lab()
         name_hosts(self._fabric)
         processes.adopt_daemons()
-        hop_time = shaping.hop_time(self._fabric, options)
+        hop_time = shaping.hop_time(
+            self._fabric.settings_in_use(options.cable_settings), options.mtu
+        )
         self._controller = ControllerProcess(description, hop_time, to_gateway, errors)
         self._controller.start()  # it compiles while the network is built
         self.network = LabNetwork(self._fabric, options, errors)
@@ -50,8 +54,8 @@ class Keeper:
         self._own_rules = None
         if options.rules:
             self._own_rules = OwnRules(self.network, Path(options.rules), progress)
-        queue_of = partial(shaping.queue, self._fabric, options)
-        self._faults = Faults(self._fabric, self.network.interface, queue_of)
+        self._shaper = Shaper(self.network, self._controller.allow_for)
+        self._faults = Faults(self._fabric, self.network.interface, self._shaper)
         self._monitor = Monitor(
             self.network, self._controller, self._faults, self._own_rules, errors
         )
@@ -73,12 +77,15 @@ class Keeper:
             case requests.DumpBridges(nodes):
                 return self.network.dumps(nodes)
             case requests.GetFaults():
-                is_stopped = self._controller.state() == "stopped"
-                return requests.FaultRecord(*self._faults.record(), is_stopped)
+                return self._faults.record(self._controller.state() == "stopped")
+            case requests.GetCableSettings():
+                return self._shaper.settings_in_use()
             case requests.GetCableLoad():
                 return self.network.cable_load()
             case requests.Fail(names, silent):
                 return self._fail(names, silent)
+            case requests.Degrade(names, settings):
+                return self._degrade(names, settings)
             case requests.Restore(names):
                 return self._restore(names)
             case requests.GetCommandPrefix(node, folder):
@@ -110,6 +117,14 @@ class Keeper:
         self._faults.fail(components, silent)
         return at
 
+    def _degrade(self, names: list[str], settings: CableSettings) -> float:
+        if any(map(self._is_controller, names)):
+            raise InputError("only cables can be degraded, and the controller has none")
+        sites = self._components(names)
+        at = time.monotonic()
+        self._faults.degrade(sites, settings)
+        return at
+
     def _restore(self, names: list[str]) -> float:
         if EVERYTHING in names and self._fabric.labelled(EVERYTHING) is None:
             self._components([name for name in names if name != EVERYTHING])
@@ -130,12 +145,12 @@ class Keeper:
         self._controller.start()
         return at
 
-    def _components(self, names: list[str]) -> list[Component]:
+    def _components(self, names: list[str]) -> list[Site]:
         """All names are checked before any is acted on."""
         if any(map(self._is_controller, names)) and not self._options.has_controller:
             raise InputError("this lab has no controller")
         in_fabric = (name for name in names if not self._is_controller(name))
-        return [each for name in in_fabric for each in self._fabric.components(name)]
+        return [each for name in in_fabric for each in sites_called(name, self._fabric)]
 
     def _hurry_bridges(self) -> None:
         """A large lab's daemons doze for long: wake those that the controller is waiting for."""

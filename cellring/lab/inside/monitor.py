@@ -44,6 +44,7 @@ class Monitor:
         if read_bridges:
             self._log(findings)
         findings |= self._ailing_daemons()
+        record = self._faults.record(self._controller.state() == "stopped")
         return Snapshot(
             controller=self._controller.state(),
             controller_pid=self._controller.pid,
@@ -52,6 +53,8 @@ class Monitor:
             is_steady=report == before,
             down_cables=self._faults.down_cables(),
             silent_cables=self._faults.silent_cables(),
+            one_way=record.one_way,
+            degraded=dict(record.degraded),
             findings=findings,
             errors=self._errors.texts(),
         )

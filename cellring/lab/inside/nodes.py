@@ -162,7 +162,7 @@ class LabInterface(Intf):
         if ignored := settings.keys() - {"mac", "ip", "ifconfig", "up"}:
             raise LabError(
                 f"cannot set {', '.join(sorted(ignored))} on one interface of a lab: "
-                "start it with --bandwidth or --delay"
+                "use `cellring degrade`, or start it with --bandwidth, --delay or --loss"
             )
         return super().config(**settings)
 

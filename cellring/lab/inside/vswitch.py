@@ -1,12 +1,10 @@
 """A private Open vSwitch: one database and one daemon, serving a few bridges."""
 
 import socket
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from cellring.controller.updates.drain import counter_lag
-from cellring.lab import shaping
 from cellring.lab.inside.control import CONTROLLER_SOCKET
 from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.interface import Interface
@@ -21,7 +19,6 @@ from cellring.lab.inside.namespaces import (
 from cellring.lab.inside.processes import Child
 from cellring.lab.options import LabOptions
 from cellring.topologies import Fabric
-from cellring.topologies.model.fabric import cable_between
 
 DATABASE, DAEMON = "ovsdb-server", "ovs-vswitchd"
 
@@ -68,8 +65,6 @@ class VSwitch:
         (self._folder / CONTROLLER_SOCKET.name).symlink_to(CONTROLLER_SOCKET)
         with entered(self.namespace):
             ip_batch(f"link set {name} up" for bridge in bridges for name in bridge.ports.values())
-        if batch := "".join(line for bridge in bridges for line in self._shaping(bridge)):
-            self.run("tc", "-batch", "-", feed=batch, time_limit=BULK_TIME_LIMIT)
 
         tuning = " ".join(f"other_config:{name}={value}" for name, value in self._tuning.items())
         setup = ["init", f"set Open_vSwitch . {tuning}"]
@@ -121,13 +116,6 @@ class VSwitch:
     def run(self, *command: str, feed: str = "", time_limit: float = TIME_LIMIT) -> str:
         with entered(self.namespace):
             return run(*command, feed=feed, environment=self.environment, time_limit=time_limit)
-
-    def _shaping(self, bridge: BridgeConfig) -> Iterator[str]:
-        """The lines for `tc -batch` that give the bridge's cables their queues."""
-        node = self._fabric.node(bridge.name)
-        for port, far in self._fabric.ports(node).items():
-            if queue := shaping.queue(self._fabric, self._options, cable_between(node, far)):
-                yield f"qdisc replace dev {bridge.ports[port]} root {queue}\n"
 
     def _launch(self, program: str) -> None:
         if program == DATABASE:
