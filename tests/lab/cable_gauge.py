@@ -74,7 +74,7 @@ def share_lost(lab, frames=4_000):
         arrived = 0
         for _ in range(frames // 20):
             stream.send(20, size=64)
-            arrived += len(stream.arrivals(1, silence=5) + stream.arrivals(silence=0))
+            arrived += len(stream.arrivals(1, silence=5) + stream.arrivals(silence=0.005))
         return 1 - (arrived + len(stream.arrivals())) / frames
 
 

@@ -49,7 +49,7 @@ def test_check_does_not_overfill_a_slow_cable():
 
 def test_check_waits_for_a_probe_that_is_still_queued():
     with Lab("hypercube,1", bandwidth=0.1) as lab:
-        fill_queue(lab, 0, 1, frames=42)  # half go at once, and the rest take 2.5 s
+        fill_queue(lab, 0, 1, frames=23)  # two go at once, and the rest take 2.5 s
         assert check_pairs(lab, [(0, 1)]).ok
 
 

@@ -36,7 +36,7 @@ from tests.topologies.graph_files import read, spec_of
 )
 def test_columns_that_are_certain_or_chosen_are_used(tmp_path, name, text, expected):
     own = read(tmp_path, name, text)
-    assert own.settings_of((0, 1)) == pytest.approx(expected)
+    assert own.settings_of((0, 1)) == pytest.approx(CableSettings(*expected))
     assert any(note.startswith("used the cables'") for note in own.notes)
 
 
