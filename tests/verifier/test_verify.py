@@ -98,9 +98,9 @@ def test_a_dead_server_is_a_partition_only_if_it_separates_others():
 
 
 def test_a_mistake_that_only_a_dead_server_shows_is_caught_exactly():
-    fabric, chance = parse_spec("hypercube,2"), random.Random(1)
+    fabric = parse_spec("hypercube,2")
     good, verdicts = loadable(Compiler(fabric), frozenset()), set()
-    for where in chance.sample([each for each in good[0].flows if each.table in (7, 8)], 10):
+    for where in [each for each in good[0].flows if each.table == 7]:
         flows = {other: actions for other, actions in good[0].flows.items() if other != where}
         listings = [Listing(Rules(flows, good[0].groups)), *map(Listing, good[1:])]
         model = Model(Network(fabric), listings.__getitem__)
