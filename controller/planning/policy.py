@@ -30,7 +30,7 @@ class Policy:
         ),
     )
     protection: bool = declare(True, Option(help_for_no="Install no detours."))
-    """Whether bridges hold detours. Without them, a cut loses frames until it is repaired."""
+    """Whether bridges hold ways round faults. If not, frames are lost until the repair."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.protection, bool):
