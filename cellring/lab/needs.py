@@ -160,9 +160,11 @@ def megabytes_for(fabric: Fabric, options: LabOptions) -> float:
 
 def _rule_estimate(fabric: Fabric, options: LabOptions) -> int:
     hops = sum(map(len, fabric.adjacency))
-    for_detours = 6 * hops * fabric.connectivity
+    for_tunnels = 6 * hops * fabric.connectivity
+    for_dead_servers = 8 * hops + 4 * fabric.servers * fabric.connectivity**2
+    for_protection = for_tunnels + for_dead_servers
     routes_by_prefix = options.routing == "native" and not fabric.has_native_detours
-    return for_detours if routes_by_prefix else for_detours + fabric.servers**2 // 2
+    return for_protection if routes_by_prefix else for_protection + fabric.servers**2 // 2
 
 
 def megabytes_free() -> float:

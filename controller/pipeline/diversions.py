@@ -10,7 +10,6 @@ so it cannot loop.
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 
 from cellring.controller.pipeline.baseline import Baseline, PlacedFlow
 from cellring.controller.pipeline.layout import (
@@ -42,11 +41,16 @@ def _divert_to(place: int) -> Load:
     return Load(Diversion.ALL, Diversion.ALL.read(bits))
 
 
+def _join(place: int) -> Actions:
+    """The frame goes on as if it had just come to this place."""
+    return _divert_to(place), Goto(Table.DIVERT)
+
+
 def _at(place: int) -> tuple[Term, ...]:
     return _UNICAST, Diversion.DIVERTED.equal(1), Diversion.PLACE.equal(place)
 
 
-_JOIN_THE_RING = _divert_to(ON_THE_RING)
+_JOIN_THE_RING = _join(ON_THE_RING)
 _LOST = match(Table.UNREACHABLE, UnreachableBand.ANY_UNICAST, _UNICAST)
 _RIDING = match(Table.DIVERT, DivertBand.CARRY_ON, *_at(ON_THE_RING))
 _FIXED: Flows = {
@@ -89,41 +93,34 @@ class DiversionCompiler:
 
     def _along(self, dead: int, walk: list[int]) -> Iterator[PlacedFlow]:
         places = [step * MAX_COMPILED + dead for step in range(1, len(walk) + 1)]
-        joined_at = set()
         for step, server in enumerate(walk):
+            hop_numbers, here = self._hop_numbers[server], _at(places[step])
             next_step = (step + 1) % len(walk)
-            hop_numbers, here, onward = self._hop_numbers[server], places[step], places[next_step]
-            lap = _COUNT_A_LAP if next_step == 0 else ()
-            move_on = (*lap, Load(self._tag.tunnel, hop_numbers[walk[next_step]]), _SEND)
-            if dead in hop_numbers:
-                blocked = self._tag.tunnel.equal(hop_numbers[dead])
-                where = match(Table.DIVERT, DivertBand.STILL_BLOCKED, *_at(here), blocked)
-                if server not in joined_at:
-                    joined_at.add(server)
-                    yield (
-                        server,
-                        self._match_hop_failed(server, dead),
-                        (_divert_to(onward), *move_on),
-                    )
-            else:
-                where = match(Table.DIVERT, DivertBand.CARRY_ON, *_at(here))
-            yield server, where, (Load(Diversion.PLACE, onward), *move_on)
+            move_on = (
+                *(_COUNT_A_LAP if next_step == 0 else ()),
+                Load(Diversion.PLACE, places[next_step]),
+                Load(self._tag.tunnel, hop_numbers[walk[next_step]]),
+                _SEND,
+            )
+            if dead not in hop_numbers:
+                yield server, match(Table.DIVERT, DivertBand.CARRY_ON, *here), move_on
+                continue
+            blocked = self._tag.tunnel.equal(hop_numbers[dead])
+            yield server, match(Table.DIVERT, DivertBand.STILL_BLOCKED, *here, blocked), move_on
+            if step == walk.index(server):
+                yield server, self._match_hop_failed(server, dead), _join(places[step])
 
     def _ride(self, legs: list[Leg], tunnels: Tunnels) -> Flows:
         """One server's flows that get a frame onto the ring, and along it."""
         starts = tunnels.starts[legs[0].server]
-
-        def take(leg: Leg, is_lap_counted: bool) -> Actions:
-            if leg.completes_a_lap and not is_lap_counted:
-                return _COUNT_A_LAP + starts[leg.tunnel]
-            return starts[leg.tunnel]
-
-        ride = take(legs[0], is_lap_counted=False)
-        flows = {_LOST: (_JOIN_THE_RING, *ride), _RIDING: ride}
-        for failed, leg in pairwise(legs):
-            where = self._leg_failed(tunnels.numbers[failed.tunnel])
-            flows[where] = take(leg, is_lap_counted=failed.completes_a_lap)
-        flows[self._leg_failed(tunnels.numbers[legs[-1].tunnel])] = DROP
+        attempts = [starts[leg.tunnel] for leg in legs]
+        # A lap stays counted if its leg fails, so the later legs must not count it again.
+        lapping = next((number for number, leg in enumerate(legs) if leg.completes_a_lap), None)
+        if lapping is not None:
+            attempts[lapping] = _COUNT_A_LAP + attempts[lapping]
+        flows = {_LOST: _JOIN_THE_RING, _RIDING: attempts[0]}
+        for failed, actions in zip(legs, [*attempts[1:], DROP], strict=True):
+            flows[self._leg_failed(tunnels.numbers[failed.tunnel])] = actions
         return flows
 
     def _match_hop_failed(self, server: int, dead: int) -> Match:

@@ -1,1 +1,1 @@
-"""Which way frames should go, given the faults: routes, rings, and the ways round further faults."""
+"""Which way frames should go, given the faults: routes, rings, and ways round further faults."""
