@@ -285,7 +285,7 @@ def ring(
     end_servers = (subject.server(ends[0]), subject.server(ends[1])) if ends else None
 
     # The controller's rings know nothing of given ends or of hops that fail by themselves.
-    found = [] if ends or lost_hops else rings.rings(network)
+    found = [] if ends or lost_hops else rings.rings(network, 0, policy.rings)
     if found and found[0].kind == "cycle":
         answer = Answer(found[0].order)
     else:
@@ -308,7 +308,9 @@ def ring(
     elif answer.impossible:
         result["hamiltonian"] = "impossible"
     if policy.rings > 1:
-        ring_sets = (rings.rings(network, number) for number in range(1, policy.rings))
+        ring_sets = (
+            rings.rings(network, number, policy.rings) for number in range(1, policy.rings)
+        )
         result["other_rings"] = [describe_ring(subject, each[0]) for each in ring_sets if each]
     return result
 

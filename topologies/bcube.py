@@ -68,6 +68,30 @@ class BCube(DottedFabric):
         """
         return Ring.closing([self._gray_word(count) for count in range(self.servers)])
 
+    def disjoint_cycles(self) -> list[list[int]]:
+        """For even n, a cycle that leaves each server by another cable than it came in by.
+
+        It climbs a staircase through each pair of rows of the two lowest levels. Each further level
+        joins n copies of the cycle, run forwards and backwards in turn.
+
+        >>> BCube(4, 1).disjoint_cycles()
+        [[0, 1, 5, 6, 2, 3, 7, 4, 8, 9, 13, 14, 10, 11, 15, 12]]
+        """
+        n = self.n
+        if n % 2 or len(self._place_values) < 2:
+            return []
+        cycle = []
+        for first_row in range(0, n, 2):
+            for column in range(n):
+                row = first_row + column % 2
+                cycle += [row * n + column, row * n + (column + 1) % n]
+        for place_value in self._place_values[2:]:
+            within, cycle = cycle, []
+            for digit in range(n):
+                copy = reversed(within) if digit % 2 else within
+                cycle += [digit * place_value + server for server in copy]
+        return [cycle]
+
     def _gray_word(self, count: int) -> int:
         digits = ((digit - above) % self.n for digit, above in pairwise([*self.digits(count), 0]))
         return sum(digit * value for digit, value in zip(digits, self._place_values, strict=True))

@@ -12,6 +12,7 @@ from itertools import accumulate, product
 from operator import xor
 
 from cellring.errors import InputError
+from cellring.topologies.algorithms.cube_cycles import MAX_SPLIT_DIMENSION, split_into_cycles
 from cellring.topologies.model.digits import BinaryFabric, bits_for
 from cellring.topologies.model.fabric import MAX_SERVERS, MAX_WIRED, Cable, Point, cable_between
 from cellring.topologies.model.ring import Ring
@@ -164,6 +165,14 @@ class Hypercube(BinaryFabric):
 
     def ring(self) -> Ring:
         return Ring.closing(gray_code(self.n))
+
+    def disjoint_cycles(self) -> list[list[int]]:
+        """n // 2 of them, for n from 2 to 11.
+
+        >>> len(Hypercube(6).disjoint_cycles())
+        3
+        """
+        return split_into_cycles(self.n) if 2 <= self.n <= MAX_SPLIT_DIMENSION else []
 
     def other_cycles(self) -> Iterator[list[int]]:
         """The Gray code under automorphisms."""

@@ -43,7 +43,7 @@ def plan(what: "Spec | None", sweep: bool, setting: Setting) -> Scenario:
 def _default_round(network: Network, options: LabOptions) -> Round:
     """Cut a cable that a UDP stream and a broadcast share, restore it, then kill a relay."""
     fabric = network.fabric
-    ring = rings(network)[0]
+    ring = rings(network, count=max(1, options.rings))[0]
     path, shared_cables = _long_route_along(ring, network, options.routing)
     source, target = path[0], path[-1]
 

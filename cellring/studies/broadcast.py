@@ -46,7 +46,7 @@ def prepare(fabric: Fabric) -> Measure:
         first_ring = _ring_steps(network, rings(network)[0])
         sent = {"ring": [_along_ring(first_ring, origin) for origin in origins]}
         if has_cycle:
-            both = first_ring, _ring_steps(network, rings(network, 1)[0])
+            both = [_ring_steps(network, rings(network, each, count=2)[0]) for each in (0, 1)]
             sent["rings=2"] = [_along_ring(both[origin % 2], origin) for origin in origins]
         for mode, router in routers.items():
             sent[mode] = _down_trees(network, router, origins)

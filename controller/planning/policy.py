@@ -57,7 +57,7 @@ class Policy:
         if self.routing == "multipath":
             fabric.require_at_most(MAX_MULTIPATH, "multipath routing")
         if self.rings > 1:
-            rings(Network(fabric), 1)  # refuses a fabric that has no cycle
+            rings(Network(fabric), 1, self.rings)  # refuses a fabric that has no cycle
         if self.broadcast == "hierarchical" and not fabric.has_hierarchy:
             raise InputError(
                 "hierarchical broadcast needs a whole DCell of level 1 or more, "

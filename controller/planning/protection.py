@@ -79,7 +79,7 @@ class Protection:
         tunnels = {
             hop: finder.paths(hop) for hop in self._hops if hop.higher in adjacency[hop.lower]
         }
-        ring_sets = [rings(network, number) for number in range(self._ring_count)]
+        ring_sets = [rings(network, number, self._ring_count) for number in range(self._ring_count)]
         all_legs = []
         for ring_set in ring_sets:
             legs_of: Legs = {}

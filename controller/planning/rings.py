@@ -4,9 +4,10 @@ A ring depends on the faults alone, never on the order in which they came. So a 
 controller, and `cellring ring --fail`, arrive at the very ring that the bridges hold.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from cellring.errors import InputError
 from cellring.topologies import Cable, Fabric, Network, Ring
@@ -23,13 +24,13 @@ CANDIDATE_CYCLES = 32  # from which each further ring is chosen
 MOST_ROTATIONS = 400  # tried at each hop that a further ring shares with an earlier one
 
 
-def rings(network: Network, number: int = 0) -> list[Ring]:
+def rings(network: Network, number: int = 0, count: int = 1) -> list[Ring]:
     """A ring for each part of the network that has two servers or more, largest first.
 
     It is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a short closed walk.
-    Each `number` starts from a different cycle.
+    Each `number`, out of `count` that are used together, starts from a different cycle.
     """
-    undamaged = _undamaged_ring(network.fabric, number)
+    undamaged = _undamaged_ring(network.fabric, number, is_alone=count == 1)
     if not network.cut:
         return [undamaged]
     if undamaged.kind == "walk" and all(b in network.adjacency[a] for a, b in undamaged.steps()):
@@ -67,7 +68,7 @@ def decide(
     guaranteed = _by_theorem(network, part, ends, lost_hops)
     if guaranteed:
         return Answer(guaranteed)
-    tour = _within(constructed or _undamaged_ring(fabric, 0).order, part)
+    tour = _within(constructed or _undamaged_ring(fabric, 0, is_alone=True).order, part)
 
     def neighbours(server: int) -> list[int]:
         near = network.adjacency[server]
@@ -80,15 +81,31 @@ def decide(
 
 
 @lru_cache(maxsize=16)
-def _undamaged_ring(fabric: Fabric, number: int) -> Ring:
+def _undamaged_ring(fabric: Fabric, number: int, is_alone: bool) -> Ring:
     fabric.require_at_most(MAX_RING, "a ring")
+    if not is_alone:
+        forwards = fabric.disjoint_cycles()
+        both_ways = forwards + [cycle[::-1] for cycle in forwards]
+        if number < len(both_ways):
+            return Ring("cycle", both_ways[number])
     if number:
-        return _another_cycle(fabric, [_undamaged_ring(fabric, each) for each in range(number)])
+        earlier = [_undamaged_ring(fabric, each, is_alone=is_alone) for each in range(number)]
+        # Searching can leave a few links shared, where simply turning back would leave none.
+        choices = _another_cycle(fabric, earlier), Ring("cycle", earlier[-1].order[::-1])
+        return min(choices, key=lambda ring: _most_on_one_link(fabric, [*earlier, ring]))
     constructed = fabric.ring()
     if constructed:
         return constructed
     fabric.require_at_most(MAX_SEARCHED_RING, "a search for a ring")
     return _repaired(_depth_first(fabric.adjacency), Network(fabric), FIRST_RING_EFFORT)
+
+
+def _most_on_one_link(fabric: Fabric, together: list[Ring]) -> int:
+    """A link is one direction of a cable."""
+    network = Network(fabric)
+    hops = (hop for ring in together for hop in ring.steps())
+    uses = Counter(link for hop in hops for link in pairwise(network.links(*hop)))
+    return max(uses.values())
 
 
 def _within(order: list[int], part: Collection[int]) -> list[int]:

@@ -1,5 +1,5 @@
 import random
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import networkx as nx
 import pytest
@@ -86,10 +86,46 @@ def test_which_pairs_have_no_hamiltonian_path(spec, without_path):
     assert all(answer.order or answer.impossible for answer in answers)
 
 
-@pytest.mark.parametrize("spec", ["hypercube,6", "dcell,4,2", "bcube,4,1"])
+@pytest.mark.parametrize("spec", ["hypercube,6", "dcell,4,2"])
 def test_a_second_ring_shares_few_hops_with_the_first(spec):
     network = Network(parse_spec(spec))
-    (first,), (second,) = rings(network, 0), rings(network, 1)
+    (first,), (second,) = rings(network, 0, 2), rings(network, 1, 2)
     assert_visits_all(second, hop_graph(network), range(network.fabric.servers))
     shared = {*map(frozenset, first.steps())} & {*map(frozenset, second.steps())}
     assert len(shared) <= first.hops / 10
+
+
+def rings_of(network, count):
+    found = [rings(network, number, count)[0] for number in range(count)]
+    for ring in found:
+        assert ring.kind == "cycle"
+        assert_visits_all(ring, hop_graph(network), range(network.fabric.servers))
+    return found
+
+
+@pytest.mark.parametrize("n", range(2, 12))
+def test_a_hypercube_has_a_ring_for_every_two_dimensions_with_no_cable_shared(n):
+    cycles = parse_spec(f"hypercube,{n}").disjoint_cycles()
+    cables = {frozenset(hop) for cycle in cycles for hop in pairwise([*cycle, cycle[0]])}
+    assert [sorted(cycle) for cycle in cycles] == [list(range(2**n))] * (n // 2)
+    assert len(cables) == n // 2 * 2**n
+    assert all((a ^ b).bit_count() == 1 for a, b in cables)
+
+
+@pytest.mark.parametrize(
+    ("spec", "count"),
+    [
+        ("hypercube,3", 2),
+        ("hypercube,4", 4),
+        ("hypercube,8", 8),
+        ("bcube,2,1", 2),
+        ("bcube,4,1", 2),
+        ("bcube,6,2", 2),
+        ("bcube,2,4", 2),
+    ],
+)
+def test_rings_that_can_be_kept_apart_share_no_link(spec, count):
+    network = Network(parse_spec(spec))
+    hops = [hop for ring in rings_of(network, count) for hop in ring.steps()]
+    links = [link for hop in hops for link in pairwise(network.links(*hop))]
+    assert len(set(links)) == len(links)

@@ -57,6 +57,10 @@ class Theory(Wiring, ABC):
         """The broadcast ring of the undamaged fabric."""
         return None
 
+    def disjoint_cycles(self) -> list[list[int]]:
+        """Hamiltonian cycles that between them use no cable twice, in either direction."""
+        return []
+
     def other_cycles(self) -> Iterator[list[int]]:
         """More Hamiltonian cycles, from which to choose some that overlap little."""
         return iter(())
