@@ -84,10 +84,9 @@ def decide(
 def _undamaged_ring(fabric: Fabric, number: int, is_alone: bool) -> Ring:
     fabric.require_at_most(MAX_RING, "a ring")
     if not is_alone:
-        forwards = fabric.disjoint_cycles()
-        both_ways = forwards + [cycle[::-1] for cycle in forwards]
-        if number < len(both_ways):
-            return Ring("cycle", both_ways[number])
+        apart = _sharing_no_link(fabric)
+        if number < len(apart):
+            return Ring("cycle", apart[number])
     if number:
         earlier = [_undamaged_ring(fabric, each, is_alone=is_alone) for each in range(number)]
         # Searching can leave a few links shared, where simply turning back would leave none.
@@ -98,6 +97,12 @@ def _undamaged_ring(fabric: Fabric, number: int, is_alone: bool) -> Ring:
         return constructed
     fabric.require_at_most(MAX_SEARCHED_RING, "a search for a ring")
     return _repaired(_depth_first(fabric.adjacency), Network(fabric), FIRST_RING_EFFORT)
+
+
+@lru_cache(maxsize=4)
+def _sharing_no_link(fabric: Fabric) -> list[list[int]]:
+    forwards = fabric.disjoint_cycles()
+    return forwards + [cycle[::-1] for cycle in forwards]
 
 
 def _most_on_one_link(fabric: Fabric, together: list[Ring]) -> int:

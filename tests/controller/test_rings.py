@@ -86,7 +86,7 @@ def test_which_pairs_have_no_hamiltonian_path(spec, without_path):
     assert all(answer.order or answer.impossible for answer in answers)
 
 
-@pytest.mark.parametrize("spec", ["hypercube,6", "dcell,4,2"])
+@pytest.mark.parametrize("spec", ["hypercube,6", "dcell,6,2"])
 def test_a_second_ring_shares_few_hops_with_the_first(spec):
     network = Network(parse_spec(spec))
     (first,), (second,) = rings(network, 0, 2), rings(network, 1, 2)
@@ -118,6 +118,9 @@ def test_a_hypercube_has_a_ring_for_every_two_dimensions_with_no_cable_shared(n)
         ("hypercube,3", 2),
         ("hypercube,4", 4),
         ("hypercube,8", 8),
+        ("dcell,4,1", 2),
+        ("dcell,3,2", 2),
+        ("dcell,4,2", 2),
         ("bcube,2,1", 2),
         ("bcube,4,1", 2),
         ("bcube,6,2", 2),

@@ -4,6 +4,7 @@ import random
 from collections.abc import Collection, Iterator
 
 from cellring.errors import unknown
+from cellring.topologies.algorithms.hamilton.through_cycle import MOST_SERVERS, through_cycle
 from cellring.topologies.dcell.levels import (
     CONNECTION_RULES,
     ConnectionRule,
@@ -65,6 +66,17 @@ class DCell(CellFabric):
         """DCellHP between two servers on one switch, whose hop closes the cycle."""
         order = self.hamiltonian_path(0, 1)
         return Ring.closing(order) if order else None
+
+    def disjoint_cycles(self) -> list[list[int]]:
+        """One cycle that uses no cable twice, if a search finds one among up to 1,000 servers.
+
+        >>> len(DCell(4, 1).disjoint_cycles()), len(DCell(3, 1).disjoint_cycles())
+        (1, 0)
+        """
+        if self.k == 0 or self.servers > MOST_SERVERS:
+            return []
+        cycle = through_cycle(self.cabling, self.servers)
+        return [cycle] if cycle else []
 
     def other_cycles(self) -> Iterator[list[int]]:
         """Endless Hamiltonian cycles, each closed by a link of the top level chosen at random.
