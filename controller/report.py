@@ -1,6 +1,7 @@
 """The controller's own account of itself, which it keeps in a file for its lab to read."""
 
 import pickle
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -43,7 +44,7 @@ class Incident(NamedTuple):
 class ControllerReport:
     """Times are on the machine's monotonic clock, which every process shares.
 
-    Beside a user's own app, only `phase`, `unreachable`, `errors` and `exception` are known.
+    Beside a user's own app, only the fields down to `misses_reach_it` are known.
     """
 
     phase: Phase = Phase.WAITING
@@ -52,6 +53,8 @@ class ControllerReport:
     errors: tuple[Incident, ...] = ()
     exception: str | None = None
     """The latest one that an app failed to catch."""
+    misses_reach_it: bool = False
+    """It speaks an OpenFlow before 1.3, where an empty table sends every packet to it."""
     heard_down: frozenset[Cable] = frozenset()
     """The cables that bridges have reported down."""
     planned_cut: frozenset[Cable] = frozenset()
@@ -72,3 +75,18 @@ class ControllerReport:
     def load(path: Path) -> "ControllerReport":
         report: ControllerReport = pickle.loads(path.read_bytes())
         return report
+
+
+class Heartbeat:
+    """Shows that a controller which is not cellring's still responds, by touching a file."""
+
+    EVERY, HUNG_AFTER = 0.25, 8.0  # seconds
+
+    def __init__(self, report_file: Path) -> None:
+        self._file = report_file.with_suffix(".alive")
+
+    def beat(self) -> None:
+        self._file.touch()
+
+    def age(self) -> float:
+        return time.time() - self._file.stat().st_mtime

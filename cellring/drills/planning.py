@@ -18,6 +18,8 @@ from cellring.traffic.streams import Stream
 
 UDP_RATE = 1_000
 BROADCAST_RATE = 100
+# Another controller may handle every packet itself while it floods.
+OTHERS_UDP_RATE, OTHERS_BROADCAST_RATE = 200, 10
 # A long route or ring is sent to less often, or the drill would measure only the processor.
 UDP_HOPS_A_SECOND = 12_000
 BROADCAST_HOPS_A_SECOND = 1_000
@@ -60,6 +62,9 @@ def _default_round(network: Network, options: LabOptions) -> Round:
 
     udp_rate = min(UDP_RATE, UDP_HOPS_A_SECOND // (len(path) - 1))
     broadcast_rate = max(1, min(BROADCAST_RATE, BROADCAST_HOPS_A_SECOND // ring.hops))
+    if options.has_other_controller:
+        udp_rate = min(udp_rate, OTHERS_UDP_RATE)
+        broadcast_rate = min(broadcast_rate, OTHERS_BROADCAST_RATE)
     broadcast = DrillStream(
         stream_name(fabric, "broadcast", source, None), Stream(source, None, broadcast_rate)
     )
@@ -99,11 +104,12 @@ def _across(cable: Cable, fabric: Fabric, options: LabOptions) -> list[DrillStre
     neighbours = fabric.adjacency[server]
     beyond = [other for other in neighbours if cable in network.cables_along([(server, other)])]
     neighbour = (beyond or neighbours)[0]
-    streams = [_udp(fabric, server, neighbour)]
+    rate = OTHERS_UDP_RATE if options.has_other_controller else UDP_RATE
+    streams = [_udp(fabric, server, neighbour, rate)]
     if not options.is_ours:  # a user's rules may use the cable in one direction only
-        streams.append(_udp(fabric, neighbour, server))
+        streams.append(_udp(fabric, neighbour, server, rate))
     return streams
 
 
-def _udp(fabric: Fabric, source: int, target: int, rate: int = UDP_RATE) -> DrillStream:
+def _udp(fabric: Fabric, source: int, target: int, rate: int) -> DrillStream:
     return DrillStream(stream_name(fabric, "udp", source, target), Stream(source, target, rate))

@@ -70,5 +70,7 @@ class Record:
     """What stopped the drill early."""
     errors: list[str] = field(default_factory=list)
     """What went wrong in the lab without the drill's asking."""
+    problems: list[str] = field(default_factory=list)
+    """What was still wrong with it at the end."""
     warm_up: WarmUp | None = None
     log: str = ""

@@ -31,7 +31,7 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         "options": {"spec": fabric.spec, **_stored(record.options)},
         "controlled_by": record.options.controlled_by,
         "warm_up_s": _warm_up_seconds(record),
-        "errors": record.errors,
+        "errors": record.errors or record.problems,
         "file": scenario.file_text,
         "versions": software_versions(record.options),
         "checks": [check for each in rounds for check in each.checks()],

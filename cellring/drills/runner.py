@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +16,7 @@ from cellring.errors import CellringError, LabError
 from cellring.lab import machine, needs
 from cellring.lab.api import Lab
 from cellring.lab.requests import CONTROLLER, EVERYTHING, FaultRecord
-from cellring.lab.status import Status
+from cellring.lab.status import Status, breakages
 from cellring.topologies import Network
 from cellring.traffic.capture import Capture
 from cellring.traffic.checks import check_delivery, pairs_within
@@ -31,6 +30,7 @@ PROGRESS_EVERY = 0.5  # seconds
 # Beyond this many pairs a check takes a sample, to keep the drill short.
 MAX_PAIRS_BEFORE, MAX_PAIRS_AFTER = 20_000, 2_000
 MAX_PAIRS_BY_ARP = 400  # under another controller, where each costs a flood
+DISCOVERY, DISCOVERY_PER_PORT = 2.0, 0.05  # seconds; Ryu sends LLDP to one port at a time
 SETTLE_LIMIT = 120.0  # seconds
 MAX_PATHS_DRAWN = 4
 STATUS_EVERY = 16  # events; a controller remembers only its last few repairs
@@ -53,7 +53,7 @@ class Runner:
         self._follows_traffic = scenario.lab.has_other_controller and scenario.warm_up > 0
         """Another controller's state cannot be read, so it is judged by whether traffic flows."""
         self._found = self._faults = FaultRecord(frozenset(), frozenset(), False)
-        self._earlier_errors: list[str] = []
+        self._errors_count_from = -math.inf
         self._chosen: dict[UsedBy, str | None] = {}
         self._record = Record(scenario.lab)
         self._snapshot_takes = 0.0
@@ -74,15 +74,19 @@ class Runner:
 
     def _take_lab(self) -> None:
         if self._owns_lab:
-            status = self._lab.up(self._progress)
+            self._lab.up(self._progress)
         else:
             machine.raise_open_file_limit()
-            status = self._lab.wait_settled(SETTLE_LIMIT)
+            if broken := breakages(self._lab.wait_settled(SETTLE_LIMIT)):
+                raise LabError(
+                    f"lab {self._lab.name} is not fit to drill ({'; '.join(broken)}): "
+                    "try `restore all`"
+                )
         self._record.options = self._lab.options
         self._found = self._faults = faults_found(self._lab)
         # What a user's controller got wrong as it started is part of the answer.
         if not (self._owns_lab and self._lab.options.has_other_controller):
-            self._earlier_errors = status["errors"]
+            self._errors_count_from = time.monotonic()
 
     def _require_programs(self) -> None:
         streams = (stream for plan in self._scenario.rounds for stream in plan.streams)
@@ -101,7 +105,7 @@ class Runner:
                         RoundRecord(plan, self._network(), self._failed_servers())
                     )
                     self._play(self._record.rounds[-1])
-                self._await_controller()  # only then can its rules be told from a meddler's
+                self._judge_lab()
         except CellringError as error:
             self._record.troubles.append(str(error))
         except Exception as error:  # even a fault of ours must not cost the measurements
@@ -109,10 +113,14 @@ class Runner:
         finally:
             self._leave_lab()
 
+    def _judge_lab(self) -> None:
+        """Only once it has settled can a controller's rules be told from a meddler's."""
+        with self._interruptions.allowed():
+            self._record.problems = breakages(self._lab.wait_settled(SETTLE_LIMIT))
+
     def _leave_lab(self) -> None:
         try:
-            errors = Counter(self._lab.status()["errors"]) - Counter(self._earlier_errors)
-            self._record.errors = list(errors)
+            self._record.errors = list(dict.fromkeys(self._lab.errors(self._errors_count_from)))
             self._record.log = self._lab.log()
             if not self._owns_lab:
                 self._return_to_start()
@@ -154,6 +162,12 @@ class Runner:
         if not self._follows_traffic:
             return None
         self._progress("waiting for traffic to flow")
+        quiet = 0.0
+        if self._scenario.lab.observe_links and self._owns_lab and not self._record.warm_up:
+            # Many apps fail on a packet that comes before they have found their links.
+            ports = 2 * self._fabric.cable_count + self._fabric.servers
+            quiet = DISCOVERY + DISCOVERY_PER_PORT * ports
+            self._interruptions.sleep(quiet)
         parts = self._network().parts
         pairs = pairs_within(parts, MAX_PAIRS_BY_ARP) if plan.check_delivery else []
         for stream in plan.streams:
@@ -161,7 +175,8 @@ class Runner:
             targets = range(self._fabric.servers) if target is None else [target]
             pairs += [(source, other) for other in targets if other != source]
         with self._interruptions.allowed():
-            return warm_up(self._lab, parts, pairs, self._scenario.warm_up)
+            seconds, failure = warm_up(self._lab, parts, pairs, self._scenario.warm_up)
+        return WarmUp(quiet + seconds, failure)
 
     def _check(self, record: RoundRecord, when: str, most_pairs: int) -> None:
         if record.plan.check_delivery:

@@ -79,7 +79,7 @@ class Lab:
         """The lab that `cellring up` left running under this name."""
         client = Client(name)
         description = client.ask(requests.Describe())
-        lab = cls(parcel.unpack(description.packed_fabric), name=name)
+        lab = cls(parcel.unpack(description.packed_fabric), name=description.name)
         lab.options, lab._client = description.options, client
         return lab
 
@@ -108,7 +108,11 @@ class Lab:
         """
         self.options = replace(self.options, framework=framework_for(self.options))
         description = requests.Description(
-            parcel.pack(self.fabric), self.options, str(Path.cwd()), machine.neighbour_limit()
+            self.name,
+            parcel.pack(self.fabric),
+            self.options,
+            str(Path.cwd()),
+            machine.neighbour_limit(),
         )
         needs.require(self.fabric, self.options)
         machine.raise_open_file_limit()
@@ -181,19 +185,25 @@ class Lab:
         seen = self._keeper.ask(requests.TakeSnapshot(read_bridges))
         return status_of(seen, self.fabric, self.options, self.name, self._keeper.pid)
 
+    def errors(self, since: float) -> list[str]:
+        """What has gone wrong after this `time.monotonic()`. It reads every bridge afresh."""
+        seen = self._keeper.ask(requests.TakeSnapshot(read_bridges=True))
+        return [error.text for error in seen.errors if error.at > since]
+
     def wait_settled(self, timeout: float = 60.0) -> Status:
         """Wait until the controller has nothing left to do, whether or not all is well."""
         deadline = time.monotonic() + timeout
         while True:
             is_late = time.monotonic() > deadline
-            if is_late or not self._keeper.ask(requests.GetBusyReport()):
+            # Only a whole status shows that another controller is waiting in vain.
+            if is_late or not (self.options.is_ours and self._keeper.ask(requests.GetBusyReport())):
                 status = self.status()
                 if status["settled"]:
                     return status
                 if is_late:
                     reasons = "; ".join([*status["problems"], *status["errors"][-1:]])
                     raise LabError(f"lab {self.name} did not converge in {timeout:g} s: {reasons}")
-            time.sleep(POLL)
+            time.sleep(POLL if self.options.is_ours else 5 * POLL)
 
     def wait_converged(self, timeout: float = 60.0) -> Status:
         """Wait until the bridges hold exactly the rules for the faults that there are now.

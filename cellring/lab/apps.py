@@ -18,8 +18,9 @@ def framework_for(options: LabOptions) -> str:
     Raises:
         InputError: An app is missing or has a syntax error, or two frameworks are wanted.
     """
-    if options.app_config and not Path(options.app_config).is_file():
-        raise InputError(f"there is no file {options.app_config}")
+    for file in (options.app_config, options.user_flags):
+        if file and not Path(file).is_file():
+            raise InputError(f"there is no file {file}")
     framework, wanted_by = options.framework, "--framework"
     for app in options.app:
         imported = _frameworks_of(app)

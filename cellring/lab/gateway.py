@@ -15,7 +15,7 @@ from functools import partial
 from cellring.errors import LabError
 from cellring.lab import channel
 from cellring.lab.client import Client
-from cellring.lab.requests import CONTROLLER, GatewayOrders, OpenSocket
+from cellring.lab.requests import GatewayOrders, OpenControllerSocket
 from cellring.lab.splice import splice
 
 
@@ -48,7 +48,7 @@ async def _lead_in(
     lab_name: str, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     try:
-        to_app = Client(lab_name).ask(OpenSocket(CONTROLLER, socket.AF_INET, socket.SOCK_STREAM))
+        to_app = await asyncio.to_thread(lambda: Client(lab_name).ask(OpenControllerSocket()))
         to_app.setblocking(False)
         await asyncio.get_running_loop().sock_connect(to_app, ("127.0.0.1", port))
     except (OSError, LabError):

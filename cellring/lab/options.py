@@ -64,6 +64,9 @@ class LabOptions(Policy):
     app_config: str | None = declare(
         None, Option("A configuration file for the app.", "FILE", is_path=True)
     )
+    user_flags: str | None = declare(
+        None, Option("Python that declares the app's options, as for Ryu.", "FILE", is_path=True)
+    )
     observe_links: bool = declare(False, Option("Discover links by LLDP, for the topology API."))
     publish: tuple[str, ...] = declare(
         (), Option("Offer the app's port on 127.0.0.1. May repeat.", "PORT", repeats=True)
@@ -93,8 +96,11 @@ class LabOptions(Policy):
             raise InputError("an app is a controller: leave out --rules and --no-controller")
         if self.outside_controller and (self.app or self.rules):
             raise InputError("--controller takes the place of --app and --rules: give only one")
-        if (self.published_ports or self.app_config or self.observe_links) and not self.app:
-            raise InputError("--app-config, --observe-links and --publish are for use with --app")
+        for name in ("publish", "app_config", "user_flags", "observe_links"):
+            if getattr(self, name) and not self.app:
+                raise InputError(f"--{name.replace('_', '-')} is for use with --app")
+        if len(self.published_ports) < len(self.publish):
+            raise InputError("a port can be published only once")
         if self.policy != Policy() and not self.is_ours:
             raise InputError("routing, broadcast and protection are for cellring's own controller")
 

@@ -20,6 +20,7 @@ EVERYTHING = "all"
 class Description(NamedTuple):
     """What a lab is."""
 
+    name: str
     packed_fabric: bytes
     """For `parcel.unpack`."""
     options: LabOptions
@@ -126,6 +127,10 @@ class OpenSocket(Request[socket.socket]):
     node: str
     family: int
     kind: int
+
+
+class OpenControllerSocket(Request[socket.socket]):
+    """A TCP socket beside the controller, whatever the nodes are called."""
 
 
 @dataclass(frozen=True)

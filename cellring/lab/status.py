@@ -7,17 +7,19 @@ from datetime import datetime
 from typing import Literal, TypedDict
 
 from cellring.controller.planning.ring_description import RingsDescription
-from cellring.controller.report import ControllerReport, Phase, Repair
+from cellring.controller.report import ControllerReport, Incident, Phase, Repair
 from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric, Network
 
-ControllerState = Literal["running", "stopped", "suspended", "crashed", "none"]
-"""`stopped` by `fail controller`; `suspended` by a signal such as SIGSTOP."""
+ControllerState = Literal["running", "stopped", "suspended", "hung", "crashed", "none"]
+"""`stopped` by `fail controller`; `suspended` by a signal such as SIGSTOP; `hung` if a user's
+controller runs but has not responded for seconds."""
 
 NO_RULES = "no rules"
 """The one finding about a bridge that need not be an error."""
 
 APP_GRACE = 3.0  # seconds for a user's app to give its first rule to every bridge
+USUAL_SILENCE = 1.0  # seconds
 MAX_NAMED = 8
 
 
@@ -36,7 +38,10 @@ class Snapshot:
     """Those that drop every frame but keep their carrier."""
     findings: Mapping[str, Collection[int]]
     """What is wrong with bridges, in words, and the nodes that it is wrong with."""
-    errors: tuple[str, ...]
+    errors: tuple[Incident, ...]
+    controller_silence: float
+    """The seconds since a user's controller last responded."""
+    has_lost_gateway: bool
 
     @property
     def cut(self) -> frozenset[Cable]:
@@ -66,6 +71,7 @@ class Status(TypedDict):
     settled: bool
     """Waiting will change nothing, whether or not the lab has converged."""
     problems: list[str]
+    """Unless the lab has `settled`, the last says what is under way."""
     faults: list[str]
     controller: ControllerState
     controller_pid: int | None
@@ -108,8 +114,18 @@ def status_of(seen: Snapshot, fabric: Fabric, options: LabOptions, name: str, pi
         version=report.version,
         repairs=list(report.repairs),
         last_repair=_readable(report.repairs[-1]) if report.repairs else None,
-        errors=list(seen.errors),
+        errors=[error.text for error in seen.errors],
     )
+
+
+def breakages(status: Status) -> list[str]:
+    """The lasting problems that nobody asked for: not a stopped controller, nor empty bridges."""
+    lasting = status["problems"] if status["settled"] else status["problems"][:-1]
+    return [
+        problem
+        for problem in lasting
+        if problem != "the controller is stopped" and not problem.endswith(NO_RULES)
+    ]
 
 
 def about_bridges(fabric: Fabric, nodes: Collection[int], finding: str) -> str:
@@ -120,8 +136,12 @@ def about_bridges(fabric: Fabric, nodes: Collection[int], finding: str) -> str:
 
 
 def _problems(seen: Snapshot, fabric: Fabric) -> Iterator[str]:
-    if seen.controller not in ("running", "none"):
+    if seen.controller == "crashed":
+        yield "the controller has crashed"
+    elif seen.controller not in ("running", "none"):
         yield f"the controller is {seen.controller}"
+    if seen.has_lost_gateway:
+        yield "the gateway to the machine's network has died"
     if seen.report.exception:
         yield f"the app raised {seen.report.exception}"
     for finding, nodes in seen.findings.items():
@@ -134,8 +154,16 @@ def _awaited(seen: Snapshot, fabric: Fabric, options: LabOptions) -> str | None:
     """What is still under way, if anything."""
     if seen.controller != "running":
         return None
+    if options.has_other_controller and seen.report.unreachable:
+        ailing = {
+            node for what, nodes in seen.findings.items() if what != NO_RULES for node in nodes
+        }
+        if ailing.issuperset(seen.report.unreachable):
+            return None
     if seen.report.phase is not Phase.IDLE:
         return f"the controller is {seen.report.phase.value}"
+    if seen.controller_silence > USUAL_SILENCE:
+        return "the controller has yet to respond"
     if not seen.is_steady:
         return "the controller has only just been at work"
     if not options.is_ours:

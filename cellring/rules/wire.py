@@ -15,7 +15,8 @@ VERSION = 4
 HEADER = struct.Struct("!BBHI")
 """Of every message: version, type, length and xid."""
 
-HELLO, ERROR, FEATURES_REQUEST, FEATURES_REPLY = 0, 1, 5, 6  # the same in every version
+# These five are the same in every version.
+HELLO, ERROR, ECHO_REQUEST, FEATURES_REQUEST, FEATURES_REPLY = 0, 1, 2, 5, 6
 MULTIPART_REQUEST, MULTIPART_REPLY = 18, 19
 ALL_TABLES = 0xFF
 PROBE_COOKIE = 0xCE12

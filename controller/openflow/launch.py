@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import random
+import runpy
 import signal
 import socket
 import sys
@@ -30,12 +31,14 @@ def launch(
     listen: tuple[str, int] = ("127.0.0.1", 6653),
     inherited_listener: int | None = None,
     manager_arguments: Sequence[str] = (),
+    user_flags: str | None = None,
 ) -> NoReturn:
     """Load the apps in the order of steps that `ryu-manager` takes, and serve until killed.
 
     Args:
         settings: The [cellring] options.
         manager_arguments: As for `ryu-manager`, such as `--observe-links`.
+        user_flags: A Python file that registers more options.
     """
     # The frameworks' threads cannot be stopped, and nothing here needs saving.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -54,6 +57,8 @@ def launch(
     if not is_ours:  # these register options, which cannot be done once any have been parsed
         for module in ("flags", "log", "topology.switches"):
             import_module(f"{NAME}.{module}")
+    if user_flags:
+        runpy.run_path(user_flags)
     cfg.CONF(manager_arguments, project=NAME, default_config_files=[], default_config_dirs=[])
     cfg.CONF.set_override("ofp_listen_host", listen[0])
     cfg.CONF.set_override("ofp_tcp_listen_port", listen[1])
@@ -107,6 +112,7 @@ def main() -> NoReturn:
     arguments = argparse.ArgumentParser(allow_abbrev=False)
     arguments.add_argument("--app", action="append", required=True)
     arguments.add_argument("--framework", default="os-ken")
+    arguments.add_argument("--user-flags")
     arguments.add_argument("--listener", type=int, help="an open Unix socket's descriptor")
     arguments.add_argument("--folder", default=".", help="where to work, and to look for apps")
     arguments.add_argument("settings", nargs="*", metavar="NAME=VALUE")
@@ -120,6 +126,7 @@ def main() -> NoReturn:
             framework=given.framework,
             inherited_listener=given.listener,
             manager_arguments=for_the_manager,
+            user_flags=given.user_flags,
         )
     except InputError as error:
         print(error, file=sys.stderr)

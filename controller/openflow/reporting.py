@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cellring.controller import tracebacks
 from cellring.controller.openflow.framework import NAME, App, event, hub
 from cellring.controller.openflow.settings import SETTINGS, configured_fabric
 from cellring.controller.report import ControllerReport, Incident
@@ -62,5 +63,4 @@ class _ExceptionWatch(logging.Handler):
         self._tell = tell
 
     def emit(self, record: logging.LogRecord) -> None:
-        last_line_of_traceback = self.format(record).strip().splitlines()[-1]
-        self._tell(last_line_of_traceback)
+        self._tell(tracebacks.summary(self.format(record)))

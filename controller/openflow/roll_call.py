@@ -2,12 +2,16 @@
 
 import os
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from cellring.controller.openflow.framework import handler, is_open, ofp_event
+from cellring.controller.openflow.framework import app_manager, handler, is_open, ofp_event
 from cellring.controller.openflow.refusals import Refusals
 from cellring.controller.openflow.reporting import ReportingApp, Tick
-from cellring.controller.report import ControllerReport, Phase
+from cellring.controller.openflow.settings import SETTINGS
+from cellring.controller.report import ControllerReport, Heartbeat, Phase
+from cellring.rules import wire
 
 MAX_LOG = 32 << 20  # bytes; the log is in memory, and an app may write a line for every packet
 
@@ -19,6 +23,8 @@ class RollCall(ReportingApp):
         super().__init__(*args, **kwargs)
         self._datapaths: dict[int, Any] = {}
         self._refusals = Refusals()
+        self._heartbeat = Heartbeat(Path(SETTINGS.report_file))
+        self._next_events: dict[str, object] = {}
 
     @handler.set_ev_cls(ofp_event.EventOFPStateChange, handler.MAIN_DISPATCHER)
     def _connected(self, change: Any) -> None:
@@ -42,4 +48,16 @@ class RollCall(ReportingApp):
             for dpid, node in self.node_with_dpid.items()
             if dpid not in self._datapaths or not is_open(self._datapaths[dpid])
         )
-        self.publish(ControllerReport(Phase.WAITING if absent else Phase.IDLE, absent))
+        is_old = any(each.ofproto.OFP_VERSION < wire.VERSION for each in self._datapaths.values())
+        phase = Phase.WAITING if absent else Phase.IDLE
+        self.publish(ControllerReport(phase, absent, misses_reach_it=is_old))
+        if self._every_app_is_moving():
+            self._heartbeat.beat()
+
+    def _every_app_is_moving(self) -> bool:
+        """An app that is stuck in a handler leaves the same event at the head of its queue."""
+        earlier, self._next_events = self._next_events, {}
+        for name, app in list(app_manager.SERVICE_BRICKS.items()):
+            with suppress(IndexError):
+                self._next_events[name] = app.events.queue[0]
+        return not any(earlier.get(name) is event for name, event in self._next_events.items())

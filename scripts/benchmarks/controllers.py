@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
 import cellring
+from cellring.drills import planning
 from cellring.topologies import Fabric
 from cellring.topologies.model.fabric import HOST_PORT
 
@@ -109,11 +110,14 @@ def _summary(samples: list[float], digits: int) -> str:
 
 
 def main() -> None:
+    # cellring's own controller is usually drilled harder than the others.
+    planning.UDP_RATE = planning.OTHERS_UDP_RATE
+    planning.BROADCAST_RATE = planning.OTHERS_BROADCAST_RATE
     with tempfile.TemporaryDirectory() as name:
         environment = Path(name)
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
         subprocess.run([environment / "bin/pip", "install", "--quiet", FAUCET], check=True)
-        controllers = {
+        controllers: dict[str, Callable[[], AbstractContextManager[Options]]] = {
             "cellring": lambda: nullcontext({}),
             "Reactive shortest path": lambda: nullcontext(
                 {"app": SHORTEST_PATH, "observe_links": True}

@@ -1,6 +1,7 @@
 """Users' own apps, and controllers that run outside the lab."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -67,7 +68,7 @@ def test_an_apps_words_and_mistakes_reach_its_user(tmp_path, package, base, fram
     result = drill(tmp_path / "drill.yaml", tmp_path / "out")
     assert (result["options"]["framework"], result["controlled_by"]) == (framework, "mine.py")
     failures = "\n".join(result["failures"])
-    assert "the app raised KeyError: 'my mistake'" in failures
+    assert "the app raised KeyError: 'my mistake' (mine.py, line" in failures
     assert "refused a request" in failures
     assert "OFPBMC_BAD_PREREQ" in failures
     log = (tmp_path / "out/controller.log").read_text()
@@ -83,6 +84,19 @@ def test_a_controller_cannot_mend_a_fault_by_setting_its_port_up():
         wait_until(lambda: lab.status()["faults"] == ["h0-h1"], timeout=10)
         lab.restore("h0-h1")
         assert lab.check()["ok"]
+
+
+def test_an_app_that_is_stuck_in_a_handler_has_not_converged(tmp_path):
+    text = APP.format(package="os_ken", base="OSKenApp").partition(
+        "        bridge = event.msg.datapath\n        lacks"
+    )[0]
+    (tmp_path / "stuck.py").write_text(text + "        __import__('time').sleep(600)\n")
+    with Lab("hypercube,1", app=tmp_path / "stuck.py") as lab:
+        lab.fail("h0-h1")
+        wait_until(lambda: lab.status()["problems"] == ["the controller is hung"])
+        lab.restore("h0-h1")
+        with pytest.raises(LabError, match=r"not fit to drill \(the controller is hung"):
+            drill(lab=lab)
 
 
 def test_an_app_that_cannot_start_says_where(tmp_path):
@@ -119,8 +133,6 @@ def test_two_apps_with_rest_on_a_published_port(tmp_path):
 
 
 def test_an_app_that_finds_its_links_by_lldp_passes_the_default_drill(monkeypatch):
-    monkeypatch.setattr("cellring.drills.planning.UDP_RATE", 50)
-    monkeypatch.setattr("cellring.drills.planning.BROADCAST_RATE", 10)
     monkeypatch.setattr("cellring.drills.round_traffic.STEADY", 1)
     result = drill("hypercube,2", app=SHORTEST_PATH, observe_links=True)
     assert network_failures(result) == []
@@ -174,6 +186,8 @@ def test_a_controller_in_another_process(monkeypatch):
         lab.fail("controller")
         lab.restore("controller")
         assert lab.wait_converged()["errors"] == []
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: lab.status()["problems"] == ["the controller has yet to respond"])
         process.kill()
         wait_until(lambda: len(lab.status()["unreachable"]) == 4)
         assert "s0 lost its connection to the controller" in lab.status()["errors"]

@@ -14,19 +14,22 @@ from tests.lab.support import (
     signal_program,
 )
 
+OLD_PROTOCOL = "protocols=OpenFlow10"
 HAND_CHANGES = {
     "s0: rules changed by hand": lambda lab: ofctl(lab, "del-flows", "s0"),
     "s1: rules changed by hand": lambda lab: ofctl(lab, "add-group", "s1", "group_id=77,type=all"),
     "s2: port 2 is set to no-forward": lambda lab: ofctl(lab, "mod-port", "s2", "2", "no-forward"),
 }
 BREAKAGES = {
+    "s1: the link to its host": lambda lab: lab.run("h1", "ip", "link", "set", "h1-eth0", "down"),
+    "s6: no answer": lambda lab: lab.run("s6", "ovs-vsctl", "set", "Bridge", "s6", OLD_PROTOCOL),
     "s3: ports added or removed": lambda lab: lab.run("s3", "ovs-vsctl", "del-port", "s3-eth2"),
     "s4: the bridge has been stopped": lambda lab: lab.run("s4", "ovs-vsctl", "del-br", "s4"),
     "s4, s5: ovsdb-server is dead": lambda lab: signal_program(lab, "s5", "ovsdb-server", "KILL"),
     "s6, s7: ovs-vswitchd is dead": lambda lab: signal_program(lab, "s7", "ovs-vswitchd", "KILL"),
 }
 CONTROLLER_FATES = {
-    "the controller is crashed": lambda lab: signal_controller(lab, "KILL"),
+    "the controller has crashed": lambda lab: signal_controller(lab, "KILL"),
     "the controller is suspended": lambda lab: signal_controller(lab, "STOP"),
 }
 

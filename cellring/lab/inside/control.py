@@ -1,17 +1,16 @@
 """The lab's controller process."""
 
-import re
+import select
 import socket
 import subprocess
 import sys
-import sysconfig
 import threading
 import time
 from dataclasses import asdict
-from pathlib import Path
 
+from cellring.controller import tracebacks
 from cellring.controller.openflow.launch import CELLRING_APP
-from cellring.controller.report import ControllerReport
+from cellring.controller.report import ControllerReport, Heartbeat, Phase
 from cellring.lab import machine
 from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.namespaces import RUN
@@ -39,6 +38,7 @@ class ControllerProcess:
         _FABRIC.write_bytes(description.packed_fabric)
         ControllerReport().save(_REPORT)
         LOG.touch()
+        self._heartbeat = Heartbeat(_REPORT)
 
     @property
     def pid(self) -> int | None:
@@ -50,7 +50,22 @@ class ControllerProcess:
         if child is None:
             return "stopped" if self._options.has_controller else "none"
         state = child.state()
+        if state == "running" and self.silence() > Heartbeat.HUNG_AFTER:
+            return "hung"
         return "crashed" if state == "dead" else state
+
+    def silence(self) -> float:
+        """The seconds since a user's controller, once connected to, last showed a sign of life."""
+        if self._options.has_other_controller and self.report().phase is Phase.IDLE:
+            return min(self._heartbeat.age(), self.report_age())
+        return 0.0
+
+    def has_lost_gateway(self) -> bool:
+        if not (self._options.outside_controller or self._options.publish):
+            return False
+        link = select.poll()
+        link.register(self._to_gateway, select.POLLHUP)
+        return bool(link.poll(0))
 
     def report(self) -> ControllerReport:
         """The controller's own account, or its last one while it is down."""
@@ -71,7 +86,10 @@ class ControllerProcess:
         with self._lock:
             if self._child:
                 self._child.resume()
+            if self.state() == "hung":
+                self.kill()
             if self.state() in ("stopped", "crashed"):
+                self._heartbeat.beat()
                 self.report()  # for the last errors of the one before
                 ControllerReport().save(_REPORT)
                 self._child = Child(self._spawn(), self._tell)
@@ -124,24 +142,13 @@ class ControllerProcess:
         ]
         if options.app_config:
             arguments.append(f"--config-file={options.app_config}")
+        if options.user_flags:
+            arguments.append(f"--user-flags={options.user_flags}")
         if options.observe_links:
             arguments.append("--observe-links")
         return arguments
 
     def _tell(self, fate: str) -> None:
-        log = LOG.read_text(errors="replace")
-        last_words = log.strip().rpartition("\n")[2]
-        if fate.startswith("exited") and last_words:
-            fate += f": {last_words}{_last_place(log)}"
+        if fate.startswith("exited"):
+            fate += f": {tracebacks.summary(LOG.read_text(errors='replace'))}"
         self._errors.add(f"the controller {fate}")
-
-
-def _last_place(log: str) -> str:
-    """Where in the user's own code the last traceback was, if it passed through any."""
-    traceback = log.rpartition("Traceback (most recent call last)")[2]
-    places = re.findall(r'File "(/[^"]+)", line (\d+)', traceback)
-    libraries = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]))
-    for file, line in reversed(places):
-        if "-packages/" not in file and not file.startswith(libraries):
-            return f" ({Path(file).name}, line {line})"
-    return ""

@@ -22,5 +22,5 @@ class ErrorLog:
         with self._lock:
             self._incidents = sorted({*self._incidents, *incidents})[-MOST_KEPT:]
 
-    def texts(self) -> tuple[str, ...]:
-        return tuple(incident.text for incident in self._incidents)
+    def incidents(self) -> tuple[Incident, ...]:
+        return tuple(self._incidents)

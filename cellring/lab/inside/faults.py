@@ -53,6 +53,15 @@ class Faults:
                 if end not in still_off:
                     end.set_up(True)
 
+    def unplugged_hosts(self) -> list[int]:
+        """The servers whose own host's link is down, although they have not been failed."""
+        with self._lock:
+            return [
+                server
+                for server, link in enumerate(self._to_host)
+                if server not in self._failed and not link.is_up_at_both_ends()
+            ]
+
     def hold_down(self) -> None:
         """Take down both ends of every failed cable, in case a controller has set one up again."""
         with self._lock:

@@ -3,6 +3,7 @@
 import fcntl
 import socket
 import struct
+from contextlib import suppress
 from functools import cache
 
 from cellring.lab.inside.namespaces import entered, run
@@ -15,8 +16,12 @@ _REQUEST = struct.Struct("16sH22x")
 class Interface:
     """Switched by ioctl: starting `ip` would blur the moment of a fault by milliseconds."""
 
-    def __init__(self, name: str, namespace: str) -> None:
-        self._name, self._namespace = name, namespace
+    def __init__(self, name: str, namespace: str, peer: "Interface | None" = None) -> None:
+        self._name, self._namespace, self._peer = name, namespace, peer
+
+    def is_up_at_both_ends(self) -> bool:
+        """Unlike the carrier, this changes the moment that either end is switched."""
+        return self.is_up() and (self._peer is None or self._peer.is_up())
 
     def is_up(self) -> bool:
         return self._has_flag(_UP)
@@ -25,8 +30,9 @@ class Interface:
         return self._has_flag(_RUNNING)
 
     def set_up(self, up: bool) -> None:
-        flags = self._ask(_GET_FLAGS)
-        self._ask(_SET_FLAGS, flags | _UP if up else flags & ~_UP)
+        with suppress(OSError):  # someone has deleted it, which the status reports
+            flags = self._ask(_GET_FLAGS)
+            self._ask(_SET_FLAGS, flags | _UP if up else flags & ~_UP)
 
     def set_queue(self, discipline: str | None) -> None:
         with entered(self._namespace):

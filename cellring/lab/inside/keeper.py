@@ -90,6 +90,8 @@ class Keeper:
                     return socket.socket(family, kind)
                 with namespaces.entered(self.network.node_called(node).namespace):
                     return socket.socket(family, kind)
+            case requests.OpenControllerSocket():
+                return socket.socket()
             case requests.ReadLog(offset):
                 return self._controller.read_log(offset)
             case requests.FinishStart():
@@ -126,8 +128,8 @@ class Keeper:
             self._controller.kill()
         mend_bridges(self.network, self._controller, self._own_rules, self._monitor)
         at = time.monotonic()
-        self._faults.restore([*self._fabric.nodes, *self._fabric.cables])
         self._controller.start()
+        self._faults.restore([*self._fabric.nodes, *self._fabric.cables])
         return at
 
     def _components(self, names: list[str]) -> list[Component]:

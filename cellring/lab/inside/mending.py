@@ -3,7 +3,7 @@
 import time
 
 from cellring.lab.inside.control import ControllerProcess
-from cellring.lab.inside.monitor import GONE, REWIRED, Monitor
+from cellring.lab.inside.monitor import GONE, REWIRED, SILENT, UNPLUGGED, Monitor
 from cellring.lab.inside.network import LabNetwork
 from cellring.lab.inside.own_rules import OwnRules
 
@@ -16,8 +16,11 @@ def mend_bridges(
     for vswitch in network.nodes_on:
         vswitch.revive()
     seen = monitor.snapshot(read_bridges=True)
-    broken = {*seen.findings.get(GONE, ()), *seen.findings.get(REWIRED, ())}
-    amiss = {node for nodes in seen.findings.values() for node in nodes}
+    findings = dict(seen.findings)
+    for server in findings.pop(UNPLUGGED, ()):
+        network.plug_in_host(server)
+    broken = {node for finding in (GONE, REWIRED, SILENT) for node in findings.get(finding, ())}
+    amiss = {node for nodes in findings.values() for node in nodes}
     if own_rules:
         broken = amiss
     elif seen.controller != "running":

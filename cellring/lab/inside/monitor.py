@@ -17,6 +17,7 @@ from cellring.rules import wire
 GONE = "the bridge has been stopped or removed"
 SILENT = "no answer"
 REWIRED = "ports added or removed by hand"
+UNPLUGGED = "the link to its host is down"
 CHANGED = "rules changed by hand"
 
 Findings = dict[str, list[int]]
@@ -42,6 +43,8 @@ class Monitor:
         if report != before:  # it says that it is at work before it changes any bridge
             findings.pop(CHANGED, None)
         if read_bridges:
+            if unplugged := self._faults.unplugged_hosts():
+                findings[UNPLUGGED] = unplugged
             self._log(findings)
         findings |= self._ailing_daemons()
         return Snapshot(
@@ -53,7 +56,9 @@ class Monitor:
             down_cables=self._faults.down_cables(),
             silent_cables=self._faults.silent_cables(),
             findings=findings,
-            errors=self._errors.texts(),
+            errors=self._errors.incidents(),
+            controller_silence=self._controller.silence(),
+            has_lost_gateway=self._controller.has_lost_gateway(),
         )
 
     def _ailing_daemons(self) -> Findings:
@@ -94,7 +99,7 @@ class Monitor:
             if expected and expected != wire.digest(dump.flows(), dump.groups()):
                 yield CHANGED
         else:
-            if not dump.flows():
+            if not dump.flows() and not report.misses_reach_it:
                 yield NO_RULES
             return  # the ports are the user's to block, as spanning-tree apps do
         for port in dump.ports():

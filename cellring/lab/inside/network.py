@@ -75,8 +75,14 @@ class LabNetwork(Mininet):
         return host
 
     def interface(self, node: int, port: int) -> Interface:
-        bridge = self.bridges[node]
-        return Interface(bridge.intfs[port].name, bridge.namespace)
+        near = self.bridges[node].intfs[port]
+        (far,) = (end for end in near.link.ends if end is not near)
+        return Interface(near.name, near.node.namespace, Interface(far.name, far.node.namespace))
+
+    def plug_in_host(self, server: int) -> None:
+        host = self[self.fabric.host(server)]
+        Interface(host.defaultIntf().name, host.namespace).set_up(True)
+        host.route_everything()
 
     def dumps(self, nodes: list[int]) -> list[BridgeDump]:
         return in_parallel(LabBridge.dump, [self.bridges[node] for node in nodes])
