@@ -1,8 +1,10 @@
 """Verifies and traces the rules that a lab's bridges really hold."""
 
+import time
 from collections.abc import Callable, Collection, Iterator
 
 from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.report import Phase
 from cellring.controller.updates.versions import loadable
 from cellring.errors import InputError, LabError
 from cellring.lab.client import Client
@@ -20,6 +22,8 @@ from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import ipv4
 from cellring.verifier.results import Trace, Verdict
 
+STEADY_LIMIT = 120.0  # seconds
+
 PortConfig = dict[int, dict[int, int]]
 
 _PING = ipv4("ping", nw_proto=ICMP, tp_src=8, tp_dst=0)
@@ -31,6 +35,38 @@ class LabVerdict(Verdict):
 
 
 def trace(keeper: Client, fabric: Fabric, options: LabOptions, source: str, target: str) -> Trace:
+    """Bridges that are read at different moments of an update may disagree, and so seem to drop."""
+    for seen in _until_steady(keeper, options):
+        result = _trace_once(keeper, fabric, options, seen, source, target)
+        if result["delivered"]:
+            break
+    return result
+
+
+def _until_steady(keeper: Client, options: LabOptions) -> Iterator[Snapshot]:
+    """Yield again whenever our controller was at work during the caller's last reading."""
+    seen = keeper.ask(TakeSnapshot(read_bridges=False))
+    deadline = time.monotonic() + STEADY_LIMIT
+    while True:
+        yield seen
+        before, seen = seen, keeper.ask(TakeSnapshot(read_bridges=False))
+        was_still = before.report == seen.report and not _is_updating(seen)
+        if was_still or not options.is_ours:
+            return
+        while _is_updating(seen) and time.monotonic() < deadline:
+            time.sleep(0.02)
+            seen = keeper.ask(TakeSnapshot(read_bridges=False))
+        if time.monotonic() > deadline:
+            raise LabError("the controller keeps changing the rules: try again when it has settled")
+
+
+def _is_updating(seen: Snapshot) -> bool:
+    return seen.controller == "running" and seen.report.phase not in (Phase.IDLE, Phase.WAITING)
+
+
+def _trace_once(
+    keeper: Client, fabric: Fabric, options: LabOptions, seen: Snapshot, source: str, target: str
+) -> Trace:
     ends = fabric.server(source), fabric.server(target)
     if ends[0] == ends[1]:
         raise InputError(f"a trace needs two different servers, not {source} twice")
@@ -45,7 +81,6 @@ def trace(keeper: Client, fabric: Fabric, options: LabOptions, source: str, targ
             raise NotModelledError(next(iter(listing.not_modelled)))
         return listing
 
-    seen = keeper.ask(TakeSnapshot(read_bridges=False))
     model = _model(fabric, options, seen, listing_of, port_config)
     try:
         return diagnosis.trace(model, _PING, *ends)
@@ -56,8 +91,8 @@ def trace(keeper: Client, fabric: Fabric, options: LabOptions, source: str, targ
 def verify(
     keeper: Client, fabric: Fabric, options: LabOptions, failures: int, only: Collection[str]
 ) -> LabVerdict:
-    seen = keeper.ask(TakeSnapshot(read_bridges=False))
-    dumps = keeper.ask(DumpBridges(list(fabric.nodes)))
+    for each in _until_steady(keeper, options):
+        seen, dumps = each, keeper.ask(DumpBridges(list(fabric.nodes)))
     listings = [_listing(fabric, node, dump) for node, dump in enumerate(dumps)]
     port_config = {node: dump.port_config for node, dump in enumerate(dumps)}
     model = _model(fabric, options, seen, listings.__getitem__, port_config)

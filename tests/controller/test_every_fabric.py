@@ -7,15 +7,18 @@ from itertools import product
 
 import networkx as nx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cellring import InputError, info, verify
 from cellring.controller.pipeline import ports
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.pipeline.layout import MAX_COMPILED, Table, Tag
+from cellring.controller.pipeline.prefixes import exact_cover
 from cellring.controller.planning.policy import ROUTINGS, Policy
 from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
-from cellring.rules.values import Goto, Load, Move
+from cellring.rules.values import Goto, Load, Move, Rules
 from cellring.topologies import Network, parse_spec
 from cellring.topologies.custom import CustomFabric
 from cellring.topologies.hypercube import Hypercube
@@ -132,13 +135,12 @@ def sampled_servers(fabric, rng):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_size_that_can_have_rules_has_addresses_that_arp_can_reach(family):
     rng = random.Random(1)
-    cube = Hypercube(1)
-    rules = ports.server_rules(cube, Tag.of(cube), 0)  # every bridge has the same flows for ARP
     for fabric in allowed(family):
         if fabric.servers <= MAX_COMPILED:
             addresses = [fabric.address(server) for server in range(fabric.servers)]
             assert addresses == sorted(set(addresses)), fabric.spec
             assert {address & (address - 1) for address in addresses} <= set(addresses), fabric.spec
+            rules = Rules(ports._from_host(fabric), {})  # every bridge has the same flows for ARP
             for server in sampled_servers(fabric, rng):
                 found = destination_of_arp_request(rules, fabric.ip(server))
                 assert found == fabric.mac(server), fabric.spec
@@ -182,3 +184,10 @@ def test_a_family_whose_addresses_are_too_wide_gets_no_rules():
 
     with pytest.raises(InputError, match=r"do not fit 10\.x\.y\.1"):
         Compiler(Sparse(2))
+
+
+@given(st.sets(st.integers(0, 63), min_size=1))
+def test_an_exact_cover_matches_its_numbers_once_and_no_others(numbers):
+    patterns = exact_cover(numbers)
+    matched = [n for n in range(64) for value, wildcards in patterns if n & ~wildcards == value]
+    assert matched == sorted(numbers)

@@ -94,8 +94,9 @@ class VSwitch:
 
     def add(self, bridge: BridgeConfig) -> None:
         """Make the bridge afresh, with no rules."""
-        commands = [f"--if-exists del-br {bridge.name}", *self._adding(bridge)]
-        self.run("ovs-vsctl", *_in_one_call(commands))
+        # Apart, since within one transaction Open vSwitch would keep the old bridge's state.
+        self.run("ovs-vsctl", "--if-exists", "del-br", bridge.name)
+        self.run("ovs-vsctl", *_in_one_call(self._adding(bridge)))
 
     def connect(self, bridge_name: str) -> None:
         """Point the bridge at the lab's controller, and have it connect anew."""
