@@ -32,7 +32,7 @@ def on_every_daemon(lab, script):
 def await_failover(lab, failed):
     """With no controller to ask, wait until the bridges themselves have acted on the faults."""
     fabric, cut = lab.fabric, Network.without(lab.fabric, failed).cut
-    run = Path(f"/proc/{lab.status()['pid']}/root/run/cellring")
+    run = Path(f"/proc/{lab.status(read_bridges=False)['pid']}/root/run/cellring")
     sockets = {fabric.node(path.stem): path for path in run.glob("ovs*/[sw]*.mgmt")}
 
     def has_noticed(node):
