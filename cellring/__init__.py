@@ -8,6 +8,7 @@ from cellring.proofs import compare, trace, verify
 from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, write_rules
 from cellring.reports.folder import NotSavedError
 from cellring.topologies import Fabric
+from cellring.topologies.cable_list import with_cables
 
 __all__ = [
     "CellringError",
@@ -27,5 +28,6 @@ __all__ = [
     "route",
     "trace",
     "verify",
+    "with_cables",
     "write_rules",
 ]

@@ -8,7 +8,7 @@ from cellring import units
 from cellring.controller.planning.policy import Policy
 from cellring.errors import InputError, unknown
 from cellring.options import Option, declare, declared
-from cellring.topologies.model.cable_settings import MAX_DELAY, MIN_BANDWIDTH
+from cellring.topologies.model.cable_settings import MAX_DELAY, MIN_BANDWIDTH, CableSettings
 
 FRAMEWORKS = ("os-ken", "ryu")
 DATAPATHS = ("user", "kernel")
@@ -38,6 +38,14 @@ class LabOptions(Policy):
         None, Option("For cables with none, such as 1ms.", "TIME", parse=units.seconds)
     )
     """Seconds each way, on each cable that has no delay of its own."""
+    loss: float | None = declare(
+        None, Option("For cables with none, such as 0.1%.", "SHARE", parse=units.percent)
+    )
+    """The percentage of frames lost each way, on each cable that has no loss of its own."""
+    queue: int | None = declare(
+        None, Option("How many may wait for a cable's bandwidth.", "PACKETS", parse=units.count)
+    )
+    """For each cable that has no queue of its own."""
     mtu: int = declare(
         USUAL_MTU, Option("For jumbo frames, such as 9000.", "BYTES", parse=units.count)
     )
@@ -64,6 +72,9 @@ class LabOptions(Policy):
     app_config: str | None = declare(
         None, Option("A configuration file for the app.", "FILE", is_path=True)
     )
+    user_flags: str | None = declare(
+        None, Option("Python that declares the app's options, as for Ryu.", "FILE", is_path=True)
+    )
     observe_links: bool = declare(False, Option("Discover links by LLDP, for the topology API."))
     publish: tuple[str, ...] = declare(
         (), Option("Offer the app's port on 127.0.0.1. May repeat.", "PORT", repeats=True)
@@ -84,6 +95,7 @@ class LabOptions(Policy):
             raise InputError("the bandwidth must be at least 100kbit")
         if self.delay is not None and not 0 <= self.delay <= MAX_DELAY:
             raise InputError("the delay on a cable must be at most 500ms")
+        CableSettings.checked({"loss": self.loss, "queue": self.queue})
         if not USUAL_MTU <= self.mtu <= MAX_MTU:
             raise InputError(f"the MTU must be from {USUAL_MTU} to {MAX_MTU}: try 9000")
         self._check_controller()
@@ -93,14 +105,23 @@ class LabOptions(Policy):
             raise InputError("an app is a controller: leave out --rules and --no-controller")
         if self.outside_controller and (self.app or self.rules):
             raise InputError("--controller takes the place of --app and --rules: give only one")
-        if (self.published_ports or self.app_config or self.observe_links) and not self.app:
-            raise InputError("--app-config, --observe-links and --publish are for use with --app")
+        for name in ("publish", "app_config", "user_flags", "observe_links"):
+            if getattr(self, name) and not self.app:
+                raise InputError(f"--{name.replace('_', '-')} is for use with --app")
+        if len(self.published_ports) < len(self.publish):
+            raise InputError("a port can be published only once")
         if self.policy != Policy() and not self.is_ours:
             raise InputError("routing, broadcast and protection are for cellring's own controller")
 
     @property
     def policy(self) -> Policy:
         return Policy(**{name: getattr(self, name) for name in declared(Policy)})
+
+    @property
+    def cable_settings(self) -> CableSettings:
+        """For the cables that have none of their own."""
+        queue = None if self.queue is None else int(self.queue)
+        return CableSettings(self.bandwidth, self.delay, loss=self.loss, queue=queue)
 
     @property
     def has_controller(self) -> bool:

@@ -30,7 +30,7 @@ class Policy:
         ),
     )
     protection: bool = declare(True, Option(help_for_no="Install no detours."))
-    """Whether bridges hold detours. Without them, a cut loses frames until it is repaired."""
+    """Whether bridges hold ways round faults. If not, frames are lost until the repair."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.protection, bool):
@@ -57,7 +57,7 @@ class Policy:
         if self.routing == "multipath":
             fabric.require_at_most(MAX_MULTIPATH, "multipath routing")
         if self.rings > 1:
-            rings(Network(fabric), 1)  # refuses a fabric that has no cycle
+            rings(Network(fabric), 1, self.rings)  # refuses a fabric that has no cycle
         if self.broadcast == "hierarchical" and not fabric.has_hierarchy:
             raise InputError(
                 "hierarchical broadcast needs a whole DCell of level 1 or more, "

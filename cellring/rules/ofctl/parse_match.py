@@ -148,7 +148,7 @@ class _Pattern:
         bits = subfield(key)
         field = located(bits)
         self._given.append(bits.field)
-        self._value = field.write(self._value, words.number(text or "1", bits.width))
+        self._value = field.write(self._value, words.number(text, bits.width))
         self._mask |= field.mask
 
     def _term(self, name: str) -> Term:
