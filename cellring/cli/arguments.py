@@ -37,7 +37,12 @@ Failed = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote.")]
 LabName = Annotated[str, Option("--lab", metavar="NAME", help="Which lab.")]
 RulesFolder = Annotated[
-    Path | None, Option("--rules", metavar="DIR", help="Your own <bridge>.flows and .groups files.")
+    Path | None,
+    Option(
+        "--rules",
+        metavar="DIR",
+        help="Your own <bridge>.flows and .groups files, or a Mininet dump.",
+    ),
 ]
 
 

@@ -15,7 +15,7 @@ commands = Typer()
 def examples(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to put them.")],
 ) -> None:
-    """Copy the example drills to a folder. Files that are already there are kept.
+    """Copy the example drills and other files to a folder. Files that are already there are kept.
 
     \b
     Example:

@@ -100,12 +100,12 @@ def test_random_rules_and_intents_agree_with_real_packets(tmp_path):
 
 
 def test_examples_are_replayed_and_the_lab_is_restored(tmp_path):
-    (tmp_path / "intent.yaml").write_text("- allow: {from: h0, to: h3, via: h1}")
+    (tmp_path / "intent.yaml").write_text("- allow: {from: h0, to: h1, avoid: h2}")
     with Lab(SQUARE) as lab:
         command = ("verify", "--lab", lab.name, "--intent", tmp_path / "intent.yaml", "--replay")
         (bypass,) = cellring_json(*command, "--failures", 1, status=1)["violations"]
         assert (bypass["kind"], bypass["failures"]) == ("bypass", ["h0-h1"])
-        assert bypass["replay"] == {"agreed": True, "seen": "it crossed 2 cable(s), and h3 got 1"}
+        assert bypass["replay"] == {"agreed": True, "seen": "it crossed 3 cable(s), and h1 got 1"}
         assert (lab.wait_converged()["controller"], lab.faults().components) == ("running", set())
         assert lab.trace("h0", "broadcast", packet="udp")["delivered"]
         assert_delivers(lab)

@@ -52,17 +52,17 @@ def test_a_leak_names_its_entry_and_its_packets():
 
 
 def test_a_detour_that_skips_a_firewall_is_found(rules):
-    folder = rules(s2=[block(11)])
+    folder = rules(s2=[block(22)])
     assert verify(SQUARE, folder, intent=[{"deny": SSH}])["ok"]
-    (leak,) = verify(SQUARE, folder, intent=[{"deny": SSH}], failures=2)["violations"]
-    assert (leak["kind"], leak["failures"]) == ("leak", ["h0-h2"])
+    (leak,) = verify(SQUARE, folder, intent=[{"deny": SSH}], failures=2, of="any")["violations"]
+    assert (leak["kind"], leak["failures"]) == ("leak", ["h2"])
 
 
 @pytest.mark.parametrize(
     ("target", "limit", "kind", "faults"),
     [
         ("h3", {"via": "h1"}, "bypass", 0),
-        ("h3", {"via": "h2"}, "bypass", 1),
+        ("h1", {"avoid": "1*"}, "bypass", 1),
         ("h3", {"avoid": "h2"}, "bypass", 0),
         ("h3", {"avoid": ["h1"]}, "bypass", 1),
         ("h3", {"max_hops": 1}, "too long", 0),
@@ -163,7 +163,7 @@ def test_every_blocked_port_is_listed(rules):
 
 
 def test_a_change_that_only_a_fault_shows(rules):
-    old, new = rules("old"), rules("new", s1=[block(11)])
+    old, new = rules("old"), rules("new", s1=[block(22)])
     assert compare(SQUARE, new, against=old)["ok"]
     (change,) = compare(SQUARE, new, against=old, failures=2)["changes"]
     assert (change["packets"], len(change["failures"])) == (["tcp,tp_dst=22"], 1)
@@ -221,7 +221,7 @@ def test_an_access_list_of_a_thousand_lines(rules):
 
 
 def test_a_trace_needs_no_lab(rules):
-    folder = rules(s2=[block(11)])
+    folder = rules(s2=[block(22)])
     command = (
         "trace",
         "h0",
@@ -234,7 +234,7 @@ def test_a_trace_needs_no_lab(rules):
         "tcp,tp_dst=22",
     )
     assert cellring_json(*command, status=1)["path"] == ["h0", "h2"]
-    assert cellring_json(*command, "--fail", "h0-h2")["path"] == ["h0", "h1", "h3"]
+    assert cellring_json(*command, "--fail", "h2")["path"] == ["h0", "h1", "h3"]
     steps = trace(SQUARE, "h2", "h1", folder)["steps"]
     assert ("tag" in steps[0], steps[1]["tag"]["origin"]) == (False, 2)
     with pytest.raises(InputError, match="leave ip_dst out"):

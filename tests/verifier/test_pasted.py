@@ -45,8 +45,9 @@ def test_the_flows_may_be_a_file_of_their_own(saved):
     net, flows = SESSION.split("mininet> dpctl dump-flows")
     net, old = saved(net, "net.txt"), saved(flows, "old.txt")
     assert verify(net, old, intent=NO_SSH)["ok"]
-    (change,) = compare(net, saved(flows.replace("=22", "=23")), against=old)["changes"][:1]
-    assert (change["from"], change["to"], change["packets"]) == ("h1", "h3", ["tcp,tp_dst=22"])
+    changes = compare(net, saved(flows.replace("=22", "=23")), against=old)["changes"]
+    fates = {each["packets"][0]: each["after"][0]["fate"] for each in changes}
+    assert fates == {"tcp,tp_dst=22": "delivered", "tcp,tp_dst=23": "dropped"}
 
 
 def test_normal_loops_on_a_looped_network_until_a_cable_is_cut(saved):

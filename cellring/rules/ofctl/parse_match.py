@@ -15,6 +15,7 @@ from cellring.rules.fields import (
     ICMPV6,
     IPV4,
     IPV6,
+    LATER_FRAGMENT,
     MPLS,
     RARP,
     SCTP,
@@ -61,6 +62,7 @@ _TERM_FIELDS = (
     "arp_op", "arp_spa", "arp_tpa", "arp_sha", "arp_tha",
     "tun_id", "conj_id", "ipv6_src", "ipv6_dst", "ipv6_label", "nd_target", "nd_sll", "nd_tll",
 )  # fmt: skip
+_DISCOVERY_TYPES = {"nd_target": (135, 136), "nd_sll": (135,), "nd_tll": (136,)}
 _EXACT = -1
 _EXACT_PORT = 0xFFFF_FFFF
 _NO_VLAN = 0xFFFF
@@ -132,16 +134,24 @@ class _Pattern:
         terms, unexplained = [], self._mask
         for name in _TERM_FIELDS:
             field = FIELDS[name]
-            if self._mask & field.mask and field.exists_in(self._value):
+            if self._mask & field.mask and self._is_matchable(name):
                 terms.append(self._term(name))
                 unexplained &= ~FIELDS[_ICMP_SLOTS.get(name, name)].mask
         if unexplained:
             name = next(name for name in self._given if FIELDS[name].mask & unexplained)
+            is_later_fragment = self._get("nw_frag")[0] & LATER_FRAGMENT
+            if is_later_fragment and FIELDS[name].protocols:
+                raise ValueError(f"a later fragment has no {name}")
             self.warning = (
                 f"{name} needs its protocol in the match (ip, tcp, arp, mpls...), "
                 "or Open vSwitch ignores it"
             )
         return terms + self._unmodelled
+
+    def _is_matchable(self, name: str) -> bool:
+        icmp_type, _ = self._get("icmpv6_type")
+        has_wrong_type = name in _DISCOVERY_TYPES and icmp_type not in _DISCOVERY_TYPES[name]
+        return FIELDS[name].exists_in(self._value) and not has_wrong_type
 
     def _add_bits(self, key: str, text: str) -> None:
         """`reg0[0..3]=5` leaves the rest of the field as it was."""
