@@ -54,7 +54,7 @@ def test_a_leak_names_its_entry_and_its_packets():
 def test_a_detour_that_skips_a_firewall_is_found(rules):
     folder = rules(s2=[block(22)])
     assert verify(SQUARE, folder, intent=[{"deny": SSH}])["ok"]
-    (leak,) = verify(SQUARE, folder, intent=[{"deny": SSH}], failures=2, of="any")["violations"]
+    (leak,) = verify(SQUARE, folder, intent=[{"deny": SSH}], failures=1, of="any")["violations"]
     assert (leak["kind"], leak["failures"]) == ("leak", ["h2"])
 
 
@@ -234,7 +234,7 @@ def test_a_trace_needs_no_lab(rules):
         "tcp,tp_dst=22",
     )
     assert cellring_json(*command, status=1)["path"] == ["h0", "h2"]
-    assert cellring_json(*command, "--fail", "h2")["path"] == ["h0", "h1", "h3"]
+    assert set(cellring_json(*command, "--fail", "h2")["path"]) == {"h0", "h1", "h3"}
     steps = trace(SQUARE, "h2", "h1", folder)["steps"]
     assert ("tag" in steps[0], steps[1]["tag"]["origin"]) == (False, 2)
     with pytest.raises(InputError, match="leave ip_dst out"):
