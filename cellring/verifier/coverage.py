@@ -121,18 +121,17 @@ class Coverage:
         """The entries of the intent that decide no packet, of whatever kind."""
         if not self._intent:
             return []
-        cases = tuple(_case(entry, result=entry.place) for entry in self._intent)
-        classifier, used = Classifier(self._sets, [cases]), set()
-        for kind in (ipv4(), *BROADCASTS):
-            for group in pair_groups(cases, self._ends(kind, ~FREE_BITS)):
-                if not group.is_one_server:
-                    used |= set(classifier.results(0, group.cases))
-        for kind in (ARP_REQUEST, ARP_REPLY):
-            for group in pair_groups(cases, self._ends(kind, -1)):
-                first_case = (group.cases & -group.cases).bit_length()
-                if first_case and not group.is_one_server:
-                    used.add(cases[first_case - 1].result)
-        return [entry for entry in self._intent if entry.place not in used]
+        cases = tuple(_case(entry, result=None) for entry in self._intent)
+        classifier, idle = Classifier(self._sets, [cases]), set(range(len(cases)))
+        for kind in (ipv4(), *BROADCASTS, ARP_REQUEST, ARP_REPLY):
+            known = ~FREE_BITS if kind.is_ipv4 else -1
+            for group in pair_groups(cases, self._ends(kind, known)):
+                fitting = [at for at in idle if group.cases >> at & 1 and not group.is_one_server]
+                if kind.is_ipv4:
+                    idle -= {at for at in fitting if classifier.is_reached(at, group.cases)}
+                else:  # an ARP packet has no free bits, so the first case that fits takes it
+                    idle -= {at for at in fitting if not group.cases & ((1 << at) - 1)}
+        return [self._intent[position] for position in sorted(idle)]
 
     @cached_property
     def _sets(self) -> HeaderSets:

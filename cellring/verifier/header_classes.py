@@ -7,8 +7,9 @@ what is dropped, and what is passed.
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import groupby
+from operator import or_
 from typing import NamedTuple
 
 from cellring.rules.fields import FIELDS, IPV4, as_pattern
@@ -164,16 +165,28 @@ class Classifier:
         return classes
 
     def _results(self, number: int, cases: int) -> dict[Hashable, HeaderSet]:
-        """The headers that get each result of one decision, when only these cases apply."""
+        """The headers that get each result of one decision, when only these cases apply.
+
+        The cases are halved at fixed places, so pairs that differ in a few share most of the work.
+        """
         sets = self._sets
-        results: dict[Hashable, HeaderSet] = {}
-        undecided = sets.everything
-        lowest_bit_first = f"{cases:b}"[::-1]
-        for case, bit in zip(self._decisions[number], lowest_bit_first, strict=False):
-            if bit == "0":
-                continue
-            taken = undecided & sets.matching(case.value & FREE_BITS, case.mask & FREE_BITS)
-            if taken != sets.nothing:
-                results[case.result] = results.get(case.result, sets.nothing) | taken
-                undecided &= ~taken
+        if not cases:
+            return {}
+        first, last = (cases & -cases).bit_length() - 1, cases.bit_length() - 1
+        if first == last:
+            case = self._decisions[number][first]
+            return {case.result: sets.matching(case.value & FREE_BITS, case.mask & FREE_BITS)}
+        level = (first ^ last).bit_length() - 1
+        earlier = cases & ((1 << (last >> level << level)) - 1)
+        results = dict(self.results(number, earlier))
+        untaken = ~reduce(or_, results.values())
+        for result, headers in self.results(number, cases ^ earlier).items():
+            results[result] = results.get(result, sets.nothing) | (headers & untaken)
         return results
+
+    def is_reached(self, position: int, cases: int) -> bool:
+        """Whether this case of the first decision gets any header, when these cases apply."""
+        (headers,) = self.results(0, 1 << position).values()
+        for taken in self.results(0, cases & ((1 << position) - 1)).values():
+            headers &= ~taken
+        return bool(headers & self._sets.everything != self._sets.nothing)

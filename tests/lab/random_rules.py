@@ -212,5 +212,5 @@ def frames_in_trace(trace, header, port_numbers):
                     header = write("mpls", stack >> 32)
                 header = write("eth_type", int(values["eth_type"], 16))
             else:
-                assert action == "drop" or action.isdecimal(), action
+                assert action in ("drop", "userspace") or action.isdecimal(), action
     return sent

@@ -116,7 +116,9 @@ def port(text: str, names: PortNames = NO_NAMES) -> int:
     """
     found = port_if_any(text, names)
     if found is None:
-        raise ValueError(f"this bridge has no port {text!r}")
+        raise ValueError(
+            f"this bridge has no port {text!r}: use numbers, as `--no-names` dumps them"
+        )
     return found
 
 
