@@ -122,7 +122,7 @@ def info(
     subject = fabric(spec)
     Policy(routing).require_fit(subject)
     shortest = metrics.shortest_lengths(subject)
-    takes_fewest_hops = routing == "shortest" and not subject.is_weighted
+    takes_fewest_hops = routing in ("shortest", "ecmp") and not subject.is_weighted
     if takes_fewest_hops or (routing == "native" and subject.native_is_shortest):
         routed = shortest
     else:
@@ -177,12 +177,12 @@ def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
         from cellring.controller.planning.next_hops import route_lengths
 
         table = Router(subject, Policy(routing)).routes(network).next_hops
-        return metrics.lengths_in(route_lengths(table))
+        return metrics.lengths_in(route_lengths(table)[: subject.servers, : subject.servers])
 
     def mean_hops(source: int, target: int) -> float:
         if routing != "multipath":
             return len(single_route.route(network, source, target, routing) or ()) - 1
-        paths = single_route.disjoint_routes(network, source, target)
+        paths = single_route.multipath_routes(network, source, target)
         return sum(map(len, paths)) / len(paths) - 1
 
     return metrics.sampled_lengths(subject, mean_hops)
@@ -315,7 +315,7 @@ def ring(
 
 def _hop(subject: Fabric, name: str) -> tuple[int, int]:
     one, other = subject.ends(name)
-    if not subject.is_server(one) or other not in Network(subject).neighbours(one):
+    if not subject.holds_routes(one) or other not in Network(subject).neighbours(one):
         raise InputError(f"{name} is not a hop: name two servers that share a cable or a switch")
     return cable_between(one, other)
 

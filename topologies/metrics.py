@@ -46,13 +46,15 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
     if fabric.servers <= MAX_WITHOUT_NUMPY:
         hops: list[int] = []
         for source in servers:
-            hops += distances_from(source, fabric.adjacency).values()
+            distance = distances_from(source, fabric.adjacency)
+            hops += (distance[target] for target in servers)
         pairs = fabric.servers * (fabric.servers - 1)
         return Lengths(sum(hops) / pairs, max(hops))
     if fabric.servers <= MAX_EXACT:
         from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
 
-        return lengths_in(distance_matrix(neighbour_columns(fabric.adjacency), servers))
+        from_routers = distance_matrix(neighbour_columns(fabric.adjacency), servers)
+        return lengths_in(from_routers[: fabric.servers])
 
     has_formula = fabric.distance(0, 1) is not None
     if fabric.servers > MAX_SAMPLED_BY_SEARCH and not has_formula:

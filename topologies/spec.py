@@ -13,9 +13,11 @@ from cellring.topologies.bcube import BCube
 from cellring.topologies.buscube import BusCube
 from cellring.topologies.custom import CustomFabric
 from cellring.topologies.dcell import DCell, dcell
+from cellring.topologies.fattree import FatTree
 from cellring.topologies.ficonn import FiConn
 from cellring.topologies.formats.file_spec import FileSpec, split_options
 from cellring.topologies.hypercube import Hypercube
+from cellring.topologies.leafspine import LeafSpine
 from cellring.topologies.model.fabric import Fabric
 from cellring.topologies.octagon import Octagon
 
@@ -39,6 +41,8 @@ FAMILIES = {
     "buscube": Family(BusCube, BusCube.example),
     "bcube": Family(BCube, BCube.example),
     "ficonn": Family(FiConn, FiConn.example),
+    "fattree": Family(FatTree, FatTree.example),
+    "leafspine": Family(LeafSpine, LeafSpine.example),
 }
 
 

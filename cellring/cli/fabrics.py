@@ -143,8 +143,8 @@ def draw(
             raise InputError(
                 f"the faults cut {ends[0]} off from {ends[1]}: there is no route to draw"
             )
-        servers = [fabric.server(name) for name in path]
-        scene.paths = {" to ".join(ends): names_along(network, pairwise(servers))}
+        routers = [fabric.node(name) for name in path]
+        scene.paths = {" to ".join(ends): names_along(network, pairwise(routers))}
     draw_fabric(layout, scene).savefig(output, dpi=150, bbox_inches="tight")
     note(escape_controls(f"wrote {output}"))
 
@@ -252,6 +252,6 @@ def _print_labels(spec: str, fabric: Fabric, names: list[str]) -> None:
     """People know the nodes of their own graphs by the labels that they gave them."""
     if not names_a_file(spec):
         return
-    labels = [fabric.label(fabric.server(name)) for name in names]
+    labels = [fabric.node_label(fabric.node(name)) for name in names]
     if labels != names:
         print(f"  {' > '.join(labels)}")

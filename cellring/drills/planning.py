@@ -8,7 +8,12 @@ from cellring.controller.planning.rings import rings
 from cellring.controller.planning.single_route import route
 from cellring.drills.scenario import DrillStream, Event, Round, Scenario, UsedBy, stream_name
 from cellring.drills.setting import Setting
-from cellring.drills.targets import middle_relay, redundant_cable, routes_are_predictable
+from cellring.drills.targets import (
+    middle_relay,
+    pair_across,
+    redundant_cable,
+    routes_are_predictable,
+)
 from cellring.errors import InputError
 from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric, Network, Ring
@@ -68,9 +73,10 @@ def _default_round(network: Network, options: LabOptions) -> Round:
 
 def _long_route_along(ring: Ring, network: Network, routing: str) -> tuple[list[int], list[Cable]]:
     """The longest route from the ring's start that shares cables with it, and those cables."""
-    source = ring.order[0]
+    source = next(filter(network.fabric.is_server, ring.order))
     on_ring = set(network.cables_along(pairwise(ring.order)))  # the closing hop is never taken
-    distance = distances_from(source, network.adjacency)
+    to_routers = distances_from(source, network.adjacency)
+    distance = {node: hops for node, hops in to_routers.items() if network.fabric.is_server(node)}
     for target in sorted(distance, key=distance.__getitem__, reverse=True):
         path = route(network, source, target, routing) or []
         if shared := [cable for cable in network.cables_along(pairwise(path)) if cable in on_ring]:
@@ -95,10 +101,7 @@ def _swept(scenario: Scenario) -> Scenario:
 
 
 def _across(cable: Cable, fabric: Fabric, options: LabOptions) -> list[DrillStream]:
-    network, server = Network(fabric), cable[0]
-    neighbours = fabric.adjacency[server]
-    beyond = [other for other in neighbours if cable in network.cables_along([(server, other)])]
-    neighbour = (beyond or neighbours)[0]
+    server, neighbour = pair_across(cable, fabric, options.routing)
     streams = [_udp(fabric, server, neighbour)]
     if not options.is_ours:  # a user's rules may use the cable in one direction only
         streams.append(_udp(fabric, neighbour, server))

@@ -80,7 +80,7 @@ def _along_ring(steps: dict[int, list[Step]], origin: int) -> _Broadcast:
 def _down_trees(network: Network, router: Router, origins: list[int]) -> list[_Broadcast]:
     parents = router.routes(network).hears_from
     assert parents is not None
-    depths = route_lengths(parents).max(axis=0)
+    depths = route_lengths(parents)[: network.fabric.servers].max(axis=0)
     broadcasts = []
     for origin in origins:
         column = enumerate(parents[:, origin].tolist())
@@ -97,7 +97,7 @@ def _flood(network: Network, origin: int) -> _Broadcast:
         neighbours = network.adjacency[server]
         sender = None if server == origin else min(neighbours, key=depth.__getitem__)
         hops += [(server, other) for other in neighbours if other != sender]
-    return _Broadcast(hops, max(depth.values()))
+    return _Broadcast(hops, max(depth[node] for node in filter(network.fabric.is_server, depth)))
 
 
 def _summary(network: Network, sent: dict[str, list[_Broadcast]]) -> Measurements:

@@ -13,7 +13,8 @@ def prepare(fabric: Fabric) -> Measure:
     first_visits = list(dict.fromkeys(ring.order))
 
     def measure(trial: Trial) -> Measurements:
-        survivors = set(trial.survivors)
+        switches = set(fabric.nodes[fabric.servers : fabric.routers])
+        survivors = set(trial.survivors) | switches.difference(trial.network.dead)
         tour = [server for server in first_visits if server in survivors]
         answer = solve(tour, trial.network.adjacency.__getitem__, effort=SEARCH_EFFORT)
         return {

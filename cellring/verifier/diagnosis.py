@@ -137,7 +137,7 @@ def trace(model: Model, packet_class: PacketClass, source: int, target: int) -> 
     return {
         "delivered": bool(at_target),
         "ending": ending,
-        "path": fabric.names(filter(fabric.is_server, nodes)),
+        "path": fabric.names(filter(fabric.holds_routes, nodes)),
         "nodes": fabric.names(nodes),
         "steps": _steps(fabric, last),
     }

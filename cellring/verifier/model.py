@@ -65,14 +65,17 @@ class Model:
         self._listing_of, self._unnoticed = listing_of, unnoticed
         self._port_config = port_config or {}
         self.bridge = cache(self._bridge)
-        self.parts_with = lru_cache(_CACHED)(self._parts_with)
+        self.network_with = lru_cache(_CACHED)(self._network_with)
         self.cuts_by_node = lru_cache(_CACHED)(self._cuts_by_node)
 
-    def _parts_with(self, faults: frozenset[Fault]) -> list[set[int]]:
+    def parts_with(self, faults: frozenset[Fault]) -> list[set[int]]:
         """The connected parts of the network with these faults as well. A dead server is one."""
+        return self.network_with(faults).parts
+
+    def _network_with(self, faults: frozenset[Fault]) -> Network:
         if not faults:
-            return self.network.parts
-        return Network(self.fabric, self.network.cut | self.fabric.cut_by(faults)).parts
+            return self.network
+        return Network(self.fabric, self.network.cut | self.fabric.cut_by(faults))
 
     def _cuts_by_node(self, faults: frozenset[Fault]) -> dict[int, tuple[Cable, ...]]:
         """The cables that these faults take down, at each bridge that has any."""

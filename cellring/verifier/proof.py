@@ -100,7 +100,7 @@ class Proof:
         A broadcast does so only for its first hop. It then runs ahead, and takes along the other
         sources' packets that are waiting on its way, which saves most of the steps.
         """
-        is_server = self._model.fabric.is_server
+        holds_routes = self._model.fabric.holds_routes
         this_hop, hops = dict(self._first_arrivals), 0
         while this_hop:
             next_hop: ByArrival = {}
@@ -108,7 +108,7 @@ class Proof:
             while this_hop:
                 arrival, packets = this_hop.popitem()
                 for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and is_server(onward.node) and not onward.call
+                    ends_hop = counting_hops and holds_routes(onward.node) and not onward.call
                     add(next_hop if ends_hop else this_hop, onward, new)
             this_hop, hops = next_hop, hops + 1
 
@@ -234,11 +234,12 @@ class Proof:
 
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
-        server = arrival.node
-        if not self._model.fabric.is_server(server):  # a switch has no host, so no departures
-            server = self._model.bridge(server).peers[arrival.port].node
-        parts = self._model.parts_with(faults)
-        return [other for part in parts if server not in part for other in part]
+        fabric, router = self._model.fabric, arrival.node
+        if not fabric.holds_routes(router):  # a switch has no host, so no departures
+            router = self._model.bridge(router).peers[arrival.port].node
+        parts = self._model.network_with(faults).router_parts
+        others = (other for part in parts if router not in part for other in part)
+        return list(filter(fabric.is_server, others))
 
     def _tally(self, simulation: Simulation) -> tuple[PacketSet, PacketSet]:
         """The packets that count as delivered, and those that were mishandled.

@@ -88,7 +88,8 @@ def _suspects_in_turn(
 
 
 def _hops(model: Model, space: PacketSpace, proof: Proof) -> Counter[tuple[int, int]]:
-    distance = distance_matrix(neighbour_columns(model.network.adjacency), space.sources).T
+    from_routers = distance_matrix(neighbour_columns(model.network.adjacency), space.sources)
+    distance = from_routers[: model.fabric.servers].T
     hops: Counter[tuple[int, int]] = Counter()
     for fewest in range(1, distance.max() + 1):
         packed = np.packbits(distance == fewest, axis=None, bitorder="little")

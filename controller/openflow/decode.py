@@ -18,6 +18,7 @@ from cellring.rules.values import (
     Flows,
     Goto,
     Group,
+    HashFunction,
     Load,
     Match,
     Move,
@@ -150,12 +151,13 @@ def _action(action: Any) -> Action:
         case parser.NXActionRegMove():
             source = _bits(action.src_field, action.src_ofs, action.n_bits)
             return Move(source, _bits(action.dst_field, action.dst_ofs, action.n_bits))
-        case parser.NXActionMultipath(basis=0) if (action.fields, action.algorithm) == (
+        case parser.NXActionMultipath() if (action.fields, action.algorithm) == (
             HASH_WITH_UDP,
             MODULO,
         ):
             offset, last = divmod(action.ofs_nbits, 64)
-            return Spread(action.max_link + 1, _bits(action.dst, offset, last + 1))
+            bits = _bits(action.dst, offset, last + 1)
+            return Spread(action.max_link + 1, bits, HashFunction(basis=action.basis))
         case parser.NXActionResubmitTable() if action.in_port == _OWN_IN_PORT:
             return Resubmit(action.table_id)
     raise _NotOursError

@@ -169,9 +169,11 @@ def _framework_action(action: Action) -> Any:
         case Move(source, target):
             fields = (source.field, target.field)
             return parser.NXActionRegMove(*fields, source.width, source.offset, target.offset)
-        case Spread(count, (field, offset, width)):
-            place = offset << 6 | width - 1
-            return parser.NXActionMultipath(HASH_WITH_UDP, 0, MODULO, count - 1, 0, place, field)
+        case Spread(count, (field, offset, width), hash_function):
+            place, basis = offset << 6 | width - 1, hash_function.basis
+            return parser.NXActionMultipath(
+                HASH_WITH_UDP, basis, MODULO, count - 1, 0, place, field
+            )
         case Resubmit(table):
             return parser.NXActionResubmitTable(table_id=table)
         case Goto(table):

@@ -18,7 +18,7 @@ from cellring.controller.pipeline.layout import (
 from cellring.controller.pipeline.prefixes import Prefixes
 from cellring.controller.pipeline.tunnels import Tunnels
 from cellring.controller.planning.skips import Leg, Legs
-from cellring.rules.values import DROP, Flows, Load, Match
+from cellring.rules.values import DROP, Actions, Flows, Load, Match
 from cellring.topologies import Network
 from cellring.topologies.algorithms.distances import Matrix, neighbour_columns
 
@@ -44,10 +44,11 @@ class BroadcastCompiler:
             for server, legs in legs_of.items():
                 own = flows[server]
                 pass_on = tunnels.starts[server][legs[0].tunnel]
-                if server % len(ring_sets) == lane:
+                if self._has_host(server) and server % len(ring_sets) == lane:
                     own[_FROM_HOST] = (Load(self._tag.lane, lane), *pass_on) if lane else pass_on
-                own[self._in_lane(lane)] = pass_on + self._deliver
-                own[self._last_stop(lane, legs[0].target)] = self._deliver
+                own[self._in_lane(lane)] = pass_on + self._delivery_at(server)
+                if self._has_host(legs[0].target):
+                    own[self._last_stop(lane, legs[0].target)] = self._delivery_at(server)
                 for failed, leg in pairwise(legs):
                     own |= self._skip(lane, failed, leg, tunnels)
         return flows
@@ -59,7 +60,7 @@ class BroadcastCompiler:
         """
         flows = self._drop_from_isolated(network)
         servers = np.arange(len(flows))[:, None]
-        needs_flow = np.zeros(parents.shape, dtype=bool)
+        needs_flow = np.zeros((len(flows), network.fabric.servers), dtype=bool)
         for column in neighbour_columns(network.adjacency):
             needs_flow |= self._prefixes.needed(parents[column] == servers)
 
@@ -69,10 +70,17 @@ class BroadcastCompiler:
             is_child = (parents[list(neighbours)][:, origins] == server).T.tolist()
             sends = [tunnels.hop(server, neighbour) for neighbour in neighbours]
             to_children = [tuple(chain.from_iterable(compress(sends, row))) for row in is_child]
-            flows[server][_FROM_HOST] = to_children[0]
+            if self._has_host(server):
+                flows[server][_FROM_HOST] = to_children[0]
             for origin, relay in zip(origins[1:], to_children[1:], strict=True):
-                flows[server][self._blocks[origin]] = relay + self._deliver
+                flows[server][self._blocks[origin]] = relay + self._delivery_at(server)
         return flows
+
+    def _has_host(self, router: int) -> bool:
+        return router < len(self._from_server)
+
+    def _delivery_at(self, router: int) -> Actions:
+        return self._deliver if self._has_host(router) else ()
 
     def _drop_from_isolated(self, network: Network) -> list[Flows]:
         """For each server, flows that drop the broadcasts of servers which the plan leaves out.
@@ -86,7 +94,7 @@ class BroadcastCompiler:
         for server in filter(network.fabric.is_server, network.dead):
             terms = MULTICAST.equal(1), self._from_server[server]
             drops[match(Table.UNICAST, MulticastBand.FROM_ISOLATED_SERVER, *terms)] = DROP
-        return [drops.copy() for _ in range(network.fabric.servers)]
+        return [drops.copy() for _ in range(network.fabric.routers)]
 
     def _skip(self, lane: int, failed: Leg, leg: Leg, tunnels: Tunnels) -> Flows:
         """Take the next leg when one has failed, unless that would reach or pass the origin.
@@ -103,8 +111,8 @@ class BroadcastCompiler:
             usually, exceptions, exceptionally = DROP, still_ahead, start
         number = tunnels.numbers[failed.tunnel]
         flows = {self._unreachable(lane, number): usually}
-        for places in exceptions:
-            flows[self._unreachable(lane, number, leg.ahead(places))] = exceptionally
+        for origin in filter(self._has_host, map(leg.ahead, exceptions)):
+            flows[self._unreachable(lane, number, origin)] = exceptionally
         return flows
 
     def _match_unreachable(self, lane: int, tunnel: int, origin: int | None = None) -> Match:

@@ -36,8 +36,8 @@ class Compiler:
         self.fabric, self._policy = fabric, policy
         self.tag = tag = Tag.of(fabric, max(1, policy.rings))
         self._router = Router(fabric, policy)
-        servers, switches = range(fabric.servers), fabric.nodes[fabric.servers :]
-        self._fixed = [ports.server_rules(fabric, tag, server) for server in servers]
+        routers, switches = range(fabric.routers), fabric.nodes[fabric.routers :]
+        self._fixed = [ports.router_rules(fabric, tag, router) for router in routers]
         self._switches = [ports.switch_rules(fabric, tag, switch) for switch in switches]
         self._protection = Protection(fabric, policy)
         undamaged = self._protection.undamaged

@@ -1,4 +1,4 @@
-"""The tables of a server's bridge, and the tag that a frame carries between bridges."""
+"""The tables of a router's bridge, and the tag that a frame carries between bridges."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -41,6 +41,7 @@ class Table(IntEnum):
     UNREACHABLE = 7
     DIVERT = 8
     SEND = 9
+    CHOOSE = 10
 
 
 # A flow's band decides its priority within its table, and the higher band wins. The bands of
@@ -167,6 +168,11 @@ class Tag:
     def of(cls, fabric: Fabric, rings: int = 1) -> "Tag":
         """The layout for a fabric with so many rings. Raises `InputError` if it does not fit."""
         fabric.require_at_most(MAX_COMPILED, "a set of rules")
+        if fabric.routers > MAX_COMPILED:
+            raise InputError(
+                f"{fabric.spec} has {fabric.routers:,} servers and routing switches, and a set of "
+                f"rules takes at most {MAX_COMPILED:,}: choose a smaller size"
+            )
         addresses = fabric.address(fabric.servers - 1) + 1
         if bits_for(addresses) > ROUTED_ADDRESS_BITS:
             raise InputError(
@@ -174,13 +180,13 @@ class Tag:
                 f"return numbers below {1 << ROUTED_ADDRESS_BITS:,}"
             )
         cable_counts = [len(far_ends) for far_ends in fabric.cabling]
-        most_cables = max(cable_counts[: fabric.servers])
+        most_cables = max(cable_counts[: fabric.routers])
         hops = sum(map(len, fabric.adjacency)) // 2
         counts = {
             "origin": addresses,
             "version": 1 << VERSION_BITS,
             "lane": rings + 1,
-            "exit": max(cable_counts[fabric.servers :], default=1),
+            "exit": max(cable_counts[fabric.routers :], default=1),
             "returning": 2,
             "downward": 2,
             # A tunnel may need one set of paths against cuts, and another against dead nodes.

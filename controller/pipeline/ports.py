@@ -59,11 +59,13 @@ def switch_rules(fabric: Fabric, tag: Tag, switch: int) -> Rules:
     return Rules(flows | _probes(), _failover_groups(ports, Output(IN_PORT)))
 
 
-def server_rules(fabric: Fabric, tag: Tag, server: int) -> Rules:
-    flows = _ingress(fabric, tag, server) | _probes() | _turn(tag) | _from_host(fabric)
+def router_rules(fabric: Fabric, tag: Tag, router: int) -> Rules:
+    flows = _ingress(fabric, tag, router) | _probes() | _turn(tag)
+    if fabric.is_server(router):
+        flows |= _from_host(fabric)
     multicast = match(Table.UNICAST, MulticastBand.TO_BROADCAST_TABLE, MULTICAST.equal(1))
     flows[multicast] = (Goto(Table.BROADCAST),)
-    return Rules(flows, _failover_groups(fabric.ports(server), Resubmit(Table.TURN)))
+    return Rules(flows, _failover_groups(fabric.ports(router), Resubmit(Table.TURN)))
 
 
 def _failover_groups(ports: dict[int, int], otherwise: Action) -> dict[int, Group]:
@@ -81,7 +83,7 @@ def _ingress(fabric: Fabric, tag: Tag, server: int) -> Flows:
     flows: Flows = {}
     for port, far in fabric.ports(server).items():
         from_port = IN_PORT_NUMBER.equal(port)
-        if fabric.is_server(far):
+        if fabric.holds_routes(far):
             flows[match(Table.INGRESS, IngressBand.CABLE, from_port)] = arrived
         else:
             meant_for_us = tag.exit.equal(fabric.port(far, server) - 1)

@@ -64,7 +64,8 @@ class Prefixes:
         return blocks
 
     def needed(self, table: NDArray[Any]) -> NDArray[np.bool_]:
-        """Which cells need an entry of their own. The table has a column for each server."""
+        """Which cells need an entry of their own. Only the servers' columns are returned."""
+        table = table[:, : len(self.addresses)]
         differs: NDArray[np.bool_] = table != table[:, self._enclosing]
         differs[:, 0] = True  # nothing encloses the first server's block
         return differs

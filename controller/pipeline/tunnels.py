@@ -69,12 +69,12 @@ class TunnelCompiler:
             {other: self._numbers[Tunnel.between(server, other)] for other in neighbours}
             for server, neighbours in enumerate(fabric.adjacency)
         ]
-        self._starts: list[dict[Tunnel, Actions]] = [{} for _ in range(fabric.servers)]
+        self._starts: list[dict[Tunnel, Actions]] = [{} for _ in range(fabric.routers)]
         flows_of = {
             tunnel: self._write(tunnel, self._numbers[tunnel], paths, self._starts)
             for tunnel, paths in undamaged.items()
         }
-        self._baseline = Baseline(fabric.servers, flows_of)
+        self._baseline = Baseline(fabric.routers, flows_of)
 
     def compile(self, tunnels: dict[Tunnel, Paths]) -> Tunnels:
         undamaged = self._undamaged
@@ -133,9 +133,9 @@ class TunnelCompiler:
         return flows
 
     def _along(self, path: list[int], tag_value: int) -> Iterator[PlacedFlow]:
-        passing, servers = self._match(PathBand.PASSING, tag_value), self._fabric.servers
+        passing, routers = self._match(PathBand.PASSING, tag_value), self._fabric.routers
         for at in range(1, len(path) - 1):
-            if path[at] < servers:
+            if path[at] < routers:
                 yield path[at], passing, self._pass_on(*self._way_out(path, at))
 
     def _retries(
@@ -146,6 +146,8 @@ class TunnelCompiler:
         returned = [self._match(PathBand.RETURNED, tag_value ^ turned) for tag_value in tags]
         for where, actions in zip(returned, [*attempts[1:], _GIVE_UP], strict=True):
             yield first, where, actions
+        if not self._fabric.is_server(last):
+            return
         for_far_end = addressed_to(self._fabric.address(last))
         yield (
             first,
@@ -164,7 +166,7 @@ class TunnelCompiler:
         """The port that leaves a server on a path, and the tag's `exit` if a switch comes next."""
         fabric, onward = self._fabric, path[at + 1]
         port = fabric.port(path[at], onward)
-        if fabric.is_server(onward):
+        if fabric.holds_routes(onward):
             return port, None
         return port, fabric.port(onward, path[at + 2]) - 1
 

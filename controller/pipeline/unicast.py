@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from cellring.controller.pipeline.hashing import HashCompiler
 from cellring.controller.pipeline.lanes import Visit, assign_lanes, send
 from cellring.controller.pipeline.layout import (
     DESTINATION,
@@ -18,6 +19,7 @@ from cellring.controller.pipeline.layout import (
 from cellring.controller.pipeline.prefixes import Prefixes
 from cellring.controller.pipeline.tunnels import HopNumbers, Tunnels
 from cellring.controller.planning.all_routes import Routes
+from cellring.controller.planning.hop_sets import HopSets
 from cellring.controller.planning.next_hops import NO_ROUTE
 from cellring.controller.planning.single_route import Route
 from cellring.rules.values import DROP, Actions, Flows, Goto, Load, Spread
@@ -33,19 +35,24 @@ class UnicastCompiler:
         self.blocks = prefixes.matches(Table.UNICAST, addressed_to)
         self._undiverted_to = [DESTINATION.equal(MAC_BASE | each) for each in prefixes.addresses]
         self._choices = [self._choices_among(numbers) for numbers in hop_numbers]
-        servers = len(prefixes.addresses)
+        self._hashing = HashCompiler(tag, hop_numbers)
+        routers, servers = len(hop_numbers), len(prefixes.addresses)
         deliver = (Load(Diversion.ALL, 0), *tag.deliver)
+        self._deliveries: list[Flows] = [{} for _ in range(routers)]
+        for server, own in enumerate(prefixes.addresses):
+            to_us = match(Table.UNICAST, prefixes.delivery_band, addressed_to(own))
+            self._deliveries[server][to_us] = deliver
 
         # The last plan's tables, and what they were made from.
-        self._tables: list[Flows] = [
-            {match(Table.UNICAST, prefixes.delivery_band, addressed_to(own)): deliver}
-            for own in prefixes.addresses
-        ]
-        self._entries: Matrix = np.full((servers, servers), _NO_ENTRY, dtype=np.int32)
+        self._tables = [flows.copy() for flows in self._deliveries]
+        self._entries: Matrix = np.full((routers, servers), _NO_ENTRY, dtype=np.int32)
 
     def compile(self, routes: Routes, tunnels: Tunnels) -> list[Flows]:
-        self._bring_up_to_date(routes.next_hops)
-        tables = [flows.copy() for flows in self._tables]
+        if routes.hop_sets is None:
+            self._bring_up_to_date(routes.next_hops[:, : len(self.blocks)])
+            tables = [flows.copy() for flows in self._tables]
+        else:
+            tables = self._tables_sharing(routes.hop_sets)
         for pair_routes in routes.by_pair.values():
             self._add_pair_routes(tables, pair_routes, tunnels)
         return tables
@@ -71,6 +78,21 @@ class UnicastCompiler:
                     flows[self.blocks[target]] = choices[neighbour]
         self._entries = entries
 
+    def _tables_sharing(self, hop_sets: HopSets) -> list[Flows]:
+        tables = [flows.copy() for flows in self._deliveries]
+        needed = self._prefixes.needed(hop_sets.table)
+        for router, flows in enumerate(tables):
+            most_hops = 0
+            for target in needed[router].nonzero()[0].tolist():
+                hops = hop_sets.towards(router, target)
+                if len(hops) > 1:
+                    flows[self.blocks[target]] = self._hashing.among(router, hops)
+                    most_hops = max(most_hops, len(hops))
+                else:
+                    flows[self.blocks[target]] = self._choices[router][hops[0]] if hops else DROP
+            flows |= self._hashing.choosing_flows(most_hops)
+        return tables
+
     def _add_pair_routes(self, tables: list[Flows], routes: list[Route], tunnels: Tunnels) -> None:
         """Add a flow for each step of each route between one source and one target."""
         tag, band = self._tag, self._prefixes.pair_band
@@ -81,9 +103,11 @@ class UnicastCompiler:
             fork = match(Table.FROM_HOST, FromHostBand.MULTIPATH, to_target)
             tables[source][fork] = Spread(len(routes), tag.lane), Goto(Table.UNICAST)
 
+        # The hash gives the first lanes at the source, so a route that returns there comes later.
         lanes_used: Counter[int] = Counter()
-        for route in routes:
-            visits = assign_lanes(route[:-1], lanes_used, tag)
+        starts = assign_lanes([source] * len(routes), lanes_used, tag)
+        for start, route in zip(starts, routes, strict=True):
+            visits = [start, *assign_lanes(route[1:-1], lanes_used, tag)]
             visits.append(Visit(target, visits[-1].lane))  # the target delivers from any lane
             for visit, onward in pairwise(visits):
                 in_lane = tag.lane.equal(visit.lane)

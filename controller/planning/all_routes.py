@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellring.controller.planning.hop_sets import HopSets, equal_cost_hops
 from cellring.controller.planning.next_hops import (
     NO_ROUTE,
     family_hops,
+    on_servers_routes,
     shortest_hops,
     where_intact,
 )
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.single_route import (
     Route,
-    disjoint_routes,
     is_intact,
+    multipath_routes,
     native_detour,
 )
 from cellring.topologies import Fabric, Network
@@ -31,6 +33,8 @@ class Routes(NamedTuple):
     by_pair: PairRoutes
     hears_from: Matrix | None
     """If broadcasts follow trees: the parent of each server (row) for each origin (column)."""
+    hop_sets: HopSets | None = None
+    """If routers share flows over several next hops, this takes the place of `next_hops`."""
 
 
 class Router:
@@ -41,11 +45,14 @@ class Router:
     def routes(self, network: Network) -> Routes:
         shortest = shortest_hops(network)
         next_hops, by_pair, tree = shortest, {}, None
+        hop_sets = None
         if self._policy.routing == "native":
             next_hops = where_intact(network, self._native, shortest)
             by_pair = self._detours(network)
         elif self._policy.routing == "multipath":
             by_pair = self._multipath(network)
+        elif self._policy.routing == "ecmp":
+            hop_sets = equal_cost_hops(network)
 
         if self._policy.broadcast == "hierarchical":
             tree = where_intact(network, self._hierarchy, shortest)
@@ -53,7 +60,9 @@ class Router:
             tree = shortest
             if self._fabric.native_is_shortest and not network.cut:
                 tree = where_intact(network, self._native, shortest)
-        return Routes(next_hops, by_pair, tree)
+        if tree is not None and self._fabric.routing_switches:
+            tree = on_servers_routes(tree, self._fabric.servers)
+        return Routes(next_hops, by_pair, tree, hop_sets)
 
     @cached_property
     def _native(self) -> Matrix:
@@ -77,13 +86,13 @@ class Router:
     def _undamaged_routes(self) -> PairRoutes:
         network = Network(self._fabric)
         pairs = combinations(range(self._fabric.servers), 2)
-        return {pair: disjoint_routes(network, *pair) for pair in pairs}
+        return {pair: multipath_routes(network, *pair) for pair in pairs}
 
     def _multipath(self, network: Network) -> PairRoutes:
         by_pair: PairRoutes = {}
         for (source, target), paths in self._undamaged_routes.items():
             if not all(is_intact(network, path) for path in paths):
-                paths = disjoint_routes(network, source, target)
+                paths = multipath_routes(network, source, target)
             if paths:
                 by_pair[source, target] = paths
                 by_pair[target, source] = [path[::-1] for path in paths]

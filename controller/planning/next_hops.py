@@ -1,4 +1,4 @@
-"""Tables of the next server from each server (row) towards each other (column).
+"""Tables of the next router from each router (row) towards each other (column).
 
 Each column is a tree, so one table can route unicast to that server, or read backwards carry
 its broadcasts. The diagonal, and pairs with no way between them, hold NO_ROUTE.
@@ -18,7 +18,7 @@ NO_ROUTE = -1
 def shortest_hops(network: Network) -> Matrix:
     if network.fabric.is_weighted:
         return _lightest_table(network)
-    servers = np.arange(network.fabric.servers, dtype=np.int32)
+    servers = np.arange(network.fabric.routers, dtype=np.int32)
     columns = neighbour_columns(network.adjacency)
     # A cost has the distance in its high bits, and the tie-break in its low ones.
     distance = distance_matrix(columns, range(len(servers))) << TIE_BREAK_BITS
@@ -33,7 +33,7 @@ def shortest_hops(network: Network) -> Matrix:
 
 
 def _lightest_table(network: Network) -> Matrix:
-    size = network.fabric.servers
+    size = network.fabric.routers
     table = np.full((size, size), NO_ROUTE, dtype=np.int32)
     for target in range(size):
         hops = lightest_hops(network, target)
@@ -43,9 +43,9 @@ def _lightest_table(network: Network) -> Matrix:
 
 def family_hops(fabric: Fabric, hop: Callable[[int, int], int | None]) -> Matrix:
     """The table of one of the family's own functions, such as `native_hop`."""
-    table = np.full((fabric.servers, fabric.servers), NO_ROUTE, dtype=np.int32)
-    for server in range(fabric.servers):
-        row = [NO_ROUTE] * fabric.servers
+    table = np.full((fabric.routers, fabric.routers), NO_ROUTE, dtype=np.int32)
+    for server in range(fabric.routers):
+        row = [NO_ROUTE] * fabric.routers
         for targets in fabric.treated_alike(server):
             if server in targets:
                 continue
@@ -68,6 +68,19 @@ def where_intact(network: Network, preferred: Matrix, shortest: Matrix) -> Matri
         if neighbours is not network.fabric.adjacency[server]:
             usable[server, ~np.isin(usable[server], neighbours)] = NO_ROUTE
     return np.where(route_lengths(usable) > 0, preferred, shortest)
+
+
+def on_servers_routes(table: Matrix, servers: int) -> Matrix:
+    """The table, less the entries that no route from one of the first `servers` rows uses."""
+    used = np.full_like(table, NO_ROUTE)
+    used[:servers] = table[:servers]
+    rows, targets = np.nonzero(used != NO_ROUTE)
+    while len(rows):
+        rows = table[rows, targets]
+        is_new = used[rows, targets] != table[rows, targets]
+        rows, targets = rows[is_new], targets[is_new]
+        used[rows, targets] = table[rows, targets]
+    return used
 
 
 def route_lengths(table: Matrix) -> Matrix:

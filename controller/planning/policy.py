@@ -8,7 +8,7 @@ from cellring.errors import InputError, unknown
 from cellring.options import Option, declare
 from cellring.topologies import Fabric, Network
 
-ROUTINGS = ("shortest", "native", "multipath")
+ROUTINGS = ("shortest", "native", "multipath", "ecmp")
 BROADCASTS = ("ring", "rings=K", "hierarchical", "tree")
 MAX_RINGS = 8
 MAX_MULTIPATH = 160  # servers: every path of every pair has rules of its own
@@ -19,7 +19,7 @@ class Policy:
     """How cellring's own controller forwards."""
 
     routing: str = declare(
-        "shortest", Option("shortest (default), native or multipath.", "R", ROUTINGS)
+        "shortest", Option("shortest (default), native, multipath or ecmp.", "R", ROUTINGS)
     )
     broadcast: str = declare(
         "ring",

@@ -44,7 +44,7 @@ class Protection:
             if server < other
         ]
         network = Network(fabric)
-        bypassed = range(fabric.servers if policy.protection else 0)
+        bypassed = range(fabric.routers if policy.protection else 0)
         bypasses = {server: bypass_of(network, server) for server in bypassed}
         self.undamaged = self._safeguards(PathFinder(network, self._limit, {}), bypasses)
 

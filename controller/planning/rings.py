@@ -26,6 +26,7 @@ MOST_ROTATIONS = 400  # tried at each hop that a further ring shares with an ear
 def rings(network: Network, number: int = 0) -> list[Ring]:
     """A ring for each part of the network that has two servers or more, largest first.
 
+    It passes the part's routing switches too, so that a frame can join it from any router.
     It is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a short closed walk.
     Each `number` starts from a different cycle.
     """
@@ -34,7 +35,8 @@ def rings(network: Network, number: int = 0) -> list[Ring]:
         return [undamaged]
     if undamaged.kind == "walk" and all(b in network.adjacency[a] for a, b in undamaged.steps()):
         return [undamaged]
-    tours = (_within(undamaged.order, part) for part in network.parts if len(part) > 1)
+    parts = zip(network.parts, network.router_parts, strict=True)
+    tours = (_within(undamaged.order, routers) for servers, routers in parts if len(servers) > 1)
     return [_repaired(tour, network) for tour in tours]
 
 
@@ -59,9 +61,9 @@ def decide(
         if not ends and fabric.no_cycle_because:
             return Answer(impossible=fabric.no_cycle_because)
 
-    part = network.parts[0]
+    part = network.router_parts[0]
     if ends:
-        part = next(part for part in network.parts if ends[0] in part)
+        part = next(part for part in network.router_parts if ends[0] in part)
         if ends[1] not in part:
             return Answer(impossible="partition: the faults cut the two ends apart")
     guaranteed = _by_theorem(network, part, ends, lost_hops)
@@ -126,7 +128,7 @@ def _by_theorem(
         if now is not before:  # a server that no fault touches shares its list with the fabric
             lost = alive.intersection(before).difference(now)
             lost_hops.update(cable_between(server, other) for other in lost)
-    dead = set(range(fabric.servers)) - alive
+    dead = set(range(fabric.routers)) - alive
     return fabric.guaranteed_order(dead, lost_hops, ends)
 
 
@@ -155,7 +157,7 @@ def _another_cycle(fabric: Fabric, earlier: list[Ring]) -> Ring:
     start = min(candidates, key=lambda order: len(gaps(order, unused)))
 
     def cost(a: int, b: int) -> int:
-        return 2 if b in adjacency[a] else 2 * fabric.servers  # never worth leaving a true gap
+        return 2 if b in adjacency[a] else 2 * fabric.routers  # never worth leaving a true gap
 
     order = mend(
         start,

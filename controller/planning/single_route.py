@@ -9,6 +9,7 @@ and otherwise takes one shortest hop and asks again.
 """
 
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,11 +29,11 @@ Numbers = TypeVar("Numbers", int, "Matrix")
 
 
 def route(network: Network, source: int, target: int, routing: str = "shortest") -> Route | None:
-    """The servers that a packet passes, ends included, or None if the two are cut apart."""
+    """The routers that a packet passes, ends included, or None if the two are cut apart."""
     if source == target:
         return [source]
     if routing == "multipath":
-        routes = disjoint_routes(network, source, target)
+        routes = multipath_routes(network, source, target)
         return routes[0] if routes else None
     if routing == "native":
         native = native_detour(network, source, target) or _native_route(network, source, target)
@@ -83,7 +84,35 @@ def disjoint_routes(network: Network, source: int, target: int) -> list[Route]:
     own = fabric.disjoint_routes(source, target)
     if own and all(is_intact(network, path) for path in own):
         return own
-    return server_disjoint(network.attached, fabric.servers, source, target)
+    return server_disjoint(network.attached, fabric.routers, source, target)
+
+
+def multipath_routes(network: Network, source: int, target: int) -> list[Route]:
+    """The routes that share a pair's flows. They have in common only a host's single cable."""
+    fabric = network.fabric
+    if not fabric.routing_switches:
+        return disjoint_routes(network, source, target)
+
+    def way_in(server: int) -> list[int]:
+        neighbours = network.neighbours(server)
+        if len(neighbours) == 1 and not fabric.is_server(neighbours[0]):
+            return [server, neighbours[0]]
+        return [server]
+
+    lower, higher = sorted((source, target))
+    pair = tie_break(lower, higher, 0)
+
+    @cache
+    def shuffled(node: int) -> list[int]:
+        """There are more routes than one pair can use, so each pair searches in its own order."""
+        return sorted(network.attached(node), key=lambda far: tie_break(node, far, pair))
+
+    head, tail = way_in(lower), way_in(higher)[::-1]
+    middles = [[head[-1]]]
+    if head[-1] != tail[0]:
+        middles = server_disjoint(shuffled, fabric.routers, head[-1], tail[0])
+    routes = [head[:-1] + middle + tail[1:] for middle in middles]
+    return routes if source == lower else [each[::-1] for each in routes]
 
 
 def native_detour(network: Network, source: int, target: int) -> Route | None:

@@ -28,7 +28,7 @@ class Drain:
     def __init__(self, fabric: Fabric, hop_time: float) -> None:
         """`hop_time` is the most seconds that delay and queues can add to one hop."""
         self.needs_counters = hop_time > 0
-        self._quiet_time = BUSY_MACHINE + PER_SERVER * fabric.servers
+        self._quiet_time = BUSY_MACHINE + PER_SERVER * fabric.routers
         if self.needs_counters:
             self._quiet_time += hop_time + counter_lag(fabric)
         self._last_used: dict[int, float] = {}

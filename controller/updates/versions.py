@@ -118,9 +118,10 @@ class Versioning:
         return Installed(installed.base, installed.versions, release.version)
 
     def settled(self, node: int, rules: Rules, release: Release) -> Installed:
-        if not self._fabric.is_server(node):
+        if not self._fabric.holds_routes(node):
             return Installed(rules)
-        return Installed(rules, {release.version: self._admission(release)}, release.version)
+        stamp = release.version if self._fabric.is_server(node) else None
+        return Installed(rules, {release.version: self._admission(release)}, stamp)
 
     def serving(self, installed: Installed) -> Release | None:
         """The release that this bridge's host sends under."""
@@ -151,7 +152,7 @@ class Versioning:
 
     def read(self, node: int, rules: Rules) -> Installed:
         """The inverse of `written`."""
-        if not self._fabric.is_server(node):
+        if not self._fabric.holds_routes(node):
             return Installed(rules)
         base: Flows = {}
         versions: dict[int, Flows] = {}
@@ -167,6 +168,8 @@ class Versioning:
         return Installed(Rules(base, rules.groups), versions, stamp)
 
     def _version_stamped(self, server: int, actions: Actions | None) -> int | None:
+        if not self._fabric.is_server(server):
+            return None
         for version in VERSIONS:
             if self._stamping[server, version] == actions:
                 return version

@@ -133,7 +133,7 @@ def sampled_servers(fabric, rng):
 def test_every_size_that_can_have_rules_has_addresses_that_arp_can_reach(family):
     rng = random.Random(1)
     cube = Hypercube(1)
-    rules = ports.server_rules(cube, Tag.of(cube), 0)  # every bridge has the same flows for ARP
+    rules = ports.router_rules(cube, Tag.of(cube), 0)  # every bridge has the same flows for ARP
     for fabric in allowed(family):
         if fabric.servers <= MAX_COMPILED:
             addresses = [fabric.address(server) for server in range(fabric.servers)]
@@ -154,7 +154,7 @@ def test_sampled_bridges_of_large_fabrics_have_room_in_the_tag_and_resolve_arp(f
         assert tag.tunnel.offset + tag.tunnel.width <= 48
         for bridge, server in product(sampled_servers(fabric, rng), repeat=2):
             assert tag.origin.read(fabric.address(server)) == fabric.address(server)
-            rules = ports.server_rules(fabric, tag, bridge)
+            rules = ports.router_rules(fabric, tag, bridge)
             assert destination_of_arp_request(rules, fabric.ip(server)) == fabric.mac(server)
 
 

@@ -20,6 +20,8 @@ MAX_LABELS_SUGGESTED = 8
 class CustomFabric(Fabric):
     """Nodes whose `kind` or `type` is `switch` are switches, and the rest are servers.
 
+    A switch that is cabled to another switch is a routing switch. Any other is a mini-switch.
+
     Servers are numbered in the graph's order and keep their `label`, `name` or id. A node that
     the graph calls `h1`, `s1` or `w1` has that as its name, whatever its number.
     `notes` says what had to be changed on the way.
@@ -55,6 +57,7 @@ class CustomFabric(Fabric):
         graph = TidyGraph(given, spec, largest_part)
         self.spec = spec
         self.servers, self.switches = len(graph.servers), len(graph.switches)
+        self.routing_switches = graph.routing_switches
         self.require_at_most(MAX_WIRED, "a graph file")
         self._far_ends = graph.cabling()
         self._places = graph.places()

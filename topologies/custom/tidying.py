@@ -17,7 +17,7 @@ class DisconnectedError(InputError):
 
 
 class TidyGraph:
-    """A simple, connected graph in which no two switches are cabled together."""
+    """A simple, connected graph. A switch that is cabled to another switch holds routes."""
 
     def __init__(self, given: nx.Graph, spec: str, largest_part: bool) -> None:
         if not isinstance(given, nx.Graph):
@@ -26,9 +26,12 @@ class TidyGraph:
         self._given, self._graph = given, self._simplified(given)
         if largest_part:
             self._drop_smaller_parts()
-        switches = self._find_switches()
+        routing, mini = self._find_switches()
+        switches = routing | mini
         self.servers = _in_order([node for node in self._graph if node not in switches], "h")
         self.switches = _in_order([node for node in self._graph if node in switches], "w")
+        self.switches.sort(key=mini.__contains__)
+        self.routing_switches = len(routing)
         if len(self.servers) < 2:
             raise InputError(f"{spec} has fewer than two servers: it needs two, and a cable")
         self._require_connected(spec)
@@ -79,15 +82,17 @@ class TidyGraph:
             )
             self._graph.remove_nodes_from(strays)
 
-    def _find_switches(self) -> set[Hashable]:
+    def _find_switches(self) -> tuple[set[Hashable], set[Hashable]]:
+        """The routing switches, and the mini-switches."""
         marked = {node for node, data in self._graph.nodes.items() if _is_marked_switch(data)}
         relaying = {node for node in marked if marked.intersection(self._graph[node])}
-        if relaying:
+        if relaying and len(self._graph) - len(marked) < 2:
             self.notes.append(
                 f"made servers of {len(relaying)} switches that are cabled to other switches, "
-                "since a switch holds no routes"
+                "since the graph has fewer than two servers of its own"
             )
-        return marked - relaying
+            return set(), marked - relaying
+        return relaying, marked - relaying
 
     def _require_connected(self, spec: str) -> None:
         parts = sorted(nx.connected_components(self._graph), key=len)

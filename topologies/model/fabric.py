@@ -25,7 +25,7 @@ Point = tuple[float, float]
 
 
 class Fabric(Naming, Addressing, Cables, Theory, ABC):
-    """A network in which servers relay for each other and switches only join servers.
+    """A network of servers, which may relay for each other, and switches.
 
     `Wiring` has its nodes, cables and ports, `Naming` their names, and `Addressing` their
     addresses. `Cables` has each cable's own bandwidth, delay and weight, if it has any. `Theory`

@@ -35,7 +35,7 @@ class Network:
         return [far for far in far_ends if cable_between(node, far) not in self.cut]
 
     def neighbours(self, server: int) -> Sequence[int]:
-        """The servers one hop away."""
+        """The routers one hop away."""
         # The whole adjacency is quicker once it is cached, but a huge fabric never builds it.
         if "adjacency" in vars(self):
             return self.adjacency[server]
@@ -53,7 +53,7 @@ class Network:
         fabric = self.fabric
         adjacency = list(fabric.adjacency)
         for node in self._damaged:
-            affected = [node] if fabric.is_server(node) else fabric.cabling[node]
+            affected = [node] if fabric.holds_routes(node) else fabric.cabling[node]
             for server in affected:
                 adjacency[server] = fabric.one_hop_from(server, self.cabling.__getitem__)
         return adjacency
@@ -61,13 +61,18 @@ class Network:
     @cached_property
     def parts(self) -> list[set[int]]:
         """The sets of servers that can still reach each other, largest first."""
+        return [set(filter(self.fabric.is_server, part)) for part in self.router_parts]
+
+    @cached_property
+    def router_parts(self) -> list[set[int]]:
+        """Each of the `parts`, with the routing switches that it can reach."""
         parts: list[set[int]] = []
         unseen = set(range(self.fabric.servers))
         for server in range(self.fabric.servers):
             if server in unseen:
                 parts.append(set(distances_from(server, self.adjacency)))
                 unseen -= parts[-1]
-        return sorted(parts, key=len, reverse=True)
+        return sorted(parts, key=lambda part: sum(map(self.fabric.is_server, part)), reverse=True)
 
     @cached_property
     def dead(self) -> list[int]:
@@ -90,13 +95,13 @@ class Network:
         """
         mine, theirs = self.cabling[server], self.cabling[neighbour]
         if self.fabric.is_weighted:
-            switches = sorted(node for node in mine if node >= self.fabric.servers)
+            switches = sorted(node for node in mine if node >= self.fabric.routers)
             ways = [[server, neighbour]] if neighbour in mine else []
             ways += [[server, switch, neighbour] for switch in switches if switch in theirs]
             return min(ways, key=self._cost_along)
         if neighbour in mine:
             return [server, neighbour]
-        shared = (node for node in mine if node >= self.fabric.servers and node in theirs)
+        shared = (node for node in mine if node >= self.fabric.routers and node in theirs)
         return [server, min(shared), neighbour]
 
     @cached_property

@@ -21,7 +21,10 @@ def cable_between(a: int, b: int) -> Cable:
 
 
 class Wiring(ABC):
-    """Nodes are numbers: servers from 0, then switches.
+    """Nodes are numbers: servers from 0, then routing switches, then mini-switches.
+
+    Only a server has a host. Servers and routing switches are the *routers*, which hold routes.
+    A mini-switch holds none, so it may be cabled only to routers.
 
     A family describes its wiring one node at a time, so a fabric of millions of servers costs
     nothing until all its cables are wanted.
@@ -30,6 +33,8 @@ class Wiring(ABC):
     spec: str
     servers: int
     switches: int = 0
+    routing_switches: int = 0
+    """How many of the `switches` hold routes."""
 
     @abstractmethod
     def attached(self, node: int) -> Sequence[int]:
@@ -38,6 +43,13 @@ class Wiring(ABC):
     @property
     def nodes(self) -> range:
         return range(self.servers + self.switches)
+
+    @property
+    def routers(self) -> int:
+        return self.servers + self.routing_switches
+
+    def holds_routes(self, node: int) -> bool:
+        return node < self.routers
 
     def is_server(self, node: int) -> bool:
         return node < self.servers
@@ -62,9 +74,9 @@ class Wiring(ABC):
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        """For every server, the servers one hop away."""
+        """For every router, the routers one hop away."""
         attached = self.cabling.__getitem__
-        return [self.one_hop_from(server, attached) for server in range(self.servers)]
+        return [self.one_hop_from(router, attached) for router in range(self.routers)]
 
     @cached_property
     def cable_count(self) -> int:
@@ -72,8 +84,8 @@ class Wiring(ABC):
 
     @cached_property
     def connectivity(self) -> int:
-        """The fewest cables whose loss separates two servers."""
-        # Whatever separates two servers also separates two neighbours, so those are enough to try.
+        """The fewest cables whose loss separates two routers."""
+        # Whatever separates two routers also separates two neighbours, so those are enough to try.
         attached = self.cabling.__getitem__
         fewest = len(self.cabling[0])
         for server, neighbours in enumerate(self.adjacency):
@@ -83,15 +95,16 @@ class Wiring(ABC):
                     return fewest
         return fewest
 
-    def one_hop_from(self, server: int, attached: Neighbours) -> list[int]:
-        """The servers reached over one cable or through one switch, given the usable cables."""
+    def one_hop_from(self, router: int, attached: Neighbours) -> list[int]:
+        """The routers reached over one of the usable cables, or through one mini-switch."""
         reached: list[int] = []
-        for node in attached(server):
-            if node < self.servers:
+        routers = self.routers
+        for node in attached(router):
+            if node < routers:
                 reached.append(node)
             else:
                 reached.extend(attached(node))
-        return [other for other in dict.fromkeys(reached) if other != server]
+        return [other for other in dict.fromkeys(reached) if other != router]
 
     def cables_of(self, node: int) -> list[Cable]:
         return [cable_between(node, far) for far in self.attached(node)]

@@ -42,6 +42,7 @@ class LabNetwork(Mininet):
         self.nodes_on: dict[VSwitch, list[int]] = {}
 
         def nearest_server(node: int) -> int:
+            """Or for a switch with no server of its own, its first neighbour."""
             return node if fabric.is_server(node) else fabric.cabling[node][0]
 
         # A switch goes beside its first server, so that many hops stay within one daemon.
