@@ -5,8 +5,10 @@ Heavy libraries are imported where they are used, so that small questions are an
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
 
+from cellring.controller.own_routing.function import OwnRouting, Routing
 from cellring.controller.planning import rings, single_route
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.ring_description import (
@@ -102,13 +104,17 @@ def graph(spec: Spec) -> "nx.Graph":
 
 
 def info(
-    spec: Spec, routing: str = "shortest", *, server: str | None = None, faults: int | None = None
+    spec: Spec,
+    routing: Routing = "shortest",
+    *,
+    server: str | None = None,
+    faults: int | None = None,
 ) -> Info:
     """Count a fabric's parts and measure its distances.
 
     Args:
         spec: The fabric, in any form that `fabric` takes.
-        routing: What `mean_route` measures: `"shortest"`, `"native"` or `"multipath"`.
+        routing: What `mean_route` measures: any routing that `route` takes.
         server: The name or label of a server to describe as well.
         faults: Also find the worst diameter when up to this many switches or servers fail.
 
@@ -120,7 +126,7 @@ def info(
     5.16
     """
     subject = fabric(spec)
-    Policy(routing).require_fit(subject)
+    routing = _fitting(routing, subject)
     shortest = metrics.shortest_lengths(subject)
     takes_fewest_hops = routing in ("shortest", "ecmp") and not subject.is_weighted
     if takes_fewest_hops or (routing == "native" and subject.native_is_shortest):
@@ -151,6 +157,13 @@ def info(
     return result
 
 
+def _fitting(routing: Any, subject: Fabric) -> str:
+    """The routing as the planner takes it, unless it does not apply to the fabric."""
+    policy = Policy(routing)
+    policy.require_fit(subject)
+    return policy.routing
+
+
 def _add_family_facts(result: FamilyFacts, subject: Fabric) -> None:
     result.update(subject.facts())
 
@@ -172,6 +185,10 @@ def _server_info(subject: Fabric, server: int) -> ServerInfo:
 
 def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
     network = Network(subject)
+    if isinstance(routing, OwnRouting):
+        by_pair = single_route.own_routes(network, routing).values()
+        hops = [fmean(map(len, routes)) - 1 for routes in by_pair]
+        return metrics.Lengths(fmean(hops), int(max(hops)))
     if routing != "multipath" and subject.servers <= metrics.MAX_EXACT:
         from cellring.controller.planning.all_routes import Router
         from cellring.controller.planning.next_hops import route_lengths
@@ -189,7 +206,7 @@ def _route_lengths(subject: Fabric, routing: str) -> metrics.Lengths:
 
 
 def route(
-    spec: Spec, source: str, target: str, routing: str = "shortest", *, fail: Iterable[str] = ()
+    spec: Spec, source: str, target: str, routing: Routing = "shortest", *, fail: Iterable[str] = ()
 ) -> list[str] | None:
     """The route that a packet takes once the controller has planned for the faults.
 
@@ -197,12 +214,13 @@ def route(
         spec: The fabric, in any form that `fabric` takes.
         source: The name or label of the server that sends.
         target: That of the server that receives.
-        routing: `"shortest"`, the family's own `"native"`, or `"multipath"`, for which this gives
-            the first of `disjoint_routes`.
+        routing: `"shortest"`, the family's own `"native"`, `"multipath"`, `"ecmp"`, or your own
+            function, itself or as `"FILE.py:NAME"`. Where a pair has several routes, this gives one.
         fail: The cables, servers, switches or patterns that have failed.
 
     Returns:
-        The names of the servers on the way, ends included, or None if the faults leave no way.
+        The names of the servers and routing switches on the way, ends included, or None if the
+        faults leave no way.
 
     Raises:
         InputError: The spec or a name is not valid, or the fabric has no such routing.
@@ -212,7 +230,7 @@ def route(
     """
     network = Network.without(fabric(spec), fail)
     subject = network.fabric
-    Policy(routing).require_fit(subject)
+    routing = _fitting(routing, subject)
     path = single_route.route(network, subject.server(source), subject.server(target), routing)
     return subject.names(path) if path else None
 

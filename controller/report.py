@@ -52,6 +52,8 @@ class ControllerReport:
     errors: tuple[Incident, ...] = ()
     exception: str | None = None
     """The latest one that an app failed to catch."""
+    planning_error: str | None = None
+    """Why the present faults have no plan, if they have none."""
     heard_down: frozenset[Cable] = frozenset()
     """The cables that bridges have reported down."""
     planned_cut: frozenset[Cable] = frozenset()

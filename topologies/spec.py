@@ -20,6 +20,7 @@ from cellring.topologies.hypercube import Hypercube
 from cellring.topologies.leafspine import LeafSpine
 from cellring.topologies.model.fabric import Fabric
 from cellring.topologies.octagon import Octagon
+from cellring.topologies.own_families import installed_families, names_code, own_fabric
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -70,7 +71,7 @@ def as_fabric(spec: Spec) -> Fabric:
 def names_a_file(spec: str) -> bool:
     """Whether a spec is the path of a graph file rather than a family and its sizes."""
     name = spec.partition(",")[0].strip().lower()
-    if name in FAMILIES:
+    if name in FAMILIES or names_code(spec):
         return False
     # Path.is_file would raise on a name that is too long.
     return "." in name or "/" in name or os.path.isfile(split_options(spec)[0])  # noqa: PTH113
@@ -81,7 +82,8 @@ def parse_spec(spec: str) -> Fabric:
 
     Args:
         spec: A family and its sizes, by position or by name, or the path of a graph file, with
-            any options after it, as in `ring.txt,format=matrix`.
+            any options after it, as in `ring.txt,format=matrix`. `FILE.py:NAME,ARGS...`, or the
+            name of a family that a package has installed, runs that code.
 
     Raises:
         InputError: The family or its sizes are unknown, or the file holds no usable graph.
@@ -90,10 +92,19 @@ def parse_spec(spec: str) -> Fabric:
     20
     """
     if not names_a_file(spec):
-        return parse_family(spec)
+        return _any_family(spec)
     with suppress(MemoryError):  # leaving the block frees what had been read
         return _read_fabric(FileSpec.parse(spec))
     raise InputError(f"{spec} needs more memory than this process may have: use a smaller graph")
+
+
+def _any_family(spec: str) -> Fabric:
+    name = spec.partition(",")[0].strip().lower()
+    if name in FAMILIES:
+        return parse_family(spec)
+    if fabric := own_fabric(spec):
+        return fabric
+    raise unknown("topology", name, [*FAMILIES, *installed_families()])
 
 
 def _read_fabric(file: FileSpec) -> Fabric:
@@ -119,7 +130,7 @@ def _read_fabric(file: FileSpec) -> Fabric:
 
 
 def parse_family(spec: str) -> Fabric:
-    """Like `parse_spec`, but it never reads a file."""
+    """Like `parse_spec`, but only for cellring's own families, so it reads and runs nothing."""
     name, *arguments = (part.strip() for part in spec.lower().split(","))
     if name not in FAMILIES:
         raise unknown("topology", name, FAMILIES)

@@ -12,6 +12,7 @@ from cellring.cli.output import note, print_facts, print_json
 from cellring.errors import InputError, escape_controls
 from cellring.topologies import Fabric, Network
 from cellring.topologies.formats.file_spec import FileSpec
+from cellring.topologies.own_families import names_code
 from cellring.topologies.spec import names_a_file
 
 commands = Typer()
@@ -250,7 +251,7 @@ def _print_rings(spec: str, fabric: Fabric, result: queries.RingResult, wanted: 
 
 def _print_labels(spec: str, fabric: Fabric, names: list[str]) -> None:
     """People know the nodes of their own graphs by the labels that they gave them."""
-    if not names_a_file(spec):
+    if not names_a_file(spec) and not names_code(spec):
         return
     labels = [fabric.node_label(fabric.node(name)) for name in names]
     if labels != names:

@@ -81,7 +81,7 @@ def _long_route_along(ring: Ring, network: Network, routing: str) -> tuple[list[
         path = route(network, source, target, routing) or []
         if shared := [cable for cable in network.cables_along(pairwise(path)) if cable in on_ring]:
             return path, shared
-    if network.fabric.is_weighted and len(distance) > 1:  # routes may shun all the ring's cables
+    if len(distance) > 1:  # routes may shun all the ring's cables
         path = route(network, source, max(distance, key=distance.__getitem__), routing) or []
         return path, network.cables_along(pairwise(path))
     raise InputError(f"{network.fabric.spec} has no route to cut: write a drill file for it")

@@ -17,6 +17,7 @@ from cellring.lab.options import LabOptions
 from cellring.options import declared
 from cellring.topologies.formats.file_spec import split_options
 from cellring.topologies.model.plain_text import plain_text
+from cellring.topologies.own_families import names_code
 from cellring.topologies.spec import names_a_file
 
 MAX_EVENTS = 20_000
@@ -49,7 +50,7 @@ class _Reader:
     ) -> None:
         self._document, self._drill, self._path = document, drill, path
         spec = drill.topology
-        if spec is not None and (names_a_file(spec) or _is_beside(path, spec)):
+        if spec is not None and (names_a_file(spec) or names_code(spec) or _is_beside(path, spec)):
             spec = str(path.parent / spec)
         with document.at("topology"):
             self._fabric = setting.fabric(spec)
@@ -87,7 +88,8 @@ class _Reader:
             value = getattr(self._drill, name)
             if value is None or name in setting.overrides:
                 continue
-            from_file[name] = self._beside_the_file(value) if option.is_path else value
+            is_path = option.is_path or (name == "routing" and names_code(value))
+            from_file[name] = self._beside_the_file(value) if is_path else value
             # Some keys are allowed only with an app, which the command line may be giving.
             with_app = {"app": setting.overrides["app"]} if "app" in setting.overrides else {}
             with self._document.at(name):

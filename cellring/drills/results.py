@@ -56,7 +56,9 @@ def _stored(options: LabOptions) -> dict[str, object]:
     """As they would be given: an option that may repeat is a list only if it does."""
     stored: dict[str, object] = {}
     for name, value in asdict(options).items():
-        if not isinstance(value, tuple):
+        if isinstance(value, str):
+            stored[name] = str(value)  # of a routing function, only its name
+        elif not isinstance(value, tuple):
             stored[name] = value
         elif len(value) > 1:
             stored[name] = list(value)

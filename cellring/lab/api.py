@@ -111,6 +111,10 @@ class Lab:
             parcel.pack(self.fabric), self.options, str(Path.cwd()), machine.neighbour_limit()
         )
         needs.require(self.fabric, self.options)
+        if self.options.has_own_routing:  # so that its errors come before anything has started
+            from cellring.controller.pipeline.compiler import Compiler
+
+            Compiler(self.fabric, self.options.policy).compile()
         machine.raise_open_file_limit()
         self._process = LabProcess(self.name, self.options, terminal)
         try:

@@ -124,6 +124,8 @@ def _problems(seen: Snapshot, fabric: Fabric) -> Iterator[str]:
         yield f"the controller is {seen.controller}"
     if seen.report.exception:
         yield f"the app raised {seen.report.exception}"
+    if seen.report.planning_error:
+        yield f"the bridges keep their last rules: {seen.report.planning_error}"
     for finding, nodes in seen.findings.items():
         yield about_bridges(fabric, nodes, finding)
     if seen.controller == "running" and seen.report.unreachable:

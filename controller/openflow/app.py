@@ -63,6 +63,7 @@ class Cellring(ReportingApp):
         """The bridges that have yet to join, each to be read not before a given time."""
         self._was_idle = False
         self._given_up: list[int] = []
+        self._planning_error: str | None = None
         self._chores_due = 0.0
         parsers.register_msg_parser(ofp.OFP_VERSION)(self._parse)
 
@@ -268,6 +269,9 @@ class Cellring(ReportingApp):
             names = ", ".join(map(fabric.bridge, given_up[:8]))
             self.complain(f"going on without {len(given_up)} bridge(s) of {fabric.spec}: {names}")
         report = self._account()
+        if report.planning_error and report.planning_error != self._planning_error:
+            self.complain(report.planning_error)
+        self._planning_error = report.planning_error
         if is_idle and not self._was_idle:
             faults = " ".join(Network(fabric, report.planned_cut).faults()) or "none"
             self.logger.info("%s rules confirmed; faults: %s", f"{report.rules:,}", faults)
@@ -280,6 +284,7 @@ class Cellring(ReportingApp):
         return ControllerReport(
             phase=supervisor.phase,
             unreachable=tuple(supervisor.missing()),
+            planning_error=supervisor.planning_error,
             heard_down=supervisor.down_cables,
             planned_cut=plan.network.cut if plan else frozenset(),
             ring=describe_rings(plan.network, plan.rings) if plan and plan.rings else None,

@@ -1,5 +1,6 @@
 """The [cellring] section of a Ryu configuration."""
 
+import pickle
 from pathlib import Path
 
 from cellring.controller.openflow.framework import cfg
@@ -15,6 +16,7 @@ def _register() -> None:
         cfg.StrOpt("topology", help="the fabric's SPEC, such as dcell,4,1"),
         cfg.FloatOpt("hop-time", default=0, help="the most seconds that slow cables add to a hop"),
         cfg.StrOpt("fabric-file", help="how a lab passes its fabric, in place of topology"),
+        cfg.StrOpt("policy-file", help="how a lab passes its routing, broadcast and protection"),
         cfg.StrOpt("report-file", help="where a lab reads how the controller is doing"),
     ]
     for name in declared(Policy):
@@ -38,4 +40,7 @@ def configured_fabric() -> Fabric:
 
 
 def configured_policy() -> Policy:
+    if SETTINGS.policy_file:
+        policy: Policy = pickle.loads(Path(SETTINGS.policy_file).read_bytes())
+        return policy
     return Policy(**{name: SETTINGS[name] for name in declared(Policy)})

@@ -24,7 +24,7 @@ def assign_lanes(servers: Iterable[int], lanes_used: Counter[int], tag: Tag) -> 
         if lanes_used[server] == lanes:
             raise InputError(
                 f"frames would reach a server in more than the {lanes} ways that the tag can "
-                "tell apart: use shortest routing, or a smaller fabric"
+                "tell apart: give a pair fewer routes, or use ecmp or a smaller fabric"
             )
         visits.append(Visit(server, lanes_used[server]))
         lanes_used[server] += 1

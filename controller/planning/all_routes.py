@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellring.controller.own_routing.function import OwnRouting
+from cellring.controller.planning.by_destination import by_destination
 from cellring.controller.planning.hop_sets import HopSets, equal_cost_hops
 from cellring.controller.planning.next_hops import (
     NO_ROUTE,
@@ -16,16 +18,14 @@ from cellring.controller.planning.next_hops import (
 )
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.single_route import (
-    Route,
+    PairRoutes,
     is_intact,
     multipath_routes,
     native_detour,
+    own_routes,
 )
 from cellring.topologies import Fabric, Network
 from cellring.topologies.algorithms.distances import Matrix
-
-PairRoutes = dict[tuple[int, int], list[Route]]
-"""Routes that depend on the source too, by (source, target). Several share the load."""
 
 
 class Routes(NamedTuple):
@@ -53,6 +53,9 @@ class Router:
             by_pair = self._multipath(network)
         elif self._policy.routing == "ecmp":
             hop_sets = equal_cost_hops(network)
+        elif isinstance(self._policy.routing, OwnRouting):
+            routes = own_routes(network, self._policy.routing)
+            hop_sets, by_pair = by_destination(routes, shortest, self._fabric.servers)
 
         if self._policy.broadcast == "hierarchical":
             tree = where_intact(network, self._hierarchy, shortest)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from cellring.controller.own_routing.function import OwnRouting
 from cellring.controller.planning.rings import rings
 from cellring.errors import InputError, unknown
 from cellring.options import Option, declare
@@ -12,6 +13,7 @@ ROUTINGS = ("shortest", "native", "multipath", "ecmp")
 BROADCASTS = ("ring", "rings=K", "hierarchical", "tree")
 MAX_RINGS = 8
 MAX_MULTIPATH = 160  # servers: every path of every pair has rules of its own
+MAX_OWN_ROUTING = 512  # servers: the function is called for every pair, after every fault
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,10 @@ class Policy:
     """How cellring's own controller forwards."""
 
     routing: str = declare(
-        "shortest", Option("shortest (default), native, multipath or ecmp.", "R", ROUTINGS)
+        "shortest",
+        Option("shortest (default), native, multipath, ecmp, or FILE.py:FUNCTION.", "R", ROUTINGS),
     )
+    """One of `ROUTINGS`. A function, `FILE.py:NAME` or `MODULE:NAME` becomes an `OwnRouting`."""
     broadcast: str = declare(
         "ring",
         Option(
@@ -35,13 +39,21 @@ class Policy:
     def __post_init__(self) -> None:
         if not isinstance(self.protection, bool):
             raise InputError(f"protection must be True or False, not {self.protection!r}")
-        if self.routing not in ROUTINGS:
+        if not isinstance(self.routing, str) or ":" in self.routing or self.has_own_routing:
+            object.__setattr__(self, "routing", OwnRouting.of(self.routing))
+        elif self.routing.endswith(".py"):
+            raise InputError(f"name the routing function too, as in {self.routing}:route")
+        elif self.routing not in ROUTINGS:
             raise unknown("routing", self.routing, ROUTINGS)
         if self.broadcast.startswith("rings="):
             if not re.fullmatch(f"rings=[1-{MAX_RINGS}]", self.broadcast):
                 raise InputError(f"{self.broadcast}: K must be 1 to {MAX_RINGS}, as in rings=2")
         elif self.broadcast not in BROADCASTS:
             raise unknown("broadcast mode", self.broadcast, BROADCASTS)
+
+    @property
+    def has_own_routing(self) -> bool:
+        return isinstance(self.routing, OwnRouting)
 
     @property
     def rings(self) -> int:
@@ -56,6 +68,8 @@ class Policy:
             raise InputError(f"{fabric.spec} has no native routing: use shortest or multipath")
         if self.routing == "multipath":
             fabric.require_at_most(MAX_MULTIPATH, "multipath routing")
+        if self.has_own_routing:
+            fabric.require_at_most(MAX_OWN_ROUTING, "a routing function")
         if self.rings > 1:
             rings(Network(fabric), 1)  # refuses a fabric that has no cycle
         if self.broadcast == "hierarchical" and not fabric.has_hierarchy:

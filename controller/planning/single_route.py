@@ -13,6 +13,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
+from cellring.controller.own_routing.function import OwnRouting
 from cellring.topologies import Network
 from cellring.topologies.algorithms.disjoint import server_disjoint
 from cellring.topologies.algorithms.traversal import distances_between
@@ -25,6 +26,8 @@ TIE_BREAK_BITS = 15
 _HASH_MASK = (1 << TIE_BREAK_BITS) - 1
 
 Route = list[int]
+PairRoutes = dict[tuple[int, int], list[Route]]
+"""Routes that depend on the source too, by (source, target). Several share the load."""
 Numbers = TypeVar("Numbers", int, "Matrix")
 
 
@@ -32,6 +35,9 @@ def route(network: Network, source: int, target: int, routing: str = "shortest")
     """The routers that a packet passes, ends included, or None if the two are cut apart."""
     if source == target:
         return [source]
+    if isinstance(routing, OwnRouting):
+        routes = own_routes(network, routing).get((source, target))
+        return routes[0] if routes else None
     if routing == "multipath":
         routes = multipath_routes(network, source, target)
         return routes[0] if routes else None
@@ -56,6 +62,13 @@ def route(network: Network, source: int, target: int, routing: str = "shortest")
             if rest:
                 return path + rest[1:]
     return path
+
+
+def own_routes(network: Network, routing: OwnRouting) -> PairRoutes:
+    """The routes of every connected pair. Raises `InputError` if the user's function fails."""
+    from cellring.controller.own_routing.asking import ask  # it loads NetworkX
+
+    return ask(routing, network)
 
 
 def lightest_hops(network: Network, target: int) -> dict[int, int]:

@@ -15,6 +15,7 @@ from cellring.controller.report import Phase, Repair
 from cellring.controller.updates.bridge import Bridge, Connected
 from cellring.controller.updates.drain import Drain
 from cellring.controller.updates.versions import VERSIONS, Installed, Release, Versioning
+from cellring.errors import InputError
 from cellring.rules.values import Change, Rules
 from cellring.topologies import Cable, Network
 from cellring.topologies.model.fabric import cable_between
@@ -59,6 +60,9 @@ class Supervisor:
         self.update: Update | None = None
         """The latest one, finished or not."""
         self.repairs: deque[Repair] = deque(maxlen=32)
+        self.planning_error: str | None = None
+        """Why the present faults have no plan, if they have none. The bridges keep the last one."""
+        self._unplannable: frozenset[Cable] | None = None
         self._compiler = compiler
         self._fabric = compiler.fabric
         self._versioning = Versioning(compiler)
@@ -227,13 +231,22 @@ class Supervisor:
             changes = self._stage(update, now) or self._switch(update, now)
             if changes:
                 return changes
-        if update is None or update.plan.network.cut != cut:
-            self.phase = Phase.PLANNING
-            update = self._begin(cut, now)
-            if update is None:
-                return {}
-            self.update = update
+        if cut != self._unplannable:
+            self._unplannable = self.planning_error = None
+            if update is None or update.plan.network.cut != cut:
+                self.phase = Phase.PLANNING
+                try:
+                    update = self._begin(cut, now)
+                except InputError as error:  # as from a user's routing function
+                    self._unplannable, self.planning_error = cut, str(error)
+                else:
+                    if update is None:
+                        return {}
+                    self.update = update
         self._heard_at = None
+        if update is None:
+            self.phase, self._wake_at = Phase.IDLE, NEVER
+            return {}
         return self._stage(update, now) or self._switch(update, now) or self._finish(update, now)
 
     def _begin(self, cut: frozenset[Cable], now: float) -> Update | None:
@@ -241,6 +254,7 @@ class Supervisor:
         release = self._release_for(self._compiler.fingerprint(cut), now)
         if release is None:
             return None
+        plan = self._compiler.compile(cut)
         for bridge in self._connected().values():
             bridge.is_staged = False
             if self.update:  # someone may have changed its rules by hand since the last one
@@ -248,7 +262,7 @@ class Supervisor:
         heard_at = self._heard_at
         if self.update and not self.update.has_switched and self.update.heard_at is not None:
             heard_at = self.update.heard_at
-        return Update(self._compiler.compile(cut), release, heard_at)
+        return Update(plan, release, heard_at)
 
     def _release_for(self, fingerprint: int, now: float) -> Release | None:
         """Take up the version that already stands for this plan, or else the longest unused."""

@@ -1,5 +1,6 @@
 """The lab's controller process."""
 
+import pickle
 import re
 import socket
 import subprocess
@@ -7,7 +8,6 @@ import sys
 import sysconfig
 import threading
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 from cellring.controller.openflow.launch import CELLRING_APP
@@ -22,6 +22,7 @@ from cellring.lab.status import ControllerState
 CONTROLLER_SOCKET = RUN / "controller.sock"
 LOG = RUN / "controller.log"
 _FABRIC = RUN / "fabric"
+_POLICY = RUN / "policy"
 _REPORT = RUN / "controller.report"
 _TUNNEL = "cellring.lab.inside.tunnel"
 _ROLL_CALL = "cellring.controller.openflow.roll_call"
@@ -37,6 +38,7 @@ class ControllerProcess:
         self._child: Child | None = None
         self._lock = threading.RLock()
         _FABRIC.write_bytes(description.packed_fabric)
+        _POLICY.write_bytes(pickle.dumps(self._options.policy))
         ControllerReport().save(_REPORT)
         LOG.touch()
 
@@ -111,9 +113,9 @@ class ControllerProcess:
         apps = [*options.app, _ROLL_CALL] if options.app else [CELLRING_APP]
         settings = {
             "fabric_file": _FABRIC,
+            "policy_file": _POLICY,
             "report_file": _REPORT,
             "hop_time": self._hop_time,
-            **asdict(options.policy),
         }
         arguments = [
             "cellring.controller.openflow.launch",
