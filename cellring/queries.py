@@ -215,7 +215,7 @@ def route(
         source: The name or label of the server that sends.
         target: That of the server that receives.
         routing: `"shortest"`, the family's own `"native"`, `"multipath"`, `"ecmp"`, or your own
-            function, itself or as `"FILE.py:NAME"`. Where a pair has several routes, this gives one.
+            function, itself or as `"FILE.py:NAME"`. Of several routes, this gives one.
         fail: The cables, servers, switches or patterns that have failed.
 
     Returns:

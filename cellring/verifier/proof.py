@@ -235,7 +235,7 @@ class Proof:
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
         fabric, router = self._model.fabric, arrival.node
-        if not fabric.holds_routes(router):  # a switch has no host, so no departures
+        if not fabric.holds_routes(router):  # a mini-switch has no host, so no departures
             router = self._model.bridge(router).peers[arrival.port].node
         parts = self._model.network_with(faults).router_parts
         others = (other for part in parts if router not in part for other in part)

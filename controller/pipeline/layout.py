@@ -41,7 +41,8 @@ class Table(IntEnum):
     UNREACHABLE = 7
     DIVERT = 8
     SEND = 9
-    CHOOSE = 10
+    HASH = 10
+    CHOOSE = 11
 
 
 # A flow's band decides its priority within its table, and the higher band wins. The bands of

@@ -90,7 +90,7 @@ class UnicastCompiler:
                     most_hops = max(most_hops, len(hops))
                 else:
                     flows[self.blocks[target]] = self._choices[router][hops[0]] if hops else DROP
-            flows |= self._hashing.choosing_flows(most_hops)
+            flows |= self._hashing.choosing_flows(router, most_hops)
         return tables
 
     def _add_pair_routes(self, tables: list[Flows], routes: list[Route], tunnels: Tunnels) -> None:
