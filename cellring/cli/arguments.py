@@ -23,7 +23,7 @@ Spec = Annotated[
     str,
     Argument(
         metavar="SPEC",
-        help="A fabric such as dcell,4,1 or hypercube,4, or a graph file.",
+        help="A fabric such as dcell,4,1 or fattree,4, a graph file, or FILE.py:NAME,ARGS.",
         autocompletion=specs,
     ),
 ]

@@ -91,6 +91,7 @@ class _Drawing:
         self._draw_lines(down, 1.2 * self._line_width, color=style.RED, linestyle=":")
         node_size = min(self._gap_in_points * 0.45, 11) ** 2
         self._draw_switches(node_size)
+        self._name_routing_switches()
         self._draw_servers(node_size)
         self._draw_crosses(dead, cut)
 
@@ -125,6 +126,23 @@ class _Drawing:
             taps = [self._segment(server, bus)[1] for server, bus in self._cables.values()]
             self._draw_marks(taps, size / 4, color=style.INK, zorder=4)
         self._draw_marks(places, size, color=style.INK, marker="s", zorder=4)
+
+    def _name_routing_switches(self) -> None:
+        """Routes and faults name them. They are the switches that are cabled to other switches."""
+        between_switches = (
+            ends for ends in self._cables.values() if all(map(self._is_switch, ends))
+        )
+        names = sorted({name for ends in between_switches for name in ends})
+        if not names:
+            return
+        gap = _usual_gap([self._at(name) for name in names]) * self._points_per_unit
+        font = min(8.0, gap / (max(map(len, names)) + 1))
+        if font < MIN_FONT:
+            return
+        box = {"boxstyle": "square,pad=0.3", "color": style.INK}
+        look: dict[str, Any] = {"color": "white", "ha": "center", "va": "center", "bbox": box}
+        for name in names:
+            self._axes.text(*self._at(name), name, size=font, zorder=5, **look)
 
     def _draw_servers(self, size: float) -> None:
         """Labels that are digits sit in their places or are left out. A map's names move aside."""

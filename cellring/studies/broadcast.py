@@ -65,7 +65,7 @@ def _ring_steps(network: Network, ring: Ring) -> dict[int, list[Step]]:
     for server, (leg,) in legs_along(ring, finder).items():
         (path,) = finder.paths(leg.tunnel)
         onward = path if path[0] == server else path[::-1]
-        steps[server] = list(pairwise(filter(network.fabric.is_server, onward)))
+        steps[server] = list(pairwise(filter(network.fabric.holds_routes, onward)))
     return steps
 
 

@@ -41,7 +41,7 @@ class Unaided:
             start = simulator.first_arrival(source)
             for last, _ in simulator.simulate(start, packets, Conditions(network.cut)).deliveries:
                 nodes = (visit.arrival.node for visit in last.back_to_source())
-                hops[source, last.arrival.node] = sum(map(self._fabric.is_server, nodes)) - 1
+                hops[source, last.arrival.node] = sum(map(self._fabric.holds_routes, nodes)) - 1
         return hops
 
     def receivers(self, network: Network, origins: list[int]) -> int:
