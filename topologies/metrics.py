@@ -46,8 +46,8 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
     if fabric.servers <= MAX_WITHOUT_NUMPY:
         hops: list[int] = []
         for source in servers:
-            distance = distances_from(source, fabric.adjacency)
-            hops += (distance[target] for target in servers)
+            to_router = distances_from(source, fabric.adjacency)
+            hops += (to_router[target] for target in servers)
         pairs = fabric.servers * (fabric.servers - 1)
         return Lengths(sum(hops) / pairs, max(hops))
     if fabric.servers <= MAX_EXACT:

@@ -10,7 +10,7 @@ _entropy = random.Random(0)
 
 def replace_entropy() -> None:
     """Generators that are given no seed take one from the system, so stand in for the system."""
-    os.urandom = _entropy.randbytes  # type: ignore[assignment]
+    os.urandom = _entropy.randbytes
     vars(random)["_urandom"] = _entropy.randbytes  # behind SystemRandom, secrets and NumPy
     usual_seed = random.Random.seed
 

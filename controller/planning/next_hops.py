@@ -76,9 +76,9 @@ def on_servers_routes(table: Matrix, servers: int) -> Matrix:
     used[:servers] = table[:servers]
     rows, targets = np.nonzero(used != NO_ROUTE)
     while len(rows):
-        rows = table[rows, targets]
-        is_new = used[rows, targets] != table[rows, targets]
-        rows, targets = rows[is_new], targets[is_new]
+        onward = table[rows, targets].astype(np.intp)
+        is_new = used[onward, targets] != table[onward, targets]
+        rows, targets = onward[is_new], targets[is_new]
         used[rows, targets] = table[rows, targets]
     return used
 
