@@ -65,6 +65,7 @@ class Proof:
         self._find_arrivals()
         self._solve(self._expected, self._expected_here_or_later)
         self._to_check = dict(self._reaching)
+        """Also has the landings and departures, or checkpoints, that packets reach after faults."""
         self._unchecked: list[Arrival] = []
         if not self._is_broadcast:
             for arrival in self._reaching:
@@ -173,7 +174,6 @@ class Proof:
 
     def _check(self, arrival: Arrival, budget: FaultBudget, result: Unproved) -> PacketSet:
         """The packets for which the arrival does not hold. The causes are added to `result`."""
-
         stops_under = partial(self._stops, arrival)
         failing, to_check = 0, self._to_check[arrival]
         simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under)
@@ -202,12 +202,12 @@ class Proof:
             return Stops(self._reaching)
         # A packet with no way left is followed to its end, as no landing would deliver it. The
         # search for those is slow and only saves work, so it is made where a split is likely.
-        may_split = len(faults) == 1 or len(faults) >= self._model.fabric.connectivity
-        if may_split and (
-            cut_off := [s for s in self._cut_off(arrival, faults) if s not in faults]
-        ):
-            return Stops(self._reaching, self._space.everything ^ self._space.to_any(cut_off))
-        return Stops(self._reaching, self._space.everything)
+        stopping = self._space.everything
+        if len(faults) == 1 or len(faults) >= self._model.fabric.connectivity:
+            stranded = [each for each in self._cut_off(arrival, faults) if each not in faults]
+            if stranded:
+                stopping ^= self._space.to_any(stranded)
+        return Stops(self._reaching, stopping)
 
     def _add_checkpoint(self, arrival: Arrival) -> None:
         """Check it for every packet at once, rather than again for each that a fault may bring."""

@@ -20,7 +20,7 @@ from cellring.verifier.tables import LookupCache
 MAX_VISITS_PER_BRIDGE = 200  # on average; beyond that, copies are taken to multiply without end
 
 _IN_PORT = FIELDS["in_port"]
-_NO_PORT = 0
+_NO_PORT = 0  # packets on their way to a departure have not left the bridge
 _NO_FAULTS = Conditions()
 
 
@@ -123,9 +123,9 @@ class Simulator:
     def __init__(
         self, model: Model, space: PacketSpace, *, logged: bool = False, departures: bool = False
     ) -> None:
-        self._departures = departures
+        self.model, self.space = model, space
+        self._logged, self._departures = logged, departures
         self._most_visits = MAX_VISITS_PER_BRIDGE * len(model.fabric.nodes)
-        self.model, self.space, self._logged = model, space, logged
         self._lookups = LookupCache(space)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
 
@@ -140,9 +140,8 @@ class Simulator:
 
         With `choices` None, a hash gives all its results at once.
         """
-        return self._outcome(
-            arrival, self.model.cuts_by_node(faults).get(arrival.node, ()), choices
-        )
+        own_cuts = self.model.cuts_by_node(faults).get(arrival.node, ())
+        return self._outcome(arrival, own_cuts, choices)
 
     def _outcome(
         self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
