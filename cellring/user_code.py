@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from cellring.errors import InputError, unknown
+from cellring.tracebacks import users_place
 
 _MODULE_NAME = "cellring_user_file"
 
@@ -78,14 +79,5 @@ def blaming(doing: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         what = ": ".join(filter(None, [type(error).__name__, str(error)]))
-        raise InputError(f"{doing} raised {what}{_users_line(error)}") from error
-
-
-def _users_line(error: BaseException) -> str:
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        file = frame.f_code.co_filename
-        is_library = package in ("cellring", *sys.stdlib_module_names) or "-packages/" in file
-        if not is_library and Path(file).is_absolute():
-            return f" ({Path(file).name}, line {line})"
-    return ""
+        place = users_place(traceback.format_exc())
+        raise InputError(f"{doing} raised {what}{place}") from error

@@ -126,7 +126,7 @@ class RoundAnalysis:
         network = self._networks[after_events]
         described = [snapshot.ring, *snapshot.ring["other_parts"]] if snapshot.ring else []
         rings = [
-            Ring(each["kind"], [self._fabric.server(name) for name in each["order"]])
+            Ring(each["kind"], [self._fabric.node(name) for name in each["order"]])
             for each in described
             if each["kind"]
         ]

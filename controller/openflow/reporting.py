@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cellring.controller import tracebacks
+from cellring import tracebacks
 from cellring.controller.openflow.framework import NAME, App, event, hub
 from cellring.controller.openflow.settings import SETTINGS, configured_fabric
 from cellring.controller.report import ControllerReport, Incident

@@ -49,6 +49,12 @@ def test_a_fat_tree_needs_no_controller_for_a_cut_or_a_dead_switch(fat_tree):
         fat_tree.restore(name)
 
 
+def test_the_default_drill_on_a_leaf_spine(tmp_path):
+    result = drill("leafspine,2,2,2", tmp_path / "results", routing="ecmp")
+    assert network_failures(result) == []
+    assert [bool(event["rules_changed"]) for event in result["events"]] == [True] * 3
+
+
 def test_a_drill_file_finds_its_family_and_routing_beside_it(tmp_path):
     for name in ("torus.py", "valiant.py"):
         shutil.copy(ROOT / "examples" / name, tmp_path)

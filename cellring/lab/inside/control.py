@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 
-from cellring.controller import tracebacks
+from cellring import tracebacks
 from cellring.controller.openflow.launch import CELLRING_APP
 from cellring.controller.report import ControllerReport, Heartbeat, Phase
 from cellring.lab import machine
