@@ -12,7 +12,7 @@ from cellring.errors import InputError
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.hamilton.rotations import gaps, mend
 from cellring.topologies.algorithms.hamilton.solve import Answer, shuffles_for, solve, solve_within
-from cellring.topologies.algorithms.hamilton.walks import short_walk
+from cellring.topologies.algorithms.hamilton.walks import short_walk, walk_through
 from cellring.topologies.algorithms.traversal import Adjacency
 from cellring.topologies.model.fabric import cable_between
 
@@ -37,6 +37,9 @@ def rings(network: Network, number: int = 0) -> list[Ring]:
         return [undamaged]
     parts = zip(network.parts, network.router_parts, strict=True)
     tours = (_within(undamaged.order, routers) for servers, routers in parts if len(servers) > 1)
+    if undamaged.kind == "walk" and network.fabric.routing_switches:
+        # Reordering a fat-tree's walk takes long, gains little and would change most of its rules.
+        return [Ring("walk", walk_through(tour, network.adjacency)) for tour in tours]
     return [_repaired(tour, network) for tour in tours]
 
 
@@ -99,6 +102,9 @@ def _within(order: list[int], part: Collection[int]) -> list[int]:
 
 def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
     adjacency = network.adjacency
+    dead_ends = sum(len(adjacency[router]) == 1 for router in tour)
+    if dead_ends > 2:  # a path has only two ends, so a search would be wasted
+        return Ring("walk", short_walk(tour, adjacency))
     mended = mend(tour, adjacency)
     if not gaps(mended, adjacency):
         return Ring.closing(mended)

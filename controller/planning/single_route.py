@@ -125,6 +125,7 @@ def multipath_routes(network: Network, source: int, target: int) -> list[Route]:
     if head[-1] != tail[0]:
         middles = server_disjoint(shuffled, fabric.routers, head[-1], tail[0])
     routes = [head[:-1] + middle + tail[1:] for middle in middles]
+    routes.sort(key=lambda each: (len(each), tie_break(each[len(each) // 2], lower, pair)))
     return routes if source == lower else [each[::-1] for each in routes]
 
 

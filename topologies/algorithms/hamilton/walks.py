@@ -13,6 +13,12 @@ def short_walk(tour: list[int], adjacency: Adjacency) -> list[int]:
     tour = _with_leaves_as_side_trips(tour, adjacency)
     shuffles = shuffles_for(len(tour))
     tour = mend(tour, adjacency, shuffles=shuffles, gap_cost=lambda a, b: hops_from(a)[b])
+    return walk_through(tour, adjacency)
+
+
+def walk_through(tour: list[int], adjacency: Adjacency) -> list[int]:
+    """The tour as it stands, with each gap bridged by a shortest path."""
+    hops_from = cache(lambda server: distances_from(server, adjacency))
     walk = []
     for server, onward in zip(tour, tour[1:] + tour[:1], strict=True):
         walk.append(server)
