@@ -185,6 +185,7 @@ class Tag:
             "downward": 2,
             # A tunnel may need one set of paths against cuts, and another against dead nodes.
             "rank": min(MAX_PATHS, 2 * most_cables - 1),
+            # An estimate of the legs that each ring adds. This field also gets all the spare bits.
             "tunnel": hops + rings * (fabric.cable_count + len(fabric.nodes)) * 2,
         }
         widths = {name: bits_for(count) for name, count in counts.items()}

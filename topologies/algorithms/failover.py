@@ -30,6 +30,8 @@ def failover_paths(
     [[0, 1, 2, 4], [0, 3, 2, 4]]
     """
     first = [list(direct)] if direct else []
+    if direct and len(attached(source)) == len(attached(target)) == 1:
+        return first  # saves searching a wide switch for each pair of its leaves
     others = cable_disjoint(attached, source, target, limit=limit - len(first), avoiding=direct)
     by_cable = first + others
     # This search is the quicker one, and in most fabrics its paths happen to share no node.
