@@ -74,14 +74,9 @@ class Compiler:
         unicast = self._unicast.compile(routes, tunnels)
         servers = []
         for server, fixed in enumerate(self._fixed):
-            flows = unicast[server]
-            for layer in (
-                fixed.flows,
-                tunnels.flows[server],
-                diversions[server],
-                broadcast[server],
-            ):
-                flows |= layer
+            flows = unicast[server] | fixed.flows
+            for layer in (tunnels.flows, diversions, broadcast):
+                flows |= layer[server]
             servers.append(Rules(flows, fixed.groups))
         first_rings = safeguards.rings if self._policy.rings else []
         return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)

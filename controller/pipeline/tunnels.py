@@ -80,11 +80,8 @@ class TunnelCompiler:
         undamaged = self._undamaged
         removed = [each for each, paths in undamaged.items() if tunnels.get(each) is not paths]
         # A hop keeps its number even while it is gone, since routes and bypasses may name it.
-        vacated = [
-            self._numbers[each]
-            for each in removed
-            if each not in tunnels and not self._is_hop(each)
-        ]
+        unused = (each for each in removed if each not in tunnels)
+        vacated = [self._numbers[each] for each in unused if not self._is_hop(each)]
         free = chain(range(len(undamaged), 1 << self._tag.tunnel.width), vacated)
         numbers, starts = dict(self._numbers), [each.copy() for each in self._starts]
         added: list[PlacedFlow] = []
@@ -146,12 +143,8 @@ class TunnelCompiler:
         returned = [self._match(PathBand.RETURNED, tag_value ^ turned) for tag_value in tags]
         for where, actions in zip(returned, [*attempts[1:], _GIVE_UP], strict=True):
             yield first, where, actions
-        for_far_end = addressed_to(self._fabric.address(last))
-        yield (
-            first,
-            match(Table.PATH, PathBand.UNDELIVERABLE, *returned[-1].terms, for_far_end),
-            DROP,
-        )
+        terms = *returned[-1].terms, addressed_to(self._fabric.address(last))
+        yield first, match(Table.PATH, PathBand.UNDELIVERABLE, *terms), DROP
 
     def _start(self, path: list[int], tag_value: int) -> Actions:
         """Write all the tunnel layer's fields at once, and leave by the path's first cable."""

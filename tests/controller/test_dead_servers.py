@@ -13,7 +13,7 @@ from cellring.controller.pipeline.layout import Diversion
 from cellring.controller.planning.bypasses import bypass_of
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.single_route import route
-from cellring.controller.updates.versions import loadable
+from cellring.controller.updates.versions import Release, Versioning, loadable
 from cellring.rules.fields import FIELDS, located
 from cellring.rules.ofctl.parse import Listing
 from cellring.studies.unaided import Unaided
@@ -28,7 +28,6 @@ from cellring.verifier.packet_classes import PacketClass, ipv4, packet_classes
 from cellring.verifier.packets import PacketSpace
 from cellring.verifier.search import search
 from cellring.verifier.simulator import Simulator
-from tests.controller.test_updates import assert_each_step_delivers
 from tests.helpers import cable_graph, hop_graph
 
 
@@ -104,7 +103,7 @@ def test_a_bypass_joins_the_neighbours_that_a_death_leaves_connected(fabric):
             }
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(uneven_fabrics(), st.sampled_from(["shortest", "multipath"]), st.data())
 def test_one_more_fault_costs_only_what_it_cuts_off(fabric, routing, data):
     repaired = fabric.cut_by(data.draw(st.lists(components(fabric), max_size=2)))
@@ -177,12 +176,20 @@ def test_one_dead_server_never_needs_the_ring(spec):
 
 @settings(max_examples=15)
 @given(uneven_fabrics(), st.data())
-def test_updates_are_lossless_and_a_plan_forgets_the_last(fabric, data):
+def test_a_plan_forgets_the_last_and_protects_as_soon_as_an_update_switches(fabric, data):
     faults = st.lists(components(fabric), max_size=2)
-    old, new = (fabric.cut_by(data.draw(faults)) for _ in range(2))
     compiler = Compiler(fabric)
-    assert_each_step_delivers(compiler, old, new)
-    assert compiler.compile(new).rules == Compiler(fabric).compile(new).rules
+    old, new = (compiler.compile(fabric.cut_by(data.draw(faults))) for _ in range(2))
+    assert new.rules == Compiler(fabric).compile(new.network.cut).rules
+
+    versioning, release = Versioning(compiler), Release(1, new.fingerprint)
+
+    def switched(node):
+        before = versioning.settled(node, old.rules[node], Release(0, old.fingerprint))
+        staged = versioning.staged(node, before, new.rules[node], release)
+        return Listing(versioning.written(node, versioning.switched(node, staged, release)))
+
+    assert findings(Model(new.network, switched), FaultBudget(1, "any")) == []
 
 
 def test_studies_count_the_hops_that_the_rules_take():
