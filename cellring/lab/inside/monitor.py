@@ -47,6 +47,7 @@ class Monitor:
                 findings[UNPLUGGED] = unplugged
             self._log(findings)
         findings |= self._ailing_daemons()
+        record = self._faults.record(self._controller.state() == "stopped")
         return Snapshot(
             controller=self._controller.state(),
             controller_pid=self._controller.pid,
@@ -55,6 +56,8 @@ class Monitor:
             is_steady=report == before,
             down_cables=self._faults.down_cables(),
             silent_cables=self._faults.silent_cables(),
+            one_way=record.one_way,
+            degraded=dict(record.degraded),
             findings=findings,
             errors=self._errors.incidents(),
             controller_silence=self._controller.silence(),
