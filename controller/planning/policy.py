@@ -71,7 +71,7 @@ class Policy:
         if self.has_own_routing:
             fabric.require_at_most(MAX_OWN_ROUTING, "a routing function")
         if self.rings > 1:
-            rings(Network(fabric), 1)  # refuses a fabric that has no cycle
+            rings(Network(fabric), 1, self.rings)  # refuses a fabric that has no cycle
         if self.broadcast == "hierarchical" and not fabric.has_hierarchy:
             raise InputError(
                 "hierarchical broadcast needs a whole DCell of level 1 or more, "
