@@ -3,7 +3,7 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from itertools import pairwise
 from pathlib import Path
 from unittest import mock
@@ -101,8 +101,11 @@ def assert_hamiltonian_path(path, graph, first, last):
 
 
 def children_of(pid):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+    children = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):  # that thread has just ended
+            children += map(int, (task / "children").read_text().split())
+    return children
 
 
 def has_ended(pid):
