@@ -132,6 +132,7 @@ class Judge:
             network = model.network_with(faults)
             for waypoint in limits.via:
                 near = {far for node in waypoint.nodes for far in network.attached(node)}
+                near |= waypoint.nodes  # a mini-switch is in no part, but its neighbours are
                 for part in network.router_parts:
                     if part.isdisjoint(near):
                         able &= ~(limited & space.from_any(part))

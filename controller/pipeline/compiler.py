@@ -36,8 +36,8 @@ class Compiler:
         self.fabric, self._policy = fabric, policy
         self.tag = tag = Tag.of(fabric, max(1, policy.rings))
         self._router = Router(fabric, policy)
-        servers, switches = range(fabric.servers), fabric.nodes[fabric.servers :]
-        self._fixed = [ports.server_rules(fabric, tag, server) for server in servers]
+        routers, switches = range(fabric.routers), fabric.nodes[fabric.routers :]
+        self._fixed = [ports.router_rules(fabric, tag, router) for router in routers]
         self._switches = [ports.switch_rules(fabric, tag, switch) for switch in switches]
         self._protection = Protection(fabric, policy)
         undamaged = self._protection.undamaged
@@ -74,14 +74,9 @@ class Compiler:
         unicast = self._unicast.compile(routes, tunnels)
         servers = []
         for server, fixed in enumerate(self._fixed):
-            flows = unicast[server]
-            for layer in (
-                fixed.flows,
-                tunnels.flows[server],
-                diversions[server],
-                broadcast[server],
-            ):
-                flows |= layer
+            flows = unicast[server] | fixed.flows
+            for layer in (tunnels.flows, diversions, broadcast):
+                flows |= layer[server]
             servers.append(Rules(flows, fixed.groups))
         first_rings = safeguards.rings if self._policy.rings else []
         return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)

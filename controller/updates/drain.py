@@ -37,7 +37,7 @@ class Drain:
 
     @property
     def _quiet_time(self) -> float:
-        quiet_time = BUSY_MACHINE + PER_SERVER * self._fabric.servers
+        quiet_time = BUSY_MACHINE + PER_SERVER * self._fabric.routers
         if self.needs_counters:
             quiet_time += self.hop_time + counter_lag(self._fabric)
         return quiet_time

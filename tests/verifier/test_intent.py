@@ -84,6 +84,12 @@ def test_a_packet_whose_firewall_is_dead_may_be_dropped():
     assert kinds(verify(SQUARE, intent=only_this, **options)) == {("blackhole", 1)}
 
 
+def test_a_drop_is_not_excused_while_the_firewall_can_be_reached(rules):
+    folder = rules(spec="bcube,2,1", s0=["priority=900,tcp,actions=drop"])
+    intent = [{"allow": {"from": "h0", "to": "h1", "via": "h1"}}, {"ignore": {}}]
+    assert kinds(verify("bcube,2,1", folder, intent=intent, only="unicast")) == {("blackhole", 0)}
+
+
 def test_the_first_entry_decides_and_idle_ones_are_reported():
     intent = [
         {"allow": {"match": "tcp"}},
