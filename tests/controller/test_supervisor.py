@@ -171,7 +171,7 @@ def test_a_bridge_that_has_died_is_routed_round():
     bench.supervisor.left(5, bench.now)
     bench.run_for(2 * PATIENCE)
     assert bench.supervisor.given_up() == [5]
-    assert all(5 in (finding.source, finding.target) for finding in bench.findings())
+    assert all(each.source == 5 or each.targets == [5] for each in bench.findings())
     assert 5 not in bench.supervisor.update.plan.rings[0].order
     bench.connect(5)
     bench.settle()
@@ -230,7 +230,7 @@ def test_a_bridge_that_was_away_does_not_bring_back_a_reused_version():
     bench.connect(5)
     while bench.supervisor.phase is not Phase.IDLE:
         bench.step()
-        assert all(5 in (finding.source, finding.target) for finding in bench.findings())
+        assert all(each.source == 5 or each.targets == [5] for each in bench.findings())
     bench.settle()
 
 
