@@ -10,6 +10,7 @@ _MEGABITS = {
     for prefix, scale in {"k": 1e-3, "m": 1.0, "g": 1e3}.items()
     for unit in ("bit", "bit/s", "bps", "b/s")
 }
+_BYTES = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
 def seconds(text: str) -> float:
@@ -22,6 +23,19 @@ def megabits(text: str) -> float:
     if re.search("B(ps|/s)", text):
         raise InputError(f"{text!r} may mean bytes: give it in bits, like 100Mbit")
     return _quantity(text, _MEGABITS, "a bit rate", "100Mbit or 1Gbit")
+
+
+def byte_count(text: str) -> int:
+    """A size such as `1500`, `64kB` or `1MiB`, in bytes.
+
+    >>> byte_count("1.5MB"), byte_count("64KiB"), byte_count("1_000")
+    (1500000, 65536, 1000)
+    """
+    if re.fullmatch("[0-9][0-9_]{0,17}", text.strip()):
+        return int(text.replace("_", ""))
+    if re.search("[kKMG]i?b", text):
+        raise InputError(f"{text!r} may mean bits: give it in bytes, like 10MB")
+    return round(_quantity(text, _BYTES, "a size", "64kB, 10MB or 1MiB"))
 
 
 def count(text: str) -> int:

@@ -15,7 +15,7 @@ from cellring.lab.options import LabOptions
 from cellring.options import declared
 from cellring.reports.folder import PAGE, NotSavedError, load, save_page
 from cellring.reports.result import DrillResult
-from cellring.reports.summary import summary_table
+from cellring.reports.summary import MAX_EVENTS, machine_warning, summary_table, workload_table
 from cellring.topologies.model.plain_text import plain_text
 
 commands = Typer()
@@ -105,12 +105,21 @@ def _print_measurements(result: DrillResult) -> None:
     table = summary_table(result)
     if table.caption:
         print(table.caption)
-    print_table(table.header, table.rows, left=2)
+    workloads = workload_table(result)
+    if table.rows or not workloads.rows:
+        print_table(table.header, table.rows, left=2)
+    else:
+        for event in result["events"][:MAX_EVENTS]:
+            print(f"at {event['at']:.2f} s: {event['name']}")
+    if workloads.rows:
+        print_table(workloads.header, workloads.rows, left=2)
     for stream in result["traffic"]:
         if "megabits" in stream:
             print("{name}: {megabits:,.1f} Mbit/s, longest stall {stall_ms:g} ms".format(**stream))
     for capture in result["captures"]:
         print("capture {cable}: {frames:,} frames written, {dropped:,} dropped".format(**capture))
+    if warning := machine_warning(result):
+        print(warning)
 
 
 def _print_verdict(result: DrillResult) -> None:

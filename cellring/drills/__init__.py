@@ -10,7 +10,7 @@ from cellring.drills.interruptions import hold_signals
 from cellring.drills.setting import Setting
 from cellring.errors import InputError
 from cellring.lab.api import Lab
-from cellring.reports.folder import prepare, save_log, save_reports, save_result
+from cellring.reports.folder import prepare, save_reports
 from cellring.reports.result import DrillResult
 from cellring.topologies.spec import Spec
 from cellring.units import seconds
@@ -65,8 +65,7 @@ def drill(
         with interruptions.allowed():
             # Imported here, so that `import cellring` need not wait for NumPy and Pydantic.
             from cellring.drills.planning import plan
-            from cellring.drills.results import result_of
-            from cellring.drills.runner import Runner
+            from cellring.drills.playing import play
 
             running = Lab.attach(lab) if isinstance(lab, str) else lab
             scenario = plan(what, sweep, Setting(running, lab_options))
@@ -77,11 +76,8 @@ def drill(
             prepare(folder, overwrite)
         elif scenario.captures:
             raise InputError("a capture needs somewhere to go: give -o DIR")
-        record = Runner(scenario, running, folder, show, interruptions).run()
-        result = result_of(scenario, record)
+        result = play(scenario, running, folder, show, interruptions)
         if folder:
-            save_result(result, folder)
-            save_log(result, record.log, folder)
             show("writing the report")
             save_reports(result, folder)
     return result

@@ -1,8 +1,9 @@
 """A YAML file whose scalars stay as typed, and whose every part knows its line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -31,15 +32,25 @@ _REMEDIES = {
 _COLON = re.compile(r"\s*:")
 _NO_SPACE_AFTER_COLON = re.compile(r"(?:^\s*(?:- )?|[{,]\s*)([a-z_]+):([^\s,{}\[\]]+|[{\[])")
 
+PLACEHOLDER = re.compile(r"\$\{([\w-]+)\}")
+"""Where a grid puts one of its values."""
+# Inside braces YAML would end a value at a placeholder's own, so it is shown two other characters.
+_BRACES, _MASKS = "{}", "\ue000\ue001"
+_UNMASK = str.maketrans(_MASKS, _BRACES)
+
+
+def _masked(placeholder: re.Match[str]) -> str:
+    return placeholder[0].translate(str.maketrans(_BRACES, _MASKS))
+
 
 class Document:
     """`content` is made of dictionaries, lists and strings, with None for a key left blank."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._lines: dict[Place, int] = {}
         self.text = read_text(path, MAX_BYTES)
-        self._source = self.text.replace("\N{NO-BREAK SPACE}", " ")
+        self._source = PLACEHOLDER.sub(_masked, self.text.replace("\N{NO-BREAK SPACE}", " "))
         try:
             self._require_small()
             root = yaml.compose(self._source, _LOADER)
@@ -52,6 +63,16 @@ class Document:
             raise self._error_on(line, "this line has a control character: delete it") from None
         except RecursionError:
             raise InputError(f"{path} is nested too deeply, or refers to itself") from None
+
+    def has(self, key: str) -> bool:
+        return isinstance(self.content, dict) and self.content.get(key) is not None
+
+    def with_content(self, content: Any, moved: Mapping[Place, Place]) -> "Document":
+        """A copy that holds other content. `moved` tells where parts of it were written."""
+        other = copy(self)
+        other.content = content
+        other._lines = self._lines | {new: self._lines[old] for new, old in moved.items()}
+        return other
 
     def error(self, place: Place, problem: str) -> InputError:
         """An error that names the line of that part, or of the nearest part that holds it."""
@@ -78,12 +99,12 @@ class Document:
             elif isinstance(event, yaml.CollectionEndEvent):
                 depth -= 1
             if depth > MAX_DEPTH:
-                raise InputError(f"{self._path} is nested too deeply")
+                raise InputError(f"{self.path} is nested too deeply")
             if parts > MAX_PARTS:
-                raise InputError(f"{self._path} has more than {MAX_PARTS:,} parts")
+                raise InputError(f"{self.path} has more than {MAX_PARTS:,} parts")
 
     def _error_on(self, line: int, problem: str) -> InputError:
-        return InputError(plain_text(f"{self._path}:{line}: {problem}"))
+        return InputError(plain_text(f"{self.path}:{line}: {problem.translate(_UNMASK)}"))
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -103,12 +124,12 @@ class Document:
     def _content_of(self, node: yaml.Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)
         if len(self._lines) > MAX_PARTS:
-            raise InputError(f"{self._path} has more than {MAX_PARTS:,} parts")
+            raise InputError(f"{self.path} has more than {MAX_PARTS:,} parts")
         if isinstance(node, yaml.SequenceNode):
             return [self._content_of(item, (*place, at)) for at, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
-        return node.value
+        return node.value.translate(_UNMASK)
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -119,7 +140,7 @@ class Document:
                 raise self._error_on(line, "a key must be a word: check the braces and brackets")
             if self._lacks_colon(key_node, value):
                 raise self._error_on(line, self._advice_on_stray_word(node, index))
-            key = key_node.value
+            key = key_node.value.translate(_UNMASK)
             self._lines[(*place, key)] = line
             if key in own:
                 raise self._error_on(line, f"`{key}` is given twice")

@@ -4,12 +4,14 @@ import random
 import re
 from dataclasses import dataclass
 
-from cellring.drills.scenario import DrillStream, Event, UsedBy
+from cellring.drills.scenario import Command, DrillStream, Event, UsedBy, Workload
 from cellring.drills.schema import EventEntry, Target
+from cellring.drills.targets import routes_are_predictable
 from cellring.errors import InputError, unknown
 from cellring.lab.options import LabOptions
 from cellring.lab.requests import CONTROLLER, EVERYTHING
 from cellring.topologies import Fabric
+from cellring.traffic.flows import Pair
 
 MAX_SUGGESTED = 20
 
@@ -21,9 +23,10 @@ class EventReader:
     fabric: Fabric
     options: LabOptions
     streams: list[DrillStream]
-    first_of_each_entry: list[int]
-    """For each entry under `traffic`, the place of its first stream."""
+    first_of_each_entry: list[int | str]
+    """For each entry under `traffic`, the place of its first stream, or its workload's name."""
     chance: random.Random
+    workloads: list[Workload]
 
     def events_of(self, entry: EventEntry, index: int, duration: float) -> list[Event]:
         """One event, or for a flap a failure and a restoration for each time."""
@@ -90,18 +93,31 @@ class EventReader:
             pool = fabric.names(fabric.nodes[: fabric.servers])
         else:
             pool = fabric.names(fabric.nodes[fabric.servers :])
-        if target.count > len(pool):
+        count = target.count_among(len(pool))
+        if count > len(pool):
             raise InputError(
                 f"cannot choose {target.count} at random: the {target.random} count is {len(pool)}"
             )
-        return self.chance.sample(pool, target.count)
+        return self.chance.sample(pool, count)
 
-    def _stream_called(self, name: str) -> int:
+    def _stream_called(self, name: str) -> int | Pair:
         """By its name, or by its place under `traffic`, from 1."""
         known = {str(place): first for place, first in enumerate(self.first_of_each_entry, 1)}
         known |= {stream.name: number for number, stream in enumerate(self.streams)}
+        known = {each.name: each.name for each in self.workloads} | known
         if name not in known:
             raise unknown("stream", name, list(known)[:MAX_SUGGESTED])
-        if self.streams[known[name]].kind == "broadcast":
+        found = known[name]
+        if isinstance(found, str):
+            return self._first_flow_of(found)
+        if self.streams[found].kind == "broadcast":
             raise InputError("used_by needs a stream between two servers, not a broadcast")
-        return known[name]
+        return found
+
+    def _first_flow_of(self, name: str) -> Pair:
+        task = next(each.task for each in self.workloads if each.name == name)
+        if isinstance(task, Command):
+            raise InputError("used_by cannot know where a program sends: name the cable")
+        if not routes_are_predictable(self.options):
+            raise InputError("under this routing used_by needs a stream: name the cable instead")
+        return next(iter(task.bytes_by_pair()))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeGuard
 
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.single_route import route
@@ -23,13 +24,21 @@ UDP_HOPS_A_SECOND = 12_000
 BROADCAST_HOPS_A_SECOND = 1_000
 
 
+def is_drill_file(what: object) -> TypeGuard[str | Path]:
+    return isinstance(what, str | Path) and Path(what).suffix.lower() in (".yaml", ".yml")
+
+
+def swept_if(sweep: bool, scenario: Scenario) -> Scenario:
+    """The scenario as a sweep, if either the caller or its file asks for one."""
+    return _swept(scenario) if sweep or scenario.sweep else scenario
+
+
 def plan(what: "Spec | None", sweep: bool, setting: Setting) -> Scenario:
     """The scenario for a drill file or a spec."""
-    if isinstance(what, str | Path) and Path(what).suffix.lower() in (".yaml", ".yml"):
+    if is_drill_file(what):
         from cellring.drills.reading import read_drill  # Pydantic is slow to load
 
-        scenario = read_drill(Path(what), setting)
-        return _swept(scenario) if sweep or scenario.sweep else scenario
+        return swept_if(sweep, read_drill(Path(what), setting))
 
     fabric = setting.fabric(what)
     options = setting.options(fabric, {})
@@ -86,6 +95,8 @@ def _swept(scenario: Scenario) -> Scenario:
     fabric = scenario.fabric
     rounds = []
     for given in scenario.rounds or [Round([], [])]:
+        if given.workloads:
+            raise InputError("a sweep takes only streams: leave out the workloads")
         if given.events or any(stream.tcp for stream in given.streams):
             raise InputError("a sweep makes its own events, and takes no TCP: leave those out")
         for cable in fabric.cables:

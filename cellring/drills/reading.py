@@ -1,5 +1,7 @@
 """From a drill file to a scenario. Everything is checked here, before anything starts."""
 
+import math
+import os
 import random
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,24 @@ from pydantic import ValidationError
 from cellring.drills import schema
 from cellring.drills.document import Document
 from cellring.drills.event_entries import EventReader
-from cellring.drills.scenario import WARM_UP, DrillStream, Event, Expectations, Round, Scenario
+from cellring.drills.expectations import expectations, require_measurable
+from cellring.drills.scenario import (
+    WARM_UP,
+    DrillStream,
+    Event,
+    Expectations,
+    Round,
+    Scenario,
+    Workload,
+)
 from cellring.drills.setting import Setting
-from cellring.drills.traffic_entries import require_bearable, streams_of, with_unique_names
+from cellring.drills.traffic_entries import (
+    made_unique,
+    require_bearable,
+    streams_of,
+    with_unique_names,
+)
+from cellring.drills.work_entries import require_feasible, task_of
 from cellring.errors import InputError
 from cellring.lab.options import LabOptions
 from cellring.options import declared
@@ -29,6 +46,13 @@ def read_drill(path: Path, setting: Setting) -> Scenario:
         InputError: naming the line of the first thing that is wrong.
     """
     document = Document(path)
+    if document.has("matrix"):
+        raise document.error(("matrix",), "this file is a grid of drills: use `cellring.grid`")
+    return scenario_of(document, setting)
+
+
+def scenario_of(document: Document, setting: Setting) -> Scenario:
+    """Like `read_drill`, for a file that is already open."""
     try:
         drill = schema.Drill.model_validate(document.content)
     except ValidationError as invalid:
@@ -36,7 +60,7 @@ def read_drill(path: Path, setting: Setting) -> Scenario:
         unknown_keys = [each for each in invalid.errors() if each["type"] == "extra_forbidden"]
         error = (unknown_keys or invalid.errors())[0]
         raise document.error(error["loc"], schema.explain(error)) from None
-    return _Reader(document, drill, path, setting).scenario()
+    return _Reader(document, drill, document.path, setting).scenario()
 
 
 def _is_beside(drill: Path, spec: str) -> bool:
@@ -54,15 +78,15 @@ class _Reader:
         with document.at("topology"):
             self._fabric = setting.fabric(spec)
         self._options = self._lab_options(setting)
+        self._titles = made_unique(entry.name or entry.kind for entry in drill.traffic)
+        self._has_finite_work = any(entry.is_finite for entry in drill.traffic)
 
     def scenario(self) -> Scenario:
         drill, document = self._drill, self._document
         if not drill.sweep and not drill.traffic:
             raise document.error(("traffic",), "a drill needs `traffic`, or it measures nothing")
-        if drill.events and drill.duration is None:
-            raise document.error(("events",), "a drill with events needs a `duration`, like 10s")
-        if drill.duration is None and self._has_tcp():
-            raise document.error(("traffic",), "TCP traffic needs a `duration`, like 10s")
+        if drill.duration is None and not self._has_finite_work:
+            self._require_no_need_of_duration()
         with document.at("capture"):
             captures = [self._fabric.cable(name) for name in drill.capture]
         rounds = [self._round(random.Random(drill.seed + each)) for each in range(drill.repeats)]
@@ -71,13 +95,32 @@ class _Reader:
             fabric=self._fabric,
             lab=self._options,
             rounds=rounds,
-            expect=self._expectations(),
+            expect=expectations(drill.expect),
             captures=list(dict.fromkeys(captures)),
             seed=drill.seed,
             sweep=drill.sweep,
             file_text=document.text,
             warm_up=WARM_UP if drill.warm_up is None else drill.warm_up,
+            expect_of_entry=self._expectations_of_entries(),
+            files=self._files(),
         )
+
+    def _require_no_need_of_duration(self) -> None:
+        kinds = {entry.kind for entry in self._drill.traffic}
+        for key, what, is_present in (
+            ("events", "a drill with events", self._drill.events),
+            ("traffic", "TCP traffic", "tcp" in kinds),
+            ("traffic", "a background program", "run" in kinds),
+        ):
+            if is_present:
+                raise self._document.error((key,), f"{what} needs a `duration`, like 10s")
+
+    def _files(self) -> list[str]:
+        paths = [self._path.parent / name for name in self._drill.files]
+        for index, path in enumerate(paths):
+            if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
+                raise self._document.error(("files", index), f"there is no {path}")
+        return [str(path) for path in paths]
 
     def _lab_options(self, setting: Setting) -> LabOptions:
         """The file's keys are applied one by one, so that an error can name its line."""
@@ -100,39 +143,53 @@ class _Reader:
         # An app may also be a module's name.
         return [str(self._path.parent / each) if each.endswith(".py") else each for each in value]
 
-    def _has_tcp(self) -> bool:
-        return any(entry.kind == "tcp" for entry in self._drill.traffic)
+    def _expectations_of_entries(self) -> dict[str, Expectations]:
+        drill = self._drill
+        require_measurable(drill.expect, drill.traffic, self._document, ("expect",))
+        by_title = {}
+        for index, (title, entry) in enumerate(zip(self._titles, drill.traffic, strict=True)):
+            require_measurable(entry.expect, [entry], self._document, ("traffic", index, "expect"))
+            own = entry.expect.model_dump(exclude_unset=True)
+            by_title[title] = expectations(drill.expect.model_copy(update=own))
+        return by_title
 
-    def _expectations(self) -> Expectations:
-        expect = self._drill.expect
-        if expect.throughput and not self._has_tcp():
-            raise self._document.error(("expect", "throughput"), "throughput needs TCP traffic")
-        number, percent_sign, _ = (expect.loss or "").partition("%")
-        return Expectations(
-            outage=expect.outage,
-            lost_packets=int(number) if number and not percent_sign else None,
-            lost_percent=float(number) if percent_sign else None,
-            duplicates=expect.duplicates,
-            megabits=expect.throughput,
-            partitions_allowed=expect.partitions == "allowed",
-        )
+    def _workload(self, entry: schema.TrafficEntry, title: str, chance: random.Random) -> Workload:
+        if entry.at >= (self._drill.duration or math.inf):
+            raise InputError(
+                f"this starts at {entry.at:g}s, when the drill is over: lengthen `duration`"
+            )
+        task = task_of(entry, self._fabric, chance, self._path.parent)
+        return Workload(title, entry.kind, task, entry.at)
 
     def _round(self, chance: random.Random) -> Round:
         drill = self._drill
         streams: list[DrillStream] = []
-        first_of_each_entry = []
-        for index, traffic in enumerate(drill.traffic):
+        workloads: list[Workload] = []
+        first_of_each_entry: list[int | str] = []
+        for index, (title, traffic) in enumerate(zip(self._titles, drill.traffic, strict=True)):
             with self._document.at("traffic", index):
-                first_of_each_entry.append(len(streams))
-                streams += streams_of(traffic, self._fabric, chance)
-                require_bearable(streams, self._fabric, (drill.duration or 1) * drill.repeats)
+                if traffic.is_workload:
+                    first_of_each_entry.append(title)
+                    workloads.append(self._workload(traffic, title, chance))
+                    require_feasible(workloads)
+                else:
+                    first_of_each_entry.append(len(streams))
+                    streams += streams_of(traffic, title, self._fabric, chance)
+                    require_bearable(streams, self._fabric, (drill.duration or 1) * drill.repeats)
         streams = with_unique_names(streams)
 
-        reader = EventReader(self._fabric, self._options, streams, first_of_each_entry, chance)
+        reader = EventReader(
+            self._fabric, self._options, streams, first_of_each_entry, chance, workloads
+        )
         events: list[Event] = []
         for index, entry in enumerate(drill.events):
             with self._document.at("events", index):
-                events += reader.events_of(entry, index, drill.duration or 0)
+                events += reader.events_of(entry, index, drill.duration or schema.MAX_DURATION)
                 if len(events) > MAX_EVENTS:
                     raise InputError(f"a drill takes at most {MAX_EVENTS:,} events")
-        return Round(streams, sorted(events, key=lambda event: event.at or 0), drill.duration)
+        events.sort(key=lambda event: event.at or 0)
+        # Streams are there to be measured for the whole of a `duration`.
+        ends_with_work = self._has_finite_work and not (streams and drill.duration)
+        return Round(
+            streams, events, drill.duration, workloads=workloads, ends_with_work=ends_with_work
+        )

@@ -4,14 +4,23 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
 
+from cellring.drills.machine_limits import machine_result
 from cellring.drills.record import Record
 from cellring.drills.round_results import RoundAnalysis
-from cellring.drills.scenario import Scenario
+from cellring.drills.scenario import Command, Scenario
 from cellring.drills.verdict import judged
 from cellring.drills.versions import software_versions
+from cellring.drills.work_results import workload_results
 from cellring.lab.options import LabOptions
 from cellring.pictures.layout import layout_of
-from cellring.reports.result import FORMAT, CaptureResult, DrillResult, Measurements, StreamResult
+from cellring.reports.result import (
+    FORMAT,
+    CaptureResult,
+    DrillResult,
+    MachineResult,
+    Measurements,
+    StreamResult,
+)
 from cellring.topologies import Fabric
 from cellring.traffic.capture import Capture
 
@@ -36,6 +45,12 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         "versions": software_versions(record.options),
         "checks": [check for each in rounds for check in each.checks()],
         "traffic": _over_all_rounds(stream for each in rounds for stream in each.streams()),
+        "workloads": [
+            workload
+            for number, each in enumerate(record.rounds, 1)
+            for workload in workload_results(number, each)
+        ],
+        "machine": _machine(scenario, record),
         "before_events": [each.baseline() for each in rounds],
         "events": [event for each in rounds for event in each.events(record.repairs)],
         "rounds": [] if scenario.sweep else [each.over_time() for each in rounds],
@@ -49,7 +64,24 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
     warm_up_failure = None
     if record.warm_up and record.warm_up.failure:
         warm_up_failure = f"carried no traffic in {scenario.warm_up:g} s: {record.warm_up.failure}"
-    return judged(measurements, scenario.expect, record.troubles, lateness, warm_up_failure)
+    return judged(
+        measurements,
+        scenario.expect,
+        record.troubles,
+        lateness,
+        warm_up_failure,
+        scenario.expect_of_entry,
+    )
+
+
+def _machine(scenario: Scenario, record: Record) -> MachineResult:
+    options, plan = record.options, scenario.rounds[0]
+    in_use = scenario.fabric.settings_in_use(options.bandwidth, options.delay)
+    fastest = max((each.bandwidth for each in in_use if each.bandwidth), default=None)
+    has_flows = any(not isinstance(each.task, Command) for each in plan.workloads)
+    has_unlimited_tcp = any(each.tcp and not each.tcp_megabits for each in plan.streams)
+    loads = list(record.load.values())
+    return machine_result(record.machine, loads, fastest, has_flows or has_unlimited_tcp)
 
 
 def _stored(options: LabOptions) -> dict[str, object]:
@@ -97,6 +129,11 @@ def _add_round(total: StreamResult, more: StreamResult) -> None:
         total[count] += more[count]
     for longest in ("outage_ms", "avoidable_outage_ms"):
         total[longest] = max(total[longest], more[longest])
+    latency, other = total["latency_ms"], more["latency_ms"]
+    if latency and other:
+        for percentile in ("p50", "p99", "max"):
+            latency[percentile] = max(latency[percentile], other[percentile])
+    total["latency_ms"] = latency or other
     if "megabits" in total:
         total["megabits"] = min(total["megabits"], more["megabits"])
         total["stall_ms"] = max(total["stall_ms"], more["stall_ms"])

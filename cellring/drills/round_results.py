@@ -39,7 +39,7 @@ class RoundAnalysis:
             for stream, recording in zip(record.plan.streams, record.recordings, strict=False)
         ]
         last_sent = (analysis.sent_at.max(initial=0) for _, analysis in self._analyses)
-        self._ended_at = float(max(last_sent, default=0))
+        self._ended_at = float(max(last_sent, default=record.ended_at or 0))
 
     def checks(self) -> list[CheckResult]:
         return [each.described(name, self._fabric) for name, each in self._record.checks.items()]
@@ -50,6 +50,7 @@ class RoundAnalysis:
             about = {
                 "name": stream.name,
                 "kind": stream.kind,
+                "entry": stream.entry,
                 "from": self._fabric.name(source),
                 "to": None if target is None else self._fabric.name(target),
                 "rate": stream.packets.rate,

@@ -10,6 +10,7 @@ from cellring.drills.targets import routes_are_predictable
 from cellring.errors import LabError
 from cellring.lab import machine
 from cellring.lab.api import Lab
+from cellring.traffic.flows import Pair
 from cellring.traffic.paths import observed_path
 from cellring.traffic.streams import Streams
 from cellring.traffic.tcp import Transfer
@@ -93,17 +94,25 @@ class RoundTraffic:
             if not self._streams.are_flowing(parts, since=began):
                 flowing_since = time.monotonic()
 
-    def path_of(self, number: int) -> list[int]:
-        """The nodes that a unicast stream passes now, as far as it gets. Empty if not known."""
+    def path_of(self, number: int | Pair) -> list[int]:
+        """The nodes that a unicast stream passes now, as far as it gets. Empty if not known.
+
+        Where routes are predictable, a pair of servers may stand for the stream.
+        """
+        if isinstance(number, tuple):
+            return self._traced_path(*number)
         packets = self._record.plan.streams[number].packets
         assert packets.target is not None
         if not routes_are_predictable(self._lab.options):
             path = self._observed_path(number, packets.source, packets.target)
             if path:
                 return path
+        return self._traced_path(packets.source, packets.target)
+
+    def _traced_path(self, source: int, target: int) -> list[int]:
         fabric = self._lab.fabric
         with suppress(LabError):  # a user's rules may be beyond the verifier
-            trace = self._lab.trace(fabric.name(packets.source), fabric.name(packets.target))
+            trace = self._lab.trace(fabric.name(source), fabric.name(target))
             return [fabric.node(name) for name in trace["nodes"]]
         return []
 

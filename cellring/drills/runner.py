@@ -9,9 +9,19 @@ from pathlib import Path
 
 from cellring.drills.interruptions import Interruptions
 from cellring.drills.lab_faults import faults_found, return_to
+from cellring.drills.machine_watch import watching_machine
 from cellring.drills.record import AppliedEvent, Record, Repair, RoundRecord, Snapshot
 from cellring.drills.round_traffic import RoundTraffic
-from cellring.drills.scenario import Event, Round, Scenario, UsedBy
+from cellring.drills.round_work import POLL, RoundWork
+from cellring.drills.scenario import (
+    MAX_DURATION,
+    Command,
+    Event,
+    Round,
+    Scenario,
+    UsedBy,
+    stream_name,
+)
 from cellring.drills.targets import chosen_on
 from cellring.errors import CellringError, LabError
 from cellring.lab import machine, needs
@@ -132,7 +142,11 @@ class Runner:
         warmed = self._warm_up(record.plan)
         self._record.warm_up = self._record.warm_up or warmed
         self._check(record, "before", MAX_PAIRS_BEFORE)
-        with RoundTraffic(self._lab, record, self._interruptions, self._follows_traffic) as traffic:
+        with (
+            RoundTraffic(self._lab, record, self._interruptions, self._follows_traffic) as traffic,
+            RoundWork(self._lab, record, self._interruptions) as work,
+        ):
+            work.connect()
             traffic.connect_tcp()
             self._take_snapshot(record, traffic)
             first = next(iter(record.plan.events), None)
@@ -140,8 +154,12 @@ class Runner:
                 self._choose_targets(record, traffic, first)  # no time once the clock runs
             load_before = self._lab.cable_load()
             try:
-                with traffic.running(lambda: self._network().parts):
-                    self._follow_schedule(record, traffic)
+                with (
+                    watching_machine(self._lab, record, self._record.machine),
+                    traffic.running(lambda: self._network().parts),
+                    work.running(),
+                ):
+                    self._follow_schedule(record, traffic, work)
             finally:
                 self._add_load_since(load_before)
                 self._status()  # for the last repairs, even if the round was cut short
@@ -160,6 +178,12 @@ class Runner:
             source, target = stream.packets.source, stream.packets.target
             targets = range(self._fabric.servers) if target is None else [target]
             pairs += [(source, other) for other in targets if other != source]
+        for workload in plan.workloads:
+            if isinstance(workload.task, Command):  # it may talk to anyone
+                host = workload.task.host
+                pairs += [(host, other) for other in range(self._fabric.servers) if other != host]
+            else:
+                pairs += workload.task.bytes_by_pair()
         with self._interruptions.allowed():
             return warm_up(self._lab, parts, pairs, self._scenario.warm_up)
 
@@ -175,7 +199,7 @@ class Runner:
 
     # Time
 
-    def _follow_schedule(self, record: RoundRecord, traffic: RoundTraffic) -> None:
+    def _follow_schedule(self, record: RoundRecord, traffic: RoundTraffic, work: RoundWork) -> None:
         previous_at = None
         for event in record.plan.events:
             if event.at is None:
@@ -187,13 +211,25 @@ class Runner:
                     record.lateness += late  # in a burst, events would leave no time to recover
                 previous_at = event.at
             self._apply(record, event)
-        if record.plan.duration is None:
+        if record.plan.ends_with_work:
+            self._await_work(record, work)
+        elif record.plan.duration is None:
             self._settle(record, traffic)
             # However long the last repair took, every stream gets a packet after it.
             slowest_rate = min(stream.packets.rate for stream in record.plan.streams)
             self._interruptions.sleep(min(2 / slowest_rate, MAX_RUN_ON))
         else:
             self._wait_until(record, record.plan.duration)
+
+    def _await_work(self, record: RoundRecord, work: RoundWork) -> None:
+        parts, limit = self._network().parts, record.plan.duration or MAX_DURATION
+        while not work.is_over(parts) and self._time_until(record, limit) > 0:
+            elapsed = time.monotonic() - record.started_at
+            self._progress(f"running traffic ({elapsed:.0f} s{self._which_round()})")
+            self._interruptions.sleep(POLL)
+        if record.plan.streams and record.events:  # or they could end within the last outage
+            self._await_controller()
+            self._interruptions.sleep(CALM)
 
     def _approach_untimed(self, record: RoundRecord, traffic: RoundTraffic, event: Event) -> None:
         self._settle(record, traffic)
@@ -226,7 +262,9 @@ class Runner:
     def _wait_until(self, record: RoundRecord, at: float) -> None:
         self._interruptions.sleep(0)  # a drill that is behind its schedule can still be stopped
         while (left := self._time_until(record, at)) > 0:
-            elapsed = f"{at - left:.0f} s of {record.plan.duration:g}"
+            elapsed = f"{at - left:.0f} s"
+            if record.plan.duration:
+                elapsed += f" of {record.plan.duration:g}"
             self._progress(f"running traffic ({elapsed}{self._which_round()})")
             self._interruptions.sleep(min(left, PROGRESS_EVERY))
 
@@ -250,9 +288,14 @@ class Runner:
                 path = traffic.path_of(target.stream)
                 name = chosen_on(path, target, self._fabric) if len(path) > 1 else target.otherwise
                 if name is None and target.what != "relay":
-                    stream = record.plan.streams[target.stream]
-                    raise LabError(f"{stream.name} was using no cable when one was to be cut")
+                    user = self._name_of(target.stream, record.plan)
+                    raise LabError(f"{user} was using no cable when one was to be cut")
                 self._chosen[target] = name
+
+    def _name_of(self, stream: int | tuple[int, int], plan: Round) -> str:
+        if isinstance(stream, int):
+            return plan.streams[stream].name
+        return stream_name(self._fabric, "the flow from", *stream)
 
     def _apply(self, record: RoundRecord, event: Event) -> None:
         chosen = (each if isinstance(each, str) else self._chosen[each] for each in event.targets)

@@ -5,9 +5,12 @@ from typing import Literal
 
 from cellring.lab.options import LabOptions
 from cellring.topologies import Cable, Fabric
+from cellring.traffic.collectives import Collective
+from cellring.traffic.flows import Pair, Transfers
 from cellring.traffic.streams import Stream
 
 WARM_UP = 60.0  # seconds
+MAX_DURATION = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class DrillStream:
     """The numbered packets. A TCP stream has them too, alongside, to time the network's outages."""
     tcp: bool = False
     tcp_megabits: float | None = None
+    entry: str | None = None
+    """The name of the drill file's entry that made it."""
 
     @property
     def kind(self) -> str:
@@ -26,14 +31,36 @@ class DrillStream:
 
 
 @dataclass(frozen=True)
+class Command:
+    """A user's program."""
+
+    host: int
+    words: tuple[str, ...]
+    folder: str
+    background: bool = False
+    """Whether the drill ends without waiting for it."""
+    exit_status: int = 0
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Traffic that has an end, or a program."""
+
+    name: str
+    kind: str
+    task: Transfers | Collective | Command
+    at: float = 0.0
+
+
+@dataclass(frozen=True)
 class UsedBy:
     """Something on the path that a stream is taking when the time comes.
 
     It is chosen once in a round, so equal values stand for the same thing.
     """
 
-    stream: int
-    """Its place among the round's streams."""
+    stream: int | Pair
+    """Its place among the round's streams, or the two ends of a workload's flow."""
     occasion: int
     """Keeps apart the events that name the same stream."""
     what: Literal["middle cable", "redundant cable", "relay"] = "middle cable"
@@ -62,17 +89,23 @@ class Round:
     """Seconds; None for until the lab has settled from the last event."""
     check_delivery: bool = False
     """Whether to check all pairs and a broadcast, before the traffic and after."""
+    workloads: list[Workload] = field(default_factory=list)
+    ends_with_work: bool = False
+    """Whether it ends once its events and finite workloads have. `duration` is then a limit."""
 
 
 @dataclass(frozen=True)
 class Expectations:
-    """Limits on each stream; None sets no limit."""
+    """Limits on each stream or workload; None sets no limit."""
 
     outage: float | None = None
     lost_packets: int | None = None
     lost_percent: float | None = None
     duplicates: int | None = 0
     megabits: float | None = None
+    latency: float | None = None
+    """Seconds, at the 99th percentile."""
+    completion: float | None = None
     partitions_allowed: bool = False
     """Whether time with no path between living ends is left out of the outage and the loss."""
 
@@ -90,6 +123,10 @@ class Scenario:
     file_text: str | None = None
     warm_up: float = WARM_UP
     """The most seconds to wait for traffic to flow under a controller that is not cellring's."""
+    expect_of_entry: dict[str, Expectations] = field(default_factory=dict)
+    """By the entry's name, in place of `expect`."""
+    files: list[str] = field(default_factory=list)
+    """Further files and folders that the drill would need on another machine."""
 
 
 def stream_name(fabric: Fabric, kind: str, source: int, target: int | None) -> str:

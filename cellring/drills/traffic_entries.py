@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice, product
 
@@ -27,7 +27,9 @@ MAX_ARRIVALS_A_SECOND = 50_000
 MAX_ARRIVALS = 50_000_000  # each takes about 20 bytes to record
 
 
-def streams_of(entry: TrafficEntry, fabric: Fabric, chance: random.Random) -> list[DrillStream]:
+def streams_of(
+    entry: TrafficEntry, title: str, fabric: Fabric, chance: random.Random
+) -> list[DrillStream]:
     tcp = entry.kind == "tcp"
     rate: float = PACKET_RATES[entry.kind]
     megabits = None
@@ -38,7 +40,11 @@ def streams_of(entry: TrafficEntry, fabric: Fabric, chance: random.Random) -> li
     elif entry.rate:
         rate = _packet_rate(entry.rate)
 
-    pairs = list(islice(_pairs(entry, fabric, chance), MAX_STREAMS + 1))
+    pairs: list[tuple[int, int | None]]
+    if entry.kind == "broadcast":
+        pairs = [(source, None) for source in servers_named(entry.sources, fabric)]
+    else:
+        pairs = list(islice(pairs_of(entry, fabric, chance), MAX_STREAMS + 1))
     if not pairs:
         raise InputError("traffic must go from one server to a different one")
     kind = entry.kind if entry.kind in ("tcp", "broadcast") else "udp"
@@ -48,7 +54,8 @@ def streams_of(entry: TrafficEntry, fabric: Fabric, chance: random.Random) -> li
             name = entry.name
         else:
             name = stream_name(fabric, entry.name or kind, source, target)
-        streams.append(DrillStream(name, Stream(source, target, rate, entry.size), tcp, megabits))
+        packets = Stream(source, target, rate, entry.size)
+        streams.append(DrillStream(name, packets, tcp, megabits, title))
     return streams
 
 
@@ -71,32 +78,39 @@ def require_bearable(streams: list[DrillStream], fabric: Fabric, seconds: float)
 
 def with_unique_names(streams: list[DrillStream]) -> list[DrillStream]:
     """A repeated name gets a number, since results are gathered by name."""
-    renamed: dict[str, DrillStream] = {}
-    for stream in streams:
-        name, number = stream.name, 1
-        while name in renamed:
+    names = made_unique(stream.name for stream in streams)
+    return [replace(stream, name=name) for stream, name in zip(streams, names, strict=True)]
+
+
+def made_unique(names: Iterable[str]) -> list[str]:
+    """
+    >>> made_unique(["a", "b", "a"])
+    ['a', 'b', 'a (2)']
+    """
+    unique: dict[str, None] = {}
+    for given in names:
+        name, number = given, 1
+        while name in unique:
             number += 1
-            name = f"{stream.name} ({number})"
-        renamed[name] = replace(stream, name=name)
-    return list(renamed.values())
+            name = f"{given} ({number})"
+        unique[name] = None
+    return list(unique)
 
 
-def _pairs(
+def pairs_of(
     entry: TrafficEntry, fabric: Fabric, chance: random.Random
-) -> Iterator[tuple[int, int | None]]:
-    sources = _servers(entry.among or entry.sources, fabric)
-    if entry.kind == "broadcast":
-        return ((source, None) for source in sources)
+) -> Iterator[tuple[int, int]]:
+    sources = servers_named(entry.among or entry.sources, fabric)
     pairs: Iterator[tuple[int, int]]
     if entry.kind == "permutation":
         order = chance.sample(sources, len(sources))
         pairs = zip(order, order[1:] + order[:1], strict=True)
     else:
-        pairs = product(sources, _servers(entry.among or entry.targets, fabric))
+        pairs = product(sources, servers_named(entry.among or entry.targets, fabric))
     return ((source, target) for source, target in pairs if source != target)
 
 
-def _servers(names: list[str], fabric: Fabric) -> list[int]:
+def servers_named(names: list[str], fabric: Fabric) -> list[int]:
     """Every server, if none is named."""
     named = [server for name in names for server in fabric.servers_like(name)]
     return list(dict.fromkeys(named or range(fabric.servers)))

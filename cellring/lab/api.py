@@ -264,6 +264,10 @@ class Lab:
         """The frames and bytes that each cable has carried so far, both ways together."""
         return self._keeper.ask(requests.GetCableLoad())
 
+    def strain(self) -> dict[str, requests.Strain]:
+        """Each Open vSwitch daemon's processor time so far, and the frames that it has missed."""
+        return self._keeper.ask(requests.GetStrain())
+
     # Running things on its nodes
 
     def command(self, node: str, *arguments: str) -> list[str]:

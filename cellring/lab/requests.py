@@ -51,6 +51,14 @@ class Load(NamedTuple):
     bytes: int
 
 
+class Strain(NamedTuple):
+    """Of one Open vSwitch daemon, since it started."""
+
+    processor_seconds: float
+    dropped: int
+    """Frames that reached its ports faster than it could take them in."""
+
+
 class FaultRecord(NamedTuple):
     """What has been failed and not yet restored. Nodes and cables are given by number."""
 
@@ -90,6 +98,10 @@ class DumpBridges(Request[list[BridgeDump]]):
 
 class GetFaults(Request[FaultRecord]):
     pass
+
+
+class GetStrain(Request[dict[str, Strain]]):
+    time_limit = 120.0
 
 
 class GetCableLoad(Request[dict[str, Load]]):

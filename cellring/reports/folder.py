@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from cellring.reports.result import FORMAT, DrillResult
 from cellring.text import read_text
 
 RESULT, PAGE, LOG = "result.json", "report.html", "controller.log"
+WORKLOADS, OUTPUTS = "workloads.csv", "run-[0-9]*.[0-9]*.log"
 MAX_RESULT_BYTES = 10**9
 
 
@@ -38,7 +39,8 @@ def save_result(result: DrillResult, folder: Path) -> None:
 
     An earlier run's files go first, so that a failure here leaves none that tells of that run.
     """
-    for name in (RESULT, LOG, *_REPORT_WRITERS):
+    outputs = [file.name for file in folder.glob(OUTPUTS)]
+    for name in (RESULT, LOG, *_REPORT_WRITERS, *outputs):
         with suppress(OSError):  # writing will meet the same trouble, and name it
             (folder / name).unlink()
     _save(result, folder / RESULT, _write_json)
@@ -52,9 +54,18 @@ def save_log(result: DrillResult, log: str, folder: Path) -> None:
         _save(result, folder / LOG, write)
 
 
-def save_reports(result: DrillResult, folder: Path) -> None:
+def save_output(result: DrillResult, output: bytearray, path: Path) -> None:
+    def write(draft: Path, _: DrillResult) -> None:
+        draft.write_bytes(output)
+
+    _save(result, path, write)
+
+
+def save_reports(result: DrillResult, folder: Path, with_page: bool = True) -> None:
     for name, write in _REPORT_WRITERS.items():
-        _save(result, folder / name, write)
+        is_empty = name == WORKLOADS and not result.get("workloads")
+        if not is_empty and (with_page or name != PAGE):
+            _save(result, folder / name, write)
 
 
 def save_page(results: Mapping[str, DrillResult], path: Path) -> None:
@@ -103,10 +114,17 @@ def _write_json(path: Path, result: DrillResult) -> None:
     path.write_text(json.dumps(result))
 
 
+def _table_of(
+    rows_of: Callable[[DrillResult], Iterable[tables.Row]],
+) -> Callable[[Path, DrillResult], None]:
+    return lambda path, result: tables.write_csv(path, tables.marked(rows_of(result), result))
+
+
 _REPORT_WRITERS: dict[str, Callable[[Path, DrillResult], None]] = {
     "junit.xml": write_junit,
-    "streams.csv": lambda path, result: tables.write_csv(path, result["traffic"]),
-    "events.csv": lambda path, result: tables.write_csv(path, tables.event_rows(result)),
-    "timeline.csv": lambda path, result: tables.write_csv(path, tables.timeline_rows(result)),
+    "streams.csv": _table_of(lambda result: result["traffic"]),
+    WORKLOADS: _table_of(tables.workload_rows),
+    "events.csv": _table_of(tables.event_rows),
+    "timeline.csv": _table_of(tables.timeline_rows),
     PAGE: lambda path, result: save_page({result["name"]: result}, path),
 }

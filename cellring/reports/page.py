@@ -13,6 +13,7 @@ from cellring.pictures import charts
 from cellring.pictures.fabric import Scene, draw_fabric
 from cellring.reports.ranking import worst_first
 from cellring.reports.result import DrillResult, EventResult, Timeline
+from cellring.reports.summary import machine_warning, workload_table
 from cellring.topologies.model.plain_text import plain_text
 
 MAX_ROUNDS, MAX_VIEWS, MAX_BARS, MAX_ROWS = 10, 12, 20, 200
@@ -41,6 +42,10 @@ def _run(title: str, stored: DrillResult) -> dict[str, object]:
         "file": stored["file"],  # with its lines; YAML allows it no control characters
         "controlled_by": _controlled_by(result),
         "shown_options": _shown_options(result),
+        "machine_warning": machine_warning(result),
+        "mark": _mark(result),
+        "workload_table": workload_table(result),
+        "programs": [each for each in stored.get("workloads", []) if "program" in each][:MAX_BARS],
         "before_events": result.get("before_events", []),
         "captures": result.get("captures", []),
         "events": worst_first(result) if result["sweep"] else result["events"],
@@ -48,7 +53,7 @@ def _run(title: str, stored: DrillResult) -> dict[str, object]:
         "timelines": list(_timelines(result)),
         "views": list(_views(result)),
         "load_map": _fabric(result, Scene(load=load)) if load else None,
-        "busiest": _busiest(load) if load else None,
+        "busiest": _busiest(load, _mark(result)) if load else None,
     }
 
 
@@ -83,9 +88,20 @@ def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:,.10g}"
 
 
+def _mark(result: DrillResult) -> str:
+    """For a chart's label, so that the warning goes wherever the chart is copied."""
+    machine = result.get("machine")
+    if not machine or not machine["limited"]:
+        return ""
+    safe = machine["safe_megabits"]
+    return f" (machine-limited; safe at {safe:g}Mbit)" if safe else " (machine-limited)"
+
+
 def _comparison(results: Mapping[str, DrillResult]) -> str:
     worst = {
-        plain_text(title): max((stream["outage_ms"] for stream in result["traffic"]), default=0)
+        plain_text(title) + _mark(result): max(
+            (stream["outage_ms"] for stream in result["traffic"]), default=0
+        )
         for title, result in results.items()
     }
     return _embedded(charts.bars(worst, "worst outage, ms"))
@@ -95,13 +111,13 @@ def _ranking(result: DrillResult) -> str:
     worst: dict[str, float] = {}
     for event in worst_first(result)[:MAX_BARS]:
         worst.setdefault(event["name"], event["outage_ms"])  # repeats cut the same cable again
-    return _embedded(charts.bars(worst, "outage, ms"))
+    return _embedded(charts.bars(worst, "outage, ms" + _mark(result)))
 
 
-def _busiest(load: Mapping[str, float]) -> str:
+def _busiest(load: Mapping[str, float], mark: str) -> str:
     cables = sorted(load, key=load.__getitem__, reverse=True)[:MAX_BARS]
     megabytes = {cable: round(load[cable], 2) for cable in cables}
-    return _embedded(charts.bars(megabytes, "MB carried, both ways"))
+    return _embedded(charts.bars(megabytes, "MB carried, both ways" + mark))
 
 
 def _timelines(result: DrillResult) -> Iterator[str]:
@@ -109,7 +125,9 @@ def _timelines(result: DrillResult) -> Iterator[str]:
         if each_round["timelines"]:
             lines = [{**line, "lost": _all_losses(line)} for line in each_round["timelines"]]
             events = [dict(event) for event in _events_of(result, number)]
-            yield _embedded(charts.timeline({**each_round, "timelines": lines}, events))
+            figure = charts.timeline({**each_round, "timelines": lines}, events)
+            figure.axes[-1].set_xlabel("seconds" + _mark(result))
+            yield _embedded(figure)
 
 
 def _all_losses(timeline: Timeline) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from cellring.pictures.layout import Layout
 from cellring.traffic.checks import CheckResult
+from cellring.traffic.percentiles import Percentiles
 
 FORMAT = 1
 
@@ -21,6 +22,8 @@ class _NewerFigures(TypedDict, total=False):
     """Packets whose sender, or whose every receiver, had itself been failed."""
     avoidable_outage_ms: float
     """Like `outage_ms`, without the time in which there was no path."""
+    latency_ms: Percentiles | None
+    """One way, of the packets that arrived. None if none did."""
 
 
 class Figures(_NewerFigures):
@@ -43,6 +46,8 @@ _Ends = TypedDict("_Ends", {"from": str, "to": str | None})
 
 
 class _OptionalStreamKeys(TypedDict, total=False):
+    entry: str | None
+    """The name, or else the kind, of the drill file's entry that made the stream."""
     dropped_locally: int
     """Packets that the drill's own sockets dropped. They are never counted as lost."""
     megabits: float
@@ -60,6 +65,77 @@ class StreamResult(Figures, _Ends, _OptionalStreamKeys):
     """False if it was still being lost at the end, although it had a path."""
     doubts: list[str]
     """Why the figures are not a measurement of the network."""
+
+
+class FlowFigures(TypedDict):
+    """What became of a workload's TCP flows. The four fates add up to `count`."""
+
+    count: int
+    finished: int
+    excused: int
+    """The server at one end had been failed."""
+    partitioned: int
+    """Both ends were alive, with no path between them."""
+    unfinished: int
+    error: str | None
+    """What broke the first unfinished flow that did not simply run out of time."""
+
+
+class ProgramFigures(TypedDict):
+    host: str
+    command: list[str]
+    background: bool
+    started: bool
+    exit_status: int | None
+    """Negative for a signal. None if it was still running when the drill ended."""
+    expected_status: int
+    output: str
+    """The end of what it printed."""
+    output_file: str
+
+
+class _OptionalWorkloadKeys(TypedDict, total=False):
+    program: ProgramFigures
+    """For `run`. The other keys here are for every other kind."""
+    flows: FlowFigures
+    flow_s: Percentiles | None
+    """From the workload's start until each finished flow's last byte arrived."""
+    bytes: int
+    """Received, by all flows together."""
+    megabits: float
+    """`bytes` over the workload's time, in Mbit/s."""
+    congestion_control: str | None
+    algorithm: str
+    correct: bool | None
+    """Whether a collective left the right data on every member. None if it did not complete."""
+
+
+class WorkloadResult(_OptionalWorkloadKeys):
+    """One finite entry or program, in one round."""
+
+    name: str
+    kind: str
+    round: int
+    at: float
+    completion_s: float | None
+    """From its start to its end. None if it did not get there."""
+
+
+class MachineResult(TypedDict):
+    """What the machine did while traffic ran."""
+
+    limited: bool
+    """Whether the machine, rather than the fabric, may have set the figures."""
+    reasons: list[str]
+    safe_megabits: float | None
+    """If it did, a cable rate that it should be able to carry."""
+    processor_busy: float | None
+    """The mean share of the processors' time in use. None for a drill too short to tell."""
+    processor_saturated: float
+    """The share of the time in which they were at least 90% busy."""
+    busiest_process: float
+    """The share of one processor that the busiest daemon, or the drill itself, took."""
+    dropped_outside_queues: int
 
 
 class EventResult(TypedDict):
@@ -128,6 +204,8 @@ class CaptureResult(TypedDict):
 
 
 class _NewerMeasurements(TypedDict, total=False):
+    workloads: list[WorkloadResult]
+    machine: MachineResult
     before_events: list[Baseline]
     captures: list[CaptureResult]
     controlled_by: str

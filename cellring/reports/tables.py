@@ -10,18 +10,45 @@ from cellring.topologies.model.plain_text import plain_text
 
 Row = Mapping[str, object]
 
+_SPREADS = ("latency_ms", "flow_s")  # each is percentiles, or None
 _STARTS_A_FORMULA = re.compile("[-=+@]")
 
 
 def write_csv(path: Path, rows: Iterable[Row]) -> None:
     """Write the rows under a header of all their keys. Text stays text in a spreadsheet."""
-    all_rows = list(rows)
+    all_rows = [dict(_flattened(row)) for row in rows]
     columns = list(dict.fromkeys(key for row in all_rows for key in row))
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         for row in all_rows:
             writer.writerow({key: _cell(value) for key, value in row.items()})
+
+
+def _flattened(row: Row) -> Iterator[tuple[str, object]]:
+    """`latency_ms` and its `p99` make the column `latency_ms_p99`."""
+    for key, value in row.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}_{part}", each) for part, each in value.items())
+        elif value is not None or key not in _SPREADS:
+            yield key, value
+
+
+def marked(rows: Iterable[Row], result: DrillResult) -> Iterator[Row]:
+    """The rows, each saying whether the machine set the result."""
+    machine = result.get("machine")
+    mark: Row = {}
+    if machine:
+        mark = {"machine_limited": machine["limited"], "safe_megabits": machine["safe_megabits"]}
+    return ({**row, **mark} for row in rows)
+
+
+def workload_rows(result: DrillResult) -> Iterator[Row]:
+    for workload in result.get("workloads", []):
+        row: dict[str, object] = dict(workload)
+        if "program" in workload:
+            row["program"] = {key: workload["program"][key] for key in ("host", "exit_status")}
+        yield row
 
 
 def _cell(value: object) -> object:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellring.traffic.background import background_runs, last_run_stands_out
+from cellring.traffic.percentiles import Percentiles, percentiles
 from cellring.traffic.runs import Flags, Numbers, Runs, Times
 from cellring.traffic.streams import Recording
 
@@ -43,6 +44,7 @@ class Tally:
     reordered: int
     outage_ms: float
     avoidable_outage_ms: float
+    latency_ms: Percentiles | None
 
 
 class _Misses(NamedTuple):
@@ -74,6 +76,10 @@ class Analysis:
         self._starts: Times = np.array([period.start for period in periods])
         self._period_at_sending = self._periods_at(self.sent_at)
         self._period_at_arrival = self._periods_at(self.sent_at + self._flight)
+
+        in_sequence = np.argsort(recording.sequences)
+        self._arrived = np.array(recording.sequences)[in_sequence]
+        self._delays = np.array(recording.delays)[in_sequence]
 
         self.received = self._no_packets()
         self.lost = self._no_packets()
@@ -121,6 +127,7 @@ class Analysis:
             reordered=int(self._reordered[within].sum()),
             outage_ms=round(1000 * float(outage), 1),
             avoidable_outage_ms=round(1000 * float(avoidable), 1),
+            latency_ms=self._latency_ms(within),
         )
 
     @property
@@ -147,6 +154,11 @@ class Analysis:
         return doubts
 
     # What became of each packet
+
+    def _latency_ms(self, packets: slice) -> Percentiles | None:
+        """One way, over every copy of those packets that arrived."""
+        first, end = np.searchsorted(self._arrived, packets.indices(len(self.sent_at))[:2])
+        return percentiles(1000 * self._delays[first:end], digits=3)
 
     def _no_packets(self) -> Flags:
         return np.zeros(len(self.sent_at), dtype=bool)

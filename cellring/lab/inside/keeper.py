@@ -20,8 +20,9 @@ from cellring.lab.inside.faults import Component, Faults
 from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
-from cellring.lab.inside.network import LabNetwork, Progress
+from cellring.lab.inside.network import LabNetwork, Progress, in_parallel
 from cellring.lab.inside.own_rules import OwnRules
+from cellring.lab.inside.strain import strain_of
 from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
 from cellring.topologies import Fabric
 
@@ -75,6 +76,10 @@ class Keeper:
             case requests.GetFaults():
                 is_stopped = self._controller.state() == "stopped"
                 return requests.FaultRecord(*self._faults.record(), is_stopped)
+            case requests.GetStrain():
+                daemons = list(self.network.nodes_on)
+                names = [daemon.namespace for daemon in daemons]
+                return dict(zip(names, in_parallel(strain_of, daemons), strict=True))
             case requests.GetCableLoad():
                 return self.network.cable_load()
             case requests.Fail(names, silent):
