@@ -285,7 +285,7 @@ def ring(
     end_servers = (subject.server(ends[0]), subject.server(ends[1])) if ends else None
 
     # The controller's rings know nothing of given ends or of hops that fail by themselves.
-    found = [] if ends or lost_hops else rings.rings(network)
+    found = [] if ends or lost_hops else rings.rings(network, 0, policy.rings)
     if found and found[0].kind == "cycle":
         answer = Answer(found[0].order)
     else:
@@ -308,7 +308,9 @@ def ring(
     elif answer.impossible:
         result["hamiltonian"] = "impossible"
     if policy.rings > 1:
-        ring_sets = (rings.rings(network, number) for number in range(1, policy.rings))
+        ring_sets = (
+            rings.rings(network, number, policy.rings) for number in range(1, policy.rings)
+        )
         result["other_rings"] = [describe_ring(subject, each[0]) for each in ring_sets if each]
     return result
 
@@ -362,6 +364,7 @@ def verify(
     rules: str | Path | None = None,
     *,
     failures: int = 0,
+    of: str = "cables",
     fail: Iterable[str] = (),
     only: Collection[str] = (),
     **policy: Any,
@@ -371,7 +374,8 @@ def verify(
     Args:
         spec: The fabric, in any form that `fabric` takes.
         rules: A folder of `<bridge>.flows` and `<bridge>.groups` files, or None for cellring's own.
-        failures: Also try every set of up to this many more cuts, with no controller to help.
+        failures: Also try every set of up to this many more faults, with no controller to help.
+        of: What those faults may be: `"cables"`, `"servers"`, `"switches"` or `"any"`.
         fail: The cables, servers, switches or patterns that have already failed.
         only: Check only these of `"unicast"`, `"arp"` and `"broadcast"`.
         **policy: `routing`, `broadcast` and `protection`, for cellring's own rules.
@@ -383,7 +387,7 @@ def verify(
         InputError: An argument is not valid, a file cannot be read as rules, or the fabric has
             more than 4,096 servers.
 
-    >>> verify("dcell,4,1", failures=1)["ok"]
+    >>> verify("dcell,4,1", failures=1, of="any")["ok"]
     True
     """
     from cellring.controller.pipeline.compiler import Compiler
@@ -403,4 +407,4 @@ def verify(
         raise InputError("routing, broadcast and protection are for cellring's own rules")
     else:
         listings = read_listings(subject, Path(rules))
-    return verdict.verify(Model(network, listings.__getitem__), failures, only)
+    return verdict.verify(Model(network, listings.__getitem__), failures, only, of)

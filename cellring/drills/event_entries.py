@@ -8,9 +8,11 @@ from cellring.drills.scenario import Command, DrillStream, Event, UsedBy, Worklo
 from cellring.drills.schema import EventEntry, Target
 from cellring.drills.targets import routes_are_predictable
 from cellring.errors import InputError, unknown
+from cellring.lab.fault_names import sites_called
 from cellring.lab.options import LabOptions
 from cellring.lab.requests import CONTROLLER, EVERYTHING
 from cellring.topologies import Fabric
+from cellring.topologies.model.cable_settings import CableSettings
 from cellring.traffic.flows import Pair
 
 MAX_SUGGESTED = 20
@@ -37,6 +39,11 @@ class EventReader:
                 fails_at = entry.at + flap * entry.every
                 events.append(Event("fail", targets, fails_at, entry.silent))
                 events.append(Event("restore", targets, fails_at + entry.every / 2))
+        elif entry.degrade:
+            if CONTROLLER in targets:
+                raise InputError("only cables can be degraded, and the controller has none")
+            settings = CableSettings.checked(entry.settings)
+            events = [Event("degrade", targets, entry.at, settings=settings)]
         else:
             events = [Event("fail" if entry.fail else "restore", targets, entry.at, entry.silent)]
         last_at = events[-1].at or 0
@@ -48,7 +55,7 @@ class EventReader:
 
     def _targets(self, entry: EventEntry, index: int) -> list[str | UsedBy]:
         targets: list[str | UsedBy] = []
-        for target in entry.fail or entry.restore or entry.flap:
+        for target in entry.fail or entry.degrade or entry.restore or entry.flap:
             if target.name is not None:
                 name = self._unreserved(target.name)
                 self._require_known(name, restoring=bool(entry.restore))
@@ -72,7 +79,7 @@ class EventReader:
                 raise InputError("this lab has no controller")
         elif not (restoring and name == EVERYTHING):
             try:
-                self.fabric.components(name)
+                sites_called(name, self.fabric)
             except InputError:
                 if "," in name:
                     raise InputError(f"several names go in brackets: write [{name}]") from None

@@ -89,7 +89,12 @@ def _trace_once(
 
 
 def verify(
-    keeper: Client, fabric: Fabric, options: LabOptions, failures: int, only: Collection[str]
+    keeper: Client,
+    fabric: Fabric,
+    options: LabOptions,
+    failures: int,
+    only: Collection[str],
+    of: str,
 ) -> LabVerdict:
     for each in _until_steady(keeper, options):
         seen, dumps = each, keeper.ask(DumpBridges(list(fabric.nodes)))
@@ -97,7 +102,7 @@ def verify(
     port_config = {node: dump.port_config for node, dump in enumerate(dumps)}
     model = _model(fabric, options, seen, listings.__getitem__, port_config)
     differences = _differences(fabric, options, seen, listings) if options.is_ours else None
-    return {**verdict.verify(model, failures, only), "differences": differences}
+    return {**verdict.verify(model, failures, only, of), "differences": differences}
 
 
 def _listing(fabric: Fabric, node: int, dump: BridgeDump) -> Listing:
