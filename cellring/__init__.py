@@ -2,6 +2,7 @@
 
 from cellring.drills import drill
 from cellring.errors import CellringError, InputError, LabError
+from cellring.grids import grid
 from cellring.lab.api import Lab
 from cellring.lab.options import LabOptions
 from cellring.queries import disjoint_routes, fabric, graph, info, ring, route, verify, write_rules
@@ -21,6 +22,7 @@ __all__ = [
     "drill",
     "fabric",
     "graph",
+    "grid",
     "info",
     "ring",
     "route",

@@ -23,11 +23,12 @@ def on_all_cores(
     work: Callable[[Job], Result],
     jobs: Sequence[Job],
     progress: Callable[[int], None] = lambda _: None,
+    on_result: Callable[[int, Result], None] = lambda *_: None,
 ) -> list[Result]:
     """Like `map`. Workers are forked, so only the results need to be picklable.
 
-    `progress` is told how many jobs are done. The workers end when this call or this process
-    does, however that comes about.
+    `progress` is told how many jobs are done, and `on_result` each job's index and result. The
+    workers end when this call or this process does, however that comes about.
     """
     workers = max(1, min(len(jobs), len(os.sched_getaffinity(0))))
     workers_end, our_end = os.pipe()
@@ -37,8 +38,9 @@ def on_all_cores(
         with _interrupts_held():  # Python would drop one during a fork. Workers keep them held.
             futures = [pool.submit(_do, index) for index in range(len(jobs))]
         results = []
-        for future in futures:
+        for index, future in enumerate(futures):
             results.append(future.result())
+            on_result(index, results[-1])
             progress(len(results))
         return results
     except BrokenProcessPool:

@@ -35,6 +35,9 @@ Failed = Annotated[
     Option("--fail", metavar="X", help="A failed cable, server, switch or pattern. May repeat."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+]
 LabName = Annotated[str, Option("--lab", metavar="NAME", help="Which lab.")]
 RulesFolder = Annotated[
     Path | None, Option("--rules", metavar="DIR", help="Your own <bridge>.flows and .groups files.")

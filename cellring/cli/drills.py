@@ -5,12 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from cellring.cli.arguments import Json, Options, Overwrite, takes_options
+from cellring.cli.arguments import Json, Options, Overwrite, Scheduler, takes_options
 from cellring.cli.completion import specs
-from cellring.cli.output import note, print_facts, print_json, print_table, progress
+from cellring.cli.grids import names_a_grid, show_grid
+from cellring.cli.output import note, print_facts, print_json, print_table, print_verdict, progress
 from cellring.drills import drill as run_drill
 from cellring.drills.interruptions import hold_signals
 from cellring.errors import InputError
+from cellring.grids import grid
 from cellring.lab.options import LabOptions
 from cellring.options import declared
 from cellring.reports.folder import PAGE, NotSavedError, load, save_page
@@ -20,7 +22,6 @@ from cellring.topologies.model.plain_text import plain_text
 
 commands = Typer()
 
-MAX_FAILURES_SHOWN = 12
 INTERRUPTED = 130
 
 
@@ -46,6 +47,10 @@ def drill(
         str | None,
         Option(metavar="TIME", help="How long to wait for another controller; by default 60s."),
     ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep the runs of a grid that are done, and do the rest.")
+    ] = False,
+    scheduler: Scheduler = None,
     *,
     options: Options,
     overwrite: Overwrite = False,
@@ -57,8 +62,30 @@ def drill(
     Example:
       cellring drill dcell,4,1
       cellring drill examples/cut-and-restore.yaml -o results
+      cellring drill examples/shuffle-grid.yaml -o grid
     """
     with hold_signals(pass_on=False) as interruptions:
+        with interruptions.allowed():
+            is_grid = names_a_grid(what, has_grid_options=resume or scheduler is not None)
+        if what and is_grid:
+            if lab:
+                raise InputError("each run of a grid starts its own lab: leave out --lab")
+            with progress() as show:
+                summary = grid(
+                    what,
+                    folder,
+                    resume=resume,
+                    overwrite=overwrite,
+                    scheduler=scheduler,
+                    sweep=sweep,
+                    warm_up=warm_up,
+                    progress=show,
+                    **options,
+                )
+            show_grid(summary, folder, as_json)
+            if summary["interrupted"]:
+                raise Exit(INTERRUPTED)
+            raise Exit(0 if summary["passed"] else 1)
         try:
             with progress() as show:
                 result = run_drill(
@@ -89,7 +116,7 @@ def _show(result: DrillResult, as_json: bool) -> None:
         print_json(result)
     else:
         _print_measurements(result)
-        _print_verdict(result)
+        print_verdict(plain_text(result["topology"]), result["failures"])
 
 
 def _print_measurements(result: DrillResult) -> None:
@@ -120,15 +147,6 @@ def _print_measurements(result: DrillResult) -> None:
         print("capture {cable}: {frames:,} frames written, {dropped:,} dropped".format(**capture))
     if warning := machine_warning(result):
         print(warning)
-
-
-def _print_verdict(result: DrillResult) -> None:
-    print(f"\n{plain_text(result['topology'])}: {'passed' if result['passed'] else 'FAILED'}")
-    failures = result["failures"]
-    for failure in failures[:MAX_FAILURES_SHOWN]:
-        print(f"  {failure}")
-    if len(failures) > MAX_FAILURES_SHOWN:
-        print(f"  and {len(failures) - MAX_FAILURES_SHOWN:,} more")
 
 
 @commands.command()

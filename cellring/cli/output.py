@@ -8,6 +8,8 @@ from typing import Any
 
 from cellring.errors import escape_controls
 
+MAX_FAILURES_SHOWN = 12
+
 
 def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result))
@@ -30,6 +32,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
             for at, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
         print("  ".join(cells).rstrip())
+
+
+def print_verdict(subject: str, failures: Sequence[str]) -> None:
+    print(f"\n{subject}: {'FAILED' if failures else 'passed'}")
+    for failure in failures[:MAX_FAILURES_SHOWN]:
+        print(f"  {failure}")
+    if len(failures) > MAX_FAILURES_SHOWN:
+        print(f"  and {len(failures) - MAX_FAILURES_SHOWN:,} more")
 
 
 def note(text: str) -> None:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from cellring.cli.arguments import Json, Overwrite, Spec, load
-from cellring.cli.completion import among
+from cellring.cli import completion
+from cellring.cli.arguments import Json, Overwrite, Scheduler, load
 from cellring.cli.output import note, print_json, print_table, progress
 from cellring.errors import InputError, escape_controls
 from cellring.studies.questions import QUESTIONS, load_question
+from cellring.workers.files import named_by
 
 if TYPE_CHECKING:
     from cellring.studies.sampling import StudyResult, StudyRow
@@ -25,10 +26,17 @@ def study(
         Argument(
             metavar="QUESTION",
             help=" ".join(f"{name}: {about}." for name, about in QUESTIONS.items()),
-            autocompletion=among(QUESTIONS),
+            autocompletion=completion.among(QUESTIONS),
         ),
     ],
-    spec: Spec,
+    specs: Annotated[
+        list[str],
+        Argument(
+            metavar="SPEC...",
+            help="Fabrics such as dcell,4,1, or graph files.",
+            autocompletion=completion.specs,
+        ),
+    ],
     failing: Annotated[
         str, Option("--fail", metavar="WHAT", help="cables, servers or switches.")
     ] = "cables",
@@ -41,26 +49,33 @@ def study(
         Path | None,
         Option("-o", "--output", metavar="DIR", help="Write a CSV file and a plot here."),
     ] = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a fabric under random faults, with 95% confidence intervals. Needs no lab.
+    """Measure fabrics under random faults, with 95% confidence intervals. Needs no lab.
 
     \b
     Example:
       cellring study cycles dcell,4,2 --fail servers -o study
+      cellring study routing dcell,4,1 bcube,4,1 hypercube,4
     """
     from cellring.studies import sampling
 
     prepare = load_question(question)
-    design = sampling.Design(load(spec), failing, _rates(rates), trials, seed)
+    fabrics = {fabric.spec: fabric for fabric in map(load, specs)}
+    designs = [
+        sampling.Design(fabric, failing, _rates(rates), trials, seed) for fabric in fabrics.values()
+    ]
+    needed = (path for spec in specs for path in named_by(spec, Path()))
     files = _claim_files(folder / f"{question}-{failing}", overwrite) if folder else None
     with progress() as show:
-        rows = sampling.run(design, prepare(design.fabric), show)
+        rows = sampling.run(designs, prepare, show, scheduler, needed)
 
     result: StudyResult = {
         "question": question,
-        "spec": design.fabric.spec,
+        "spec": designs[0].fabric.spec,
+        "specs": list(fabrics),
         "failing": failing,
         "seed": seed,
         "rows": rows,
@@ -70,9 +85,9 @@ def study(
     if as_json:
         print_json(result)
     else:
-        for measure in dict.fromkeys(row["measure"] for row in rows):
-            print(f"\n{measure}")
-            _print_curves([row for row in rows if row["measure"] == measure])
+        for spec, measure in dict.fromkeys((row["spec"], row["measure"]) for row in rows):
+            print(escape_controls(f"\n{spec}: {measure}" if len(fabrics) > 1 else f"\n{measure}"))
+            _print_curves([row for row in rows if (row["spec"], row["measure"]) == (spec, measure)])
 
 
 def _rates(text: str) -> list[float]:
@@ -93,23 +108,27 @@ def _rate(text: str) -> float:
 def _claim_files(stem: Path, overwrite: bool) -> tuple[Path, Path]:
     """The CSV file and the plot. This is done first, so that a refusal wastes no trials."""
     table, plot = stem.with_suffix(".csv"), stem.with_suffix(".svg")
-    if not overwrite and (table.exists() or plot.exists()):
+    if not overwrite and (table.exists() or plot.exists() or stem.with_suffix(".pdf").exists()):
         raise InputError(f"{stem}.* exists: choose another folder, or --overwrite")
     stem.parent.mkdir(parents=True, exist_ok=True)
     return table, plot
 
 
 def _write_files(result: "StudyResult", trials: int, table: Path, plot: Path) -> None:
+    from cellring.pictures.style import save_for_print
     from cellring.reports.tables import write_csv
     from cellring.studies.plot import study_curves
 
-    about = {key: value for key, value in result.items() if key != "rows"}
-    about["spec"] = escape_controls(result["spec"])
-    write_csv(table, ({**about, **row} for row in result["rows"]))
-    title = f"{result['spec']}: {result['question']}, {trials:,} trials at each rate"
+    about = {key: value for key, value in result.items() if key not in ("rows", "specs")}
+    rows = ({**about, **row, "spec": escape_controls(row["spec"])} for row in result["rows"])
+    write_csv(table, rows)
+    title = f"{result['question']}, {trials:,} trials at each rate"
+    if len(result["specs"]) == 1:
+        title = f"{result['spec']}: {title}"
     figure = study_curves(result["rows"], title, f"{result['failing']} failed, %")
-    figure.savefig(plot, metadata={"Date": None})
-    note(escape_controls(f"wrote {table} and {plot}"))
+    for path in (plot, plot.with_suffix(".pdf")):
+        save_for_print(figure, path)
+    note(escape_controls(f"wrote {table}, and {plot} with a PDF of it"))
 
 
 def _print_curves(rows: Sequence["StudyRow"]) -> None:

@@ -54,14 +54,18 @@ def read_drill(path: Path, setting: Setting) -> Scenario:
 
 def scenario_of(document: Document, setting: Setting) -> Scenario:
     """Like `read_drill`, for a file that is already open."""
+    return _Reader(document, validated(document), document.path, setting).scenario()
+
+
+def validated(document: Document) -> schema.Drill:
+    """The file's keys, with their shape checked but not yet their names."""
     try:
-        drill = schema.Drill.model_validate(document.content)
+        return schema.Drill.model_validate(document.content)
     except ValidationError as invalid:
         # A misspelt key also makes the right one missing; the misspelling says more.
         unknown_keys = [each for each in invalid.errors() if each["type"] == "extra_forbidden"]
         error = (unknown_keys or invalid.errors())[0]
         raise document.error(error["loc"], schema.explain(error)) from None
-    return _Reader(document, drill, document.path, setting).scenario()
 
 
 def _is_beside(drill: Path, spec: str) -> bool:

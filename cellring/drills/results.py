@@ -76,7 +76,7 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
 
 def _machine(scenario: Scenario, record: Record) -> MachineResult:
     options, plan = record.options, scenario.rounds[0]
-    in_use = scenario.fabric.settings_in_use(options.bandwidth, options.delay)
+    in_use = scenario.fabric.settings_in_use(options.cable_settings)
     fastest = max((each.bandwidth for each in in_use if each.bandwidth), default=None)
     has_flows = any(not isinstance(each.task, Command) for each in plan.workloads)
     has_unlimited_tcp = any(each.tcp and not each.tcp_megabits for each in plan.streams)

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import cycle
+from pathlib import Path
 
-from matplotlib import rcParams
+from matplotlib import rc_context, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -45,6 +46,13 @@ def new_figure(width: float, height: float) -> Figure:
     warnings.filterwarnings("ignore", "Glyph .* missing")
     rcParams["svg.hashsalt"] = "cellring"
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def save_for_print(figure: Figure, path: Path) -> None:
+    """As SVG or PDF, the same for the same data. Publishers refuse the usual Type 3 fonts."""
+    date_key = "CreationDate" if path.suffix == ".pdf" else "Date"
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(path, metadata={date_key: None})
 
 
 def tidy_axes(axes: Axes, y_label: str) -> None:

@@ -1,19 +1,19 @@
 """Runs seeded trials at each failure rate, and puts confidence intervals on what they measure."""
 
-import math
 import random
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from cellring.errors import InputError, unknown
-from cellring.parallel import on_all_cores
+from cellring.intervals import normal_interval, wilson_interval
 from cellring.topologies import Cable, Fabric, Network
+from cellring.workers import spread
 
-Z_95 = 1.96  # standard deviations on each side of a 95% interval
 BATCH = 10  # trials handed to a core at once
 MAX_SERVERS = 4_096
 FAILING = ("cables", "servers", "switches")
@@ -35,6 +35,7 @@ Measure = Callable[[Trial], Measurements]
 class StudyRow(TypedDict):
     """One point of one curve."""
 
+    spec: str
     rate: float
     """The probability with which each cable, server or switch failed."""
     measure: str
@@ -49,6 +50,8 @@ class StudyRow(TypedDict):
 class StudyResult(TypedDict):
     question: str
     spec: str
+    """With several fabrics, the first."""
+    specs: list[str]
     failing: str
     seed: int
     rows: list[StudyRow]
@@ -87,31 +90,62 @@ class Design:
         return nodes[:servers] if self.failing == "servers" else nodes[servers:]
 
 
-def run(design: Design, measure: Measure, progress: Callable[[str], None]) -> list[StudyRow]:
-    """A row for each rate, measure and series."""
-    numbers = range(design.trials)
-    batches = [numbers[first : first + BATCH] for first in numbers[::BATCH]]
-    jobs = list(product(design.rates, batches))
+class _Batch(NamedTuple):
+    design: int
+    """Its place among the study's designs."""
+    rate: float
+    numbers: range
 
-    def run_batch(job: tuple[float, range]) -> list[Measurements]:
-        rate, batch = job
-        return [measure(design.trial(rate, number)) for number in batch]
 
-    def report(jobs_done: int) -> None:
-        progress(f"running trials ({100 * jobs_done // len(jobs)}%)")
+class _Measurer:
+    """Measures batches. Each process prepares for a fabric when it first meets it."""
 
-    samples: dict[tuple[float, str, str], list[float]] = defaultdict(list)
-    for (rate, _), results in zip(jobs, on_all_cores(run_batch, jobs, report), strict=True):
-        for measurements in results:
+    def __init__(self, designs: Sequence[Design], prepare: Callable[[Fabric], Measure]) -> None:
+        self._designs, self._prepare = designs, prepare
+        self._measures: dict[int, Measure] = {}
+
+    def __call__(self, batch: _Batch) -> list[Measurements]:
+        design = self._designs[batch.design]
+        if batch.design not in self._measures:
+            self._measures = {batch.design: self._prepare(design.fabric)}
+        measure = self._measures[batch.design]
+        return [measure(design.trial(batch.rate, number)) for number in batch.numbers]
+
+
+def run(
+    designs: Sequence[Design],
+    prepare: Callable[[Fabric], Measure],
+    progress: Callable[[str], None],
+    scheduler: str | None = None,
+    files: Iterable[Path] = (),
+) -> list[StudyRow]:
+    """A row for each fabric, rate, measure and series. The last two arguments are for `spread`."""
+    batches = [
+        _Batch(place, rate, range(design.trials)[first : first + BATCH])
+        for place, design in enumerate(designs)
+        for rate, first in product(design.rates, range(0, design.trials, BATCH))
+    ]
+    results: dict[int, list[Measurements]] = {}
+
+    def keep(index: int, measured: list[Measurements]) -> None:
+        results[index] = measured
+        progress(f"running trials ({100 * len(results) // len(batches)}%)")
+
+    spread(_Measurer(designs, prepare), batches, keep, scheduler=scheduler, files=files)
+    samples: dict[tuple[str, float, str, str], list[float]] = defaultdict(list)
+    for index, batch in enumerate(batches):
+        spec = designs[batch.design].fabric.spec
+        for measurements in results[index]:
             for (name, series), value in measurements.items():
-                samples[rate, name, series].append(value)
+                samples[spec, batch.rate, name, series].append(value)
     return [_row(*key, values) for key, values in samples.items()]
 
 
-def _row(rate: float, measure: str, series: str, values: Sequence[float]) -> StudyRow:
+def _row(spec: str, rate: float, measure: str, series: str, values: Sequence[float]) -> StudyRow:
     is_share = isinstance(values[0], bool)
-    low, high = _wilson_interval(values) if is_share else _normal_interval(values)
+    low, high = wilson_interval(values) if is_share else normal_interval(values)
     return {
+        "spec": spec,
         "rate": rate,
         "measure": measure,
         "series": series,
@@ -120,17 +154,3 @@ def _row(rate: float, measure: str, series: str, values: Sequence[float]) -> Stu
         "low": low,
         "high": high,
     }
-
-
-def _wilson_interval(outcomes: Sequence[float]) -> tuple[float, float]:
-    """Unlike the normal interval, this stays honest when a share is near 0 or 1."""
-    count, share = len(outcomes), statistics.fmean(outcomes)
-    middle = share + Z_95**2 / (2 * count)
-    spread = Z_95 * math.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
-    scale = 1 + Z_95**2 / count
-    return max(0.0, (middle - spread) / scale), min(1.0, (middle + spread) / scale)
-
-
-def _normal_interval(values: Sequence[float]) -> tuple[float, float]:
-    spread = Z_95 * statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
-    return statistics.fmean(values) - spread, statistics.fmean(values) + spread

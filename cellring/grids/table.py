@@ -1,0 +1,49 @@
+"""A grid's summary as a table for the terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cellring.grids.measures import PASSED
+from cellring.grids.result import GridResult
+from cellring.reports.summary import Table, remedy
+from cellring.topologies.model.plain_text import plain_text
+
+_SHOWN = ("completion_s", "megabits", "outage_ms", "latency_p99_ms")
+
+Row = Mapping[str, Any]
+
+
+def grid_table(result: GridResult) -> Table:
+    """A row for each combination, and a column for each of the main measures."""
+    names, rows = list(result["matrix"]), result["rows"]
+    shown = [row for row in rows if row["measure"] in _SHOWN]
+    columns = list(dict.fromkeys((row["series"], row["measure"]) for row in shown))
+    cells = {
+        (tuple(row[name] for name in names), row["series"], row["measure"]): _with_interval(row)
+        for row in shown
+    }
+    lines = []
+    for row in rows:
+        if row["measure"] == PASSED:
+            values = tuple(row[name] for name in names)
+            passed = f"{row['runs'] - row['failed_runs']} of {row['runs']}"
+            figures = [cells.get((values, *column), "-") for column in columns]
+            mark = "!" if row["machine_limited_runs"] else ""
+            lines.append([*map(plain_text, values), passed, *figures, mark])
+    header = [*names, "passed", *(" ".join(column) for column in columns), ""]
+    warning = machine_note(rows)
+    return Table(f"! marks {warning}" if warning else None, list(map(plain_text, header)), lines)
+
+
+def machine_note(rows: Sequence[Row]) -> str | None:
+    """What a mark on some of these rows means; None if no row needs one."""
+    if not any(row["machine_limited_runs"] for row in rows):
+        return None
+    safe = min((row["safe_megabits"] for row in rows if row["safe_megabits"]), default=None)
+    return f"results that the machine limited, not the fabric. {remedy(safe)}"
+
+
+def _with_interval(row: Row) -> str:
+    if row["low"] is None:
+        return f"{row['mean']:.4g}"
+    return f"{row['mean']:.4g} +- {row['high'] - row['mean']:.2g}"
