@@ -1,6 +1,7 @@
 """Whether the machine, rather than the fabric, set a drill's result."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -22,6 +23,7 @@ class MachineUse:
     """The share of the processors' time that was in use, in each short interval."""
     process_seconds: dict[str, float] = field(default_factory=dict)
     """The processor time of each process that can use only one processor."""
+    processors: int = field(default_factory=lambda: len(os.sched_getaffinity(0)))
     dropped: int = 0
     """Frames lost outside the cables' queues."""
 
@@ -44,9 +46,13 @@ def machine_result(
     busiest_process = max(use.process_seconds.values(), default=0.0) / seconds
     frames = sum(frames for frames, _ in loads)
 
+    own_share = sum(use.process_seconds.values()) / seconds / use.processors
+    is_crowded = saturated > MOST_TIME_SATURATED and own_share < fmean(use.busy) / 2
+
     reasons = []
     if saturated > MOST_TIME_SATURATED:
-        reasons.append(f"the processors were saturated for {saturated:.0%} of the time")
+        cause = ", mostly by other programs" if is_crowded else ""
+        reasons.append(f"the processors were saturated for {saturated:.0%} of the time{cause}")
     elif use.busy and busiest_process >= SATURATED:
         reasons.append("one process of the lab or the drill saturated its processor")
     if use.dropped > MOST_DROPPED * frames:
@@ -57,7 +63,8 @@ def machine_result(
     safe = None
     if reasons and (has_bulk_traffic or bandwidth):
         carried = 8 * max((size for _, size in loads), default=0) / seconds / 1e6
-        safe = _safe_rate(carried / 2, bandwidth)
+        # Where forwarding was not the load, what it carried says little of what it could.
+        safe = _safe_rate(bandwidth if is_crowded and bandwidth else carried / 2, bandwidth)
     return {
         "limited": bool(reasons),
         "reasons": reasons,

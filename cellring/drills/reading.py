@@ -13,6 +13,7 @@ from cellring.drills.document import Document
 from cellring.drills.event_entries import EventReader
 from cellring.drills.expectations import expectations, require_measurable
 from cellring.drills.scenario import (
+    MAX_DURATION,
     WARM_UP,
     DrillStream,
     Event,
@@ -194,7 +195,7 @@ class _Reader:
         events: list[Event] = []
         for index, entry in enumerate(drill.events):
             with self._document.at("events", index):
-                events += reader.events_of(entry, index, drill.duration or schema.MAX_DURATION)
+                events += reader.events_of(entry, index, drill.duration or MAX_DURATION)
                 if len(events) > MAX_EVENTS:
                     raise InputError(f"a drill takes at most {MAX_EVENTS:,} events")
         events.sort(key=lambda event: event.at or 0)

@@ -95,7 +95,7 @@ def _figure(rows: Sequence[Row], axis: _Axis, line_names: Sequence[str]) -> Figu
     text_lines = math.ceil(len(lines) / legend_columns) + len(caption.splitlines())
     figure = style.new_figure(PANEL_WIDTH * across, PANEL_HEIGHT * down + 0.16 * text_lines)
 
-    looks = [
+    looks: list[dict[str, Any]] = [
         {**look, "marker": marker, "markersize": 4, "linewidth": 1.1}
         for _, look, marker in zip(lines, style.series_styles(), cycle(style.MARKERS), strict=False)
     ]
@@ -138,9 +138,8 @@ def _draw_line(
     placed = [(axis.positions[row.get(axis.name, "")] + offset, row) for row in points]
     placed.sort(key=lambda each: each[0])
     if axis.is_numeric:
-        axes.plot(
-            [x for x, _ in placed], [row["mean"] for _, row in placed], **look | {"marker": ""}
-        )
+        line_only: dict[str, Any] = look | {"marker": ""}
+        axes.plot([x for x, _ in placed], [row["mean"] for _, row in placed], **line_only)
     for x, row in placed:
         axes.errorbar(
             x,

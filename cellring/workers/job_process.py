@@ -25,7 +25,8 @@ def main() -> None:
         threading.Thread(target=_end_with, args=[int(sys.argv[1]), root], daemon=True).start()
         folder = files.lay_out(Path(root, "files"))
         os.chdir(folder)
-        sys.path.append(str(folder))
+        # A user's module may import those beside it.
+        sys.path += [str(folder), *{str(each.parent) for each in Path(root).rglob("*.py")}]
         pickle.dump(_outcomes(packed), answer)
 
 

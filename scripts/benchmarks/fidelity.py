@@ -1,0 +1,150 @@
+"""Sets measured completion times beside what the cables allow, and writes a page of the manual.
+
+Usage, as root: python -m scripts.benchmarks.fidelity docs/fidelity.md
+"""
+
+import os
+import platform
+import sys
+import tempfile
+from argparse import ArgumentParser
+from collections import Counter
+from itertools import pairwise, permutations
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import cellring
+from cellring.controller.planning.single_route import route
+from cellring.topologies import Fabric, Network
+
+# A fat-tree is built for ECMP. Under it no link expects more than a server's own cable carries.
+ROUTING = {
+    "dcell,4,1": "shortest",
+    "bcube,4,1": "shortest",
+    "hypercube,4": "shortest",
+    "fattree,4": "ecmp",
+}
+MEGABITS = 5
+SHUFFLE_SECONDS = 5  # the bound that each fabric's flows are sized for
+VECTOR_BYTES = 1_000_000
+SHUFFLE_RANGE, ALL_REDUCE_RANGE = (1.0, 1.5), (0.75, 1.25)
+
+PAGE = """\
+# How faithful the emulation is
+
+If the cables set a result, and not the machine, a workload takes little longer than its busiest link
+needs for its bytes. This page compares the two on {megabits} Mbit/s cables. Each time is the median of
+{repeats} runs, with the least and greatest in brackets.
+
+| fabric | routing | workload | bound, s | measured, s | ratio | target | met | machine-limited |
+|---|---|---|---|---|---|---|---|---|
+{rows}
+
+A link is one direction of a cable. A shuffle's bound is the bytes routed over the busiest link, divided
+by the rate; under ECMP on a fat-tree that link is a server's own. A ring all-reduce of B bytes among N
+servers sends 2B(N-1)/N over each hop. The bounds count only data, so headers add 5% to any time, and
+acknowledgements up to 5% more.
+
+Measured on {cores} cores with Linux {linux}. This command, run as root in a checkout, writes the page:
+
+```sh
+.venv/bin/python -m scripts.benchmarks.fidelity docs/fidelity.md
+```
+"""
+
+
+class Case(NamedTuple):
+    spec: str
+    title: str
+    entry: str
+    busiest_bytes: float
+    target: tuple[float, float]
+
+
+def flows_on_busiest_link(fabric: Fabric, routing: str) -> int:
+    if routing == "ecmp":
+        return fabric.servers - 1
+    network = Network(fabric)
+    flows: Counter[tuple[int, int]] = Counter()
+    for source, target in permutations(range(fabric.servers), 2):
+        for hop in pairwise(route(network, source, target, routing) or []):
+            flows.update(pairwise(network.links(*hop)))
+    return max(flows.values())
+
+
+def cases(spec: str) -> list[Case]:
+    fabric = cellring.fabric(spec)
+    flows = flows_on_busiest_link(fabric, ROUTING[spec])
+    kilobytes = round(SHUFFLE_SECONDS * MEGABITS * 1e3 / 8 / flows)
+    return [
+        Case(
+            spec,
+            f"shuffle, {kilobytes} kB a pair",
+            f"{{kind: shuffle, bytes: {kilobytes}kB}}",
+            1e3 * kilobytes * flows,
+            SHUFFLE_RANGE,
+        ),
+        Case(
+            spec,
+            f"ring all-reduce, {VECTOR_BYTES / 1e6:g} MB",
+            f"{{kind: all-reduce, bytes: {VECTOR_BYTES}}}",
+            2 * VECTOR_BYTES * (fabric.servers - 1) / fabric.servers,
+            ALL_REDUCE_RANGE,
+        ),
+    ]
+
+
+def measure(case: Case, repeats: int) -> tuple[str, bool]:
+    """The case's row of the table, and whether it met its target."""
+    routing = ROUTING[case.spec]
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "fidelity.yaml")
+        file.write_text(f"topology: {case.spec}\nrepeats: {repeats}\ntraffic: {case.entry}\n")
+        result = cellring.drill(file, routing=routing, bandwidth=MEGABITS)
+    if not result["passed"]:
+        sys.exit(f"{case.spec}, {case.title}: {result['failures'][0]}")
+    times = [each["completion_s"] or 0.0 for each in result["workloads"]]
+    bound = 8 * case.busiest_bytes / (MEGABITS * 1e6)
+    ratio, (least, most) = median(times) / bound, case.target
+    is_met = least <= ratio <= most
+    cells = [
+        case.spec,
+        routing,
+        case.title,
+        f"{bound:.2f}",
+        f"{median(times):.2f} ({min(times):.2f} to {max(times):.2f})",
+        f"{ratio:.2f}",
+        f"{least:g} to {most:g}",
+        "yes" if is_met else "no",
+        "; ".join(result["machine"]["reasons"]) or "no",
+    ]
+    return f"| {' | '.join(cells)} |", is_met
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("page", type=Path)
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    rows, all_met = [], True
+    for spec in ROUTING:
+        for case in cases(spec):
+            row, is_met = measure(case, arguments.repeats)
+            print(row, flush=True)
+            rows.append(row)
+            all_met &= is_met
+    arguments.page.write_text(
+        PAGE.format(
+            rows="\n".join(rows),
+            megabits=MEGABITS,
+            repeats=arguments.repeats,
+            cores=len(os.sched_getaffinity(0)),
+            linux=platform.release().partition("-")[0],
+        )
+    )
+    sys.exit(0 if all_met else 1)
+
+
+if __name__ == "__main__":
+    main()
