@@ -4,10 +4,11 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 
@@ -178,7 +179,7 @@ class _JobRun:
         await asyncio.sleep(clock + job.delay - time.monotonic())
         job.started_at = job.moved_at = time.monotonic()
         if isinstance(job.pattern, Transfers):
-            sending = [self._send_filler(pair) for pair in self.connections]
+            sending = [self._send_filler(pair) for pair in _by_turns(self.connections)]
             receiving = [self._discard(pair) for pair in self.connections]
             await asyncio.gather(*sending, *receiving)
         elif len(self.connections) == len(job.flows):
@@ -230,6 +231,14 @@ class _JobRun:
         if flow.received == flow.size:
             flow.finished_at = self.job.moved_at
         return data
+
+
+def _by_turns(pairs: Iterable[Pair]) -> list[Pair]:
+    """Each sender's first flow, then each one's second, so that no host sends all in one burst."""
+    by_source: dict[int, list[Pair]] = {}
+    for pair in sorted(pairs, key=lambda pair: (pair[1] < pair[0], pair[1])):
+        by_source.setdefault(pair[0], []).append(pair)
+    return [pair for turn in zip_longest(*by_source.values()) for pair in turn if pair]
 
 
 def _reason(error: OSError) -> str:
