@@ -65,6 +65,7 @@ class Proof:
         self._find_arrivals()
         self._solve(self._expected, self._expected_here_or_later)
         self._to_check = dict(self._reaching)
+        """Also has the landings and departures, or checkpoints, that packets reach after faults."""
         self._unchecked: list[Arrival] = []
         if not self._is_broadcast:
             for arrival in self._reaching:
@@ -100,7 +101,7 @@ class Proof:
         A broadcast does so only for its first hop. It then runs ahead, and takes along the other
         sources' packets that are waiting on its way, which saves most of the steps.
         """
-        is_server = self._model.fabric.is_server
+        holds_routes = self._model.fabric.holds_routes
         this_hop, hops = dict(self._first_arrivals), 0
         while this_hop:
             next_hop: ByArrival = {}
@@ -108,7 +109,7 @@ class Proof:
             while this_hop:
                 arrival, packets = this_hop.popitem()
                 for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and is_server(onward.node) and not onward.call
+                    ends_hop = counting_hops and holds_routes(onward.node) and not onward.call
                     add(next_hop if ends_hop else this_hop, onward, new)
             this_hop, hops = next_hop, hops + 1
 
@@ -173,7 +174,6 @@ class Proof:
 
     def _check(self, arrival: Arrival, budget: FaultBudget, result: Unproved) -> PacketSet:
         """The packets for which the arrival does not hold. The causes are added to `result`."""
-
         stops_under = partial(self._stops, arrival)
         failing, to_check = 0, self._to_check[arrival]
         simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under)
@@ -202,12 +202,12 @@ class Proof:
             return Stops(self._reaching)
         # A packet with no way left is followed to its end, as no landing would deliver it. The
         # search for those is slow and only saves work, so it is made where a split is likely.
-        may_split = len(faults) == 1 or len(faults) >= self._model.fabric.connectivity
-        if may_split and (
-            cut_off := [s for s in self._cut_off(arrival, faults) if s not in faults]
-        ):
-            return Stops(self._reaching, self._space.everything ^ self._space.to_any(cut_off))
-        return Stops(self._reaching, self._space.everything)
+        stopping = self._space.everything
+        if len(faults) == 1 or len(faults) >= self._model.fabric.connectivity:
+            stranded = [each for each in self._cut_off(arrival, faults) if each not in faults]
+            if stranded:
+                stopping ^= self._space.to_any(stranded)
+        return Stops(self._reaching, stopping)
 
     def _add_checkpoint(self, arrival: Arrival) -> None:
         """Check it for every packet at once, rather than again for each that a fault may bring."""
@@ -234,11 +234,12 @@ class Proof:
 
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
-        server = arrival.node
-        if not self._model.fabric.is_server(server):  # a switch has no host, so no departures
-            server = self._model.bridge(server).peers[arrival.port].node
-        parts = self._model.parts_with(faults)
-        return [other for part in parts if server not in part for other in part]
+        fabric, router = self._model.fabric, arrival.node
+        if not fabric.holds_routes(router):  # a mini-switch has no host, so no departures
+            router = self._model.bridge(router).peers[arrival.port].node
+        parts = self._model.network_with(faults).router_parts
+        others = (other for part in parts if router not in part for other in part)
+        return list(filter(fabric.is_server, others))
 
     def _tally(self, simulation: Simulation) -> tuple[PacketSet, PacketSet]:
         """The packets that count as delivered, and those that were mishandled.

@@ -1,14 +1,14 @@
 """The lab's controller process."""
 
+import pickle
 import select
 import socket
 import subprocess
 import sys
 import threading
 import time
-from dataclasses import asdict
 
-from cellring.controller import tracebacks
+from cellring import tracebacks
 from cellring.controller.openflow.launch import CELLRING_APP
 from cellring.controller.report import ControllerReport, Heartbeat, Phase
 from cellring.lab import machine
@@ -21,6 +21,7 @@ from cellring.lab.status import ControllerState
 CONTROLLER_SOCKET = RUN / "controller.sock"
 LOG = RUN / "controller.log"
 _FABRIC = RUN / "fabric"
+_POLICY = RUN / "policy"
 _REPORT = RUN / "controller.report"
 _HOP_TIME = RUN / "hop-time"
 _TUNNEL = "cellring.lab.inside.tunnel"
@@ -37,6 +38,7 @@ class ControllerProcess:
         self._child: Child | None = None
         self._lock = threading.RLock()
         _FABRIC.write_bytes(description.packed_fabric)
+        _POLICY.write_bytes(pickle.dumps(self._options.policy))
         ControllerReport().save(_REPORT)
         LOG.touch()
         self._heartbeat = Heartbeat(_REPORT)
@@ -136,9 +138,9 @@ class ControllerProcess:
         apps = [*options.app, _ROLL_CALL] if options.app else [CELLRING_APP]
         settings = {
             "fabric_file": _FABRIC,
+            "policy_file": _POLICY,
             "report_file": _REPORT,
             "hop_time_file": _HOP_TIME,
-            **asdict(options.policy),
         }
         arguments = [
             "cellring.controller.openflow.launch",
