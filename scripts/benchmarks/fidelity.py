@@ -33,20 +33,21 @@ SHUFFLE_RANGE, ALL_REDUCE_RANGE = (1.0, 1.5), (0.75, 1.25)
 PAGE = """\
 # How faithful the emulation is
 
-If the cables set a result, and not the machine, a workload takes little longer than its busiest link
-needs for its bytes. This page compares the two on {megabits} Mbit/s cables. Each time is the median of
-{repeats} runs, with the least and greatest in brackets.
+If the cables set a result, and not the machine, a workload takes little longer than its busiest
+link needs for its bytes. This page compares the two on {megabits} Mbit/s cables. Each time is the
+median of {repeats} runs, with the least and greatest in brackets.
 
 | fabric | routing | workload | bound, s | measured, s | ratio | target | met | machine-limited |
 |---|---|---|---|---|---|---|---|---|
 {rows}
 
-A link is one direction of a cable. A shuffle's bound is the bytes routed over the busiest link, divided
-by the rate; under ECMP on a fat-tree that link is a server's own. A ring all-reduce of B bytes among N
-servers sends 2B(N-1)/N over each hop. The bounds count only data, so headers add 5% to any time, and
-acknowledgements up to 5% more.
+A link is one direction of a cable. A shuffle's bound is the bytes routed over the busiest link,
+divided by the rate; under ECMP on a fat-tree that link is a server's own. A ring all-reduce of B
+bytes among N servers sends 2B(N-1)/N over each hop. The bounds count only data, so headers add 5%
+to any time, and acknowledgements up to 5% more.
 
-Measured on {cores} cores with Linux {linux}. This command, run as root in a checkout, writes the page:
+Measured on {cores} cores with Linux {linux}. This command, run as root in a checkout, writes the
+page:
 
 ```sh
 .venv/bin/python -m scripts.benchmarks.fidelity docs/fidelity.md

@@ -45,6 +45,7 @@ def measured(tmp_path):
             )
             recording.sequences.extend(arriving)
             recording.receivers.extend(1 for _ in arriving)
+            recording.delays.extend(0.001 if number < 45 else 0.003 for number in arriving)
             event = AppliedEvent(f"fail {fail}", 0.5, Network.without(fabric, fail), servers)
             record.rounds.append(
                 RoundRecord(
@@ -88,6 +89,13 @@ def test_the_table_shows_the_columns_and_rows_that_have_something_to_say(measure
     ]
     table = summary_table(measured("h1", range(50)))
     assert (table.header[-2:], table.rows[0][0]) == (["repair", "end failed"], "fail h1")
+
+
+def test_latency_is_given_before_and_after_each_event(measured):
+    result = measured("h0-h1", range(50))
+    assert result["traffic"][0]["latency_ms"] == {"p50": 1.0, "p99": 3.0, "max": 3.0}
+    assert result["before_events"][0]["traffic"][0]["latency_ms"]["p50"] == 1.0
+    assert result["events"][0]["traffic"][0]["latency_ms"]["p50"] == 3.0
 
 
 def key_paths(value, path=()):

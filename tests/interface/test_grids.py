@@ -160,3 +160,8 @@ def test_a_study_of_several_fabrics_has_the_rows_of_each(tmp_path):
 def test_a_wrong_scheduler_address_is_refused(address):
     said = cellring("study", "cycles", "hypercube,3", "--scheduler", address, status=2).stderr
     assert "tcp://127.0.0.1:8786" in said
+
+
+@pytest.mark.parametrize(("example", "runs"), [("shuffle-grid", 36), ("ring-or-tree", 12)])
+def test_the_examples_are_sound_grids(example, runs):
+    assert len(trials_of(ROOT / f"examples/{example}.yaml")) == runs

@@ -94,7 +94,9 @@ def test_the_default_drill(spec, routing, broadcast, framework, brisk):
 
 
 # The grading example needs an app, and its page of the manual runs it with one.
-OUR_EXAMPLES = sorted(set(EXAMPLES.glob("*.yaml")) - {EXAMPLES / "grading.yaml"})
+# Those with workloads are tested with the workloads.
+TESTED_ELSEWHERE = {"grading", "ring-or-tree", "shuffle-grid", "web-server"}
+OUR_EXAMPLES = sorted(path for path in EXAMPLES.glob("*.yaml") if path.stem not in TESTED_ELSEWHERE)
 
 
 @pytest.mark.parametrize("example", OUR_EXAMPLES, ids=lambda path: path.stem)

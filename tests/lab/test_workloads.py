@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import socket
 from contextlib import ExitStack
 
@@ -7,7 +8,7 @@ import pytest
 
 from cellring import Lab, drill
 from cellring.traffic import flows
-from tests.helpers import cellring, wait_until
+from tests.helpers import ROOT, cellring, wait_until
 from tests.lab.support import network_failures, signal_program
 
 
@@ -135,3 +136,15 @@ def test_a_grid_runs_in_real_labs(tmp_path):
     slow, fast = (row["mean"] for row in rows if row["measure"] == "completion_s")
     assert slow > 0.8 and fast < slow
     assert json.loads((tmp_path / "out/runs/0002/result.json").read_text())["passed"]
+
+
+def test_the_web_server_example_serves_through_its_faults(tmp_path):
+    for name in ("web-server.yaml", "web_client.py"):
+        text = (ROOT / "examples" / name).read_text().replace('"8"]', '"3"]')
+        (tmp_path / name).write_text(
+            re.sub(r"at: (\d)s", lambda at: f"at: {int(at[1]) / 3:.1f}s", text)
+        )
+    result = drill(tmp_path / "web-server.yaml")
+    server, client = (each["program"] for each in result["workloads"])
+    assert network_failures(result) == [] and len(result["events"]) == 3
+    assert "GET /web-server.yaml" in server["output"] and client["exit_status"] == 0
