@@ -18,13 +18,8 @@ import cellring
 from cellring.controller.planning.single_route import route
 from cellring.topologies import Fabric, Network
 
-# A fat-tree is built for ECMP. Under it no link expects more than a server's own cable carries.
-ROUTING = {
-    "dcell,4,1": "shortest",
-    "bcube,4,1": "shortest",
-    "hypercube,4": "shortest",
-    "fattree,4": "ecmp",
-}
+SPECS = ("dcell,4,1", "bcube,4,1", "hypercube,4", "fattree,4")
+ROUTING = "shortest"  # it gives each pair one route, so every link's load is known exactly
 MEGABITS = 5
 SHUFFLE_SECONDS = 5  # the bound that each fabric's flows are sized for
 VECTOR_BYTES = 1_000_000
@@ -37,14 +32,14 @@ If the cables set a result, and not the machine, a workload takes little longer 
 link needs for its bytes. This page compares the two on {megabits} Mbit/s cables. Each time is the
 median of {repeats} runs, with the least and greatest in brackets.
 
-| fabric | routing | workload | bound, s | measured, s | ratio | target | met | machine-limited |
-|---|---|---|---|---|---|---|---|---|
+| fabric | workload | bound, s | measured, s | ratio | target | met | machine-limited |
+|---|---|---|---|---|---|---|---|
 {rows}
 
-A link is one direction of a cable. A shuffle's bound is the bytes routed over the busiest link,
-divided by the rate; under ECMP on a fat-tree that link is a server's own. A ring all-reduce of B
-bytes among N servers sends 2B(N-1)/N over each hop. The bounds count only data, so headers add 5%
-to any time, and acknowledgements up to 5% more.
+A link is one direction of a cable. A shuffle's bound is the bytes that shortest routing puts on
+the busiest link, divided by the rate. A ring all-reduce of B bytes among N servers sends
+2B(N-1)/N over each hop. The bounds count only data, so headers add 5% to any time, and
+acknowledgements up to 5% more.
 
 Measured on {cores} cores with Linux {linux}. This command, run as root in a checkout, writes the
 page:
@@ -63,20 +58,18 @@ class Case(NamedTuple):
     target: tuple[float, float]
 
 
-def flows_on_busiest_link(fabric: Fabric, routing: str) -> int:
-    if routing == "ecmp":
-        return fabric.servers - 1
+def flows_on_busiest_link(fabric: Fabric) -> int:
     network = Network(fabric)
     flows: Counter[tuple[int, int]] = Counter()
     for source, target in permutations(range(fabric.servers), 2):
-        for hop in pairwise(route(network, source, target, routing) or []):
+        for hop in pairwise(route(network, source, target, ROUTING) or []):
             flows.update(pairwise(network.links(*hop)))
     return max(flows.values())
 
 
 def cases(spec: str) -> list[Case]:
     fabric = cellring.fabric(spec)
-    flows = flows_on_busiest_link(fabric, ROUTING[spec])
+    flows = flows_on_busiest_link(fabric)
     kilobytes = round(SHUFFLE_SECONDS * MEGABITS * 1e3 / 8 / flows)
     return [
         Case(
@@ -98,11 +91,10 @@ def cases(spec: str) -> list[Case]:
 
 def measure(case: Case, repeats: int) -> tuple[str, bool]:
     """The case's row of the table, and whether it met its target."""
-    routing = ROUTING[case.spec]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "fidelity.yaml")
         file.write_text(f"topology: {case.spec}\nrepeats: {repeats}\ntraffic: {case.entry}\n")
-        result = cellring.drill(file, routing=routing, bandwidth=MEGABITS)
+        result = cellring.drill(file, routing=ROUTING, bandwidth=MEGABITS)
     if not result["passed"]:
         sys.exit(f"{case.spec}, {case.title}: {result['failures'][0]}")
     times = [each["completion_s"] or 0.0 for each in result["workloads"]]
@@ -111,7 +103,6 @@ def measure(case: Case, repeats: int) -> tuple[str, bool]:
     is_met = least <= ratio <= most
     cells = [
         case.spec,
-        routing,
         case.title,
         f"{bound:.2f}",
         f"{median(times):.2f} ({min(times):.2f} to {max(times):.2f})",
@@ -129,7 +120,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     rows, all_met = [], True
-    for spec in ROUTING:
+    for spec in SPECS:
         for case in cases(spec):
             row, is_met = measure(case, arguments.repeats)
             print(row, flush=True)
