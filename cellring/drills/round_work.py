@@ -63,6 +63,7 @@ class RoundWork:
             program.start(self._record.started_at)
         try:
             yield
+            self._driver.require_running()
         finally:
             self._record.ended_at = time.monotonic()
             for program in self._programs:

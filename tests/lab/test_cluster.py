@@ -1,6 +1,8 @@
 """A real Dask scheduler and two workers, on loopback."""
 
 import json
+import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -8,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 
-from tests.helpers import CELLRING, cellring_json, children_of, has_ended, wait_until
+from tests.helpers import CELLRING, ROOT, cellring_json, children_of, has_ended, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +50,22 @@ def jobs_of(worker):
 def test_a_study_gives_the_same_rows_on_a_cluster(cluster, monkeypatch):
     address, _, private = cluster
     monkeypatch.setattr("cellring.workers.cluster.TASKS_PER_THREAD", 1)
-    (private / "square.edges").write_text("a b\nb c\nc d\nd a\n")
-    study = ["study", "cycles", "hypercube,3", private / "square.edges", "--trials", "25"]
+    shutil.copy(ROOT / "examples/torus.py", private)
+    study = ["study", "cycles", "hypercube,3", f"{private}/torus.py:Torus,3,3", "--trials", "25"]
     assert cellring_json(*study, "--scheduler", address) == cellring_json(*study)
+
+
+def test_ctrl_c_ends_the_runs_on_the_workers(cluster):
+    address, workers, private = cluster
+    (private / "endless.yaml").write_text(
+        "topology: hypercube,1\ntraffic: {kind: run, host: h0, command: [sleep, 300]}"
+    )
+    command = [CELLRING, "drill", private / "endless.yaml", "--scheduler", address]
+    with subprocess.Popen(command) as grid:
+        (job,) = wait_until(lambda: jobs_of(workers[0]) + jobs_of(workers[1]))
+        grid.send_signal(signal.SIGINT)
+    assert grid.returncode == 130
+    wait_until(lambda: has_ended(job))
 
 
 def test_a_grid_takes_its_files_along_and_survives_a_worker(cluster):
@@ -58,10 +73,13 @@ def test_a_grid_takes_its_files_along_and_survives_a_worker(cluster):
     (private / "pair.edges").write_text("a b\n")
     (private / "greet.sh").write_text("cat greeting.txt\n")
     (private / "greeting.txt").write_text("hello\n")
+    (private / "beside.py").write_text("def direct(graph, *ends):\n    return ends\n")
+    (private / "own.py").write_text("from beside import direct\n")
     (private / "grid.yaml").write_text(f"""
         topology: {private}/pair.edges
         files: greeting.txt
-        repeats: 3
+        routing: own.py:direct
+        repeats: 2
         traffic: {{kind: run, host: a, command: [sh, greet.sh]}}
     """)
     command = [CELLRING, "drill", private / "grid.yaml", "-o", private / "out", "--json"]
@@ -76,5 +94,5 @@ def test_a_grid_takes_its_files_along_and_survives_a_worker(cluster):
 
         wait_until(has_finished, timeout=110)
         result = json.load(grid.stdout)
-    assert (result["failures"], [run["seed"] for run in result["runs"]]) == ([], [0, 1, 2])
-    assert [log.read_text() for log in private.glob("out/runs/*/run-*.log")] == ["hello\n"] * 3
+    assert (result["failures"], [run["seed"] for run in result["runs"]]) == ([], [0, 1])
+    assert [log.read_text() for log in private.glob("out/runs/*/run-*.log")] == ["hello\n"] * 2

@@ -71,7 +71,7 @@ def test_flows_with_no_path_are_not_waited_for(run):
     """)
     failed = [name for name, reasons in result["tests"].items() if reasons and "workload" in name]
     assert failed == ["workload incast", "workload all-reduce"]
-    assert (work["shuffle"]["flows"]["finished"], work["incast"]["flows"]["partitioned"]) >= (6, 1)
+    assert work["shuffle"]["flows"]["finished"] >= 6 and work["incast"]["flows"]["partitioned"] == 1
     assert work["shuffle"]["completion_s"] and work["all-reduce"]["completion_s"] is None
 
 
