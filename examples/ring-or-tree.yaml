@@ -2,12 +2,12 @@
 # cellring drill ring-or-tree.yaml -o results
 name: Ring or tree
 topology: hypercube,4
-bandwidth: 10Mbit
+bandwidth: 5Mbit
 matrix:
   algorithm: [ring, tree]
   work:
-    - {kind: all-reduce, bytes: 1MB, algorithm: "${algorithm}"}
-    - {kind: broadcast, from: h0, bytes: 1MB, algorithm: "${algorithm}"}
+    - {kind: all-reduce, bytes: 500kB, algorithm: "${algorithm}"}
+    - {kind: broadcast, from: h0, bytes: 500kB, algorithm: "${algorithm}"}
 repeats: 3
 traffic: ${work}
 events:

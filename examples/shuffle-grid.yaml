@@ -12,7 +12,7 @@ traffic:
   # The DCell has 20 servers and the others 16, so the same 16 take part in each.
   - kind: shuffle
     among: [h0, h1, h2, h3, h4, h5, h6, h7, h8, h9, h10, h11, h12, h13, h14, h15]
-    bytes: 60kB
+    bytes: 40kB
     at: 0.5s  # once the routes have been repaired
 events:
   - {at: 0s, fail: {random: cable, count: "${failed_cables}"}}
