@@ -2,6 +2,7 @@
 
 from cellring.drills import drill
 from cellring.errors import CellringError, InputError, LabError
+from cellring.grids import grid
 from cellring.lab.api import Lab
 from cellring.lab.options import LabOptions
 from cellring.proofs import compare, trace, verify
@@ -23,6 +24,7 @@ __all__ = [
     "drill",
     "fabric",
     "graph",
+    "grid",
     "info",
     "ring",
     "route",

@@ -54,6 +54,14 @@ class Load(NamedTuple):
     bytes: int
 
 
+class Strain(NamedTuple):
+    """Of one Open vSwitch daemon, since it started."""
+
+    processor_seconds: float
+    dropped: int
+    """Frames that reached its ports faster than it could take them in."""
+
+
 class Degradation(NamedTuple):
     site: Site
     settings: CableSettings
@@ -102,6 +110,10 @@ class DumpBridges(Request[list[BridgeDump]]):
 
 class GetFaults(Request[FaultRecord]):
     pass
+
+
+class GetStrain(Request[dict[str, Strain]]):
+    time_limit = 120.0
 
 
 class GetCableSettings(Request[set[CableSettings]]):

@@ -1,4 +1,4 @@
-"""Four controllers under the same default drill: `python -m scripts.benchmarks.controllers`."""
+"""Four controllers under one drill: `python -m scripts.benchmarks.controllers [RUNS]`."""
 
 import json
 import os
@@ -19,7 +19,6 @@ from cellring.topologies import Fabric
 from cellring.topologies.model.fabric import HOST_PORT
 
 SPEC = "hypercube,3"
-RUNS = 3
 FAUCET = "faucet==1.10.12"
 SHORTEST_PATH = Path(__file__).parents[2] / "examples/shortest_path_app.py"
 
@@ -106,10 +105,10 @@ def _is_listening(port: int) -> bool:
 
 def _summary(samples: list[float], digits: int) -> str:
     middle, least, most = (f"{pick(samples):,.{digits}f}" for pick in (median, min, max))
-    return f"{middle} ({least} to {most})"
+    return f"{middle} ({least} to {most})" if len(samples) > 1 else middle
 
 
-def main() -> None:
+def main(run_count: int = 3) -> None:
     # cellring's own controller is usually drilled harder than the others.
     planning.UDP_RATE = planning.OTHERS_UDP_RATE
     planning.BROADCAST_RATE = planning.OTHERS_BROADCAST_RATE
@@ -128,7 +127,7 @@ def main() -> None:
         print("| Controller | Start-up, s | Outage after a cut, ms | After a dead server, ms |")
         print("|---|---|---|---|")
         for title, controller in controllers.items():
-            runs = [one_run(controller()) for _ in range(RUNS)]
+            runs = [one_run(controller()) for _ in range(run_count)]
             cells = (
                 _summary([run.start_up_s for run in runs], 1),
                 _summary([run.cut_ms for run in runs], 0),
@@ -140,4 +139,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -20,9 +20,10 @@ from cellring.lab.inside.faults import Faults
 from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
-from cellring.lab.inside.network import LabNetwork, Progress
+from cellring.lab.inside.network import LabNetwork, Progress, in_parallel
 from cellring.lab.inside.own_rules import OwnRules
 from cellring.lab.inside.shaper import Shaper
+from cellring.lab.inside.strain import strain_of
 from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
 from cellring.topologies import Fabric
 from cellring.topologies.model.cable_settings import CableSettings
@@ -78,6 +79,10 @@ class Keeper:
                 return self.network.dumps(nodes)
             case requests.GetFaults():
                 return self._faults.record(self._controller.state() == "stopped")
+            case requests.GetStrain():
+                daemons = list(self.network.nodes_on)
+                names = [daemon.namespace for daemon in daemons]
+                return dict(zip(names, in_parallel(strain_of, daemons), strict=True))
             case requests.GetCableSettings():
                 return self._shaper.settings_in_use()
             case requests.GetCableLoad():
