@@ -72,19 +72,19 @@ def hypercube() -> Iterator[Row]:
 
 def relay(earlier: Path | None = None) -> Iterator[Row]:
     """`earlier` is a checkout of another version to compare with."""
-    ours = {
-        spec: live.in_checkout(ROOT, spec, RELAY_TRIALS, "relay", "cable")
-        for spec in ("dcell,4,2", "octagon,7")
-    }
-    for spec, lost in ours.items():
-        yield Row(f"{spec}: {RELAY_LOSS}, against a cut cable", lost["relay"], lost["cable"])
-    if earlier:
-        spec, against = "dcell,4,2", f"against {earlier.name}"
-        theirs = live.in_checkout(earlier, spec, RELAY_TRIALS, "relay")
-        yield Row(f"{spec}: {RELAY_LOSS}, {against}", ours[spec]["relay"], theirs["relay"])
-        our_starts = ours[spec]["up"] + live.in_checkout(ROOT, spec)["up"]
-        their_starts = theirs["up"] + live.in_checkout(earlier, spec)["up"]
-        yield Row(f"{spec}: up, {against}, s", our_starts, their_starts)
+    for spec in ("dcell,4,2", "octagon,7"):
+        ours = live.in_checkout(ROOT, spec, RELAY_TRIALS, "relay", "cable")
+        yield Row(f"{spec}: {RELAY_LOSS}, against a cut cable", ours["relay"], ours["cable"])
+        if earlier and spec == "dcell,4,2":
+            yield from _against(earlier, spec, ours)
+
+
+def _against(earlier: Path, spec: str, ours: live.Samples) -> Iterator[Row]:
+    theirs = live.in_checkout(earlier, spec, RELAY_TRIALS, "relay")
+    yield Row(f"{spec}: {RELAY_LOSS}, against {earlier.name}", ours["relay"], theirs["relay"])
+    our_starts = ours["up"] + live.in_checkout(ROOT, spec)["up"]
+    their_starts = theirs["up"] + live.in_checkout(earlier, spec)["up"]
+    yield Row(f"{spec}: up, against {earlier.name}, s", our_starts, their_starts)
 
 
 def pairs() -> Iterator[Row]:
