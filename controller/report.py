@@ -53,6 +53,8 @@ class ControllerReport:
     errors: tuple[Incident, ...] = ()
     exception: str | None = None
     """The latest one that an app failed to catch."""
+    planning_error: str | None = None
+    """Why the present faults have no plan, if they have none."""
     misses_reach_it: bool = False
     """It speaks an OpenFlow before 1.3, where an empty table sends every packet to it."""
     heard_down: frozenset[Cable] = frozenset()

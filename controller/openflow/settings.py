@@ -1,5 +1,6 @@
 """The [cellring] section of a Ryu configuration."""
 
+import pickle
 from pathlib import Path
 
 from cellring.controller.openflow.framework import cfg
@@ -16,6 +17,7 @@ def _register() -> None:
         cfg.FloatOpt("hop-time", default=0, help="the most seconds that slow cables add to a hop"),
         cfg.StrOpt("hop-time-file", help="how a lab passes its hop time, which can change"),
         cfg.StrOpt("fabric-file", help="how a lab passes its fabric, in place of topology"),
+        cfg.StrOpt("policy-file", help="how a lab passes its routing, broadcast and protection"),
         cfg.StrOpt("report-file", help="where a lab reads how the controller is doing"),
     ]
     for name in declared(Policy):
@@ -45,4 +47,7 @@ def current_hop_time() -> float:
 
 
 def configured_policy() -> Policy:
+    if SETTINGS.policy_file:
+        policy: Policy = pickle.loads(Path(SETTINGS.policy_file).read_bytes())
+        return policy
     return Policy(**{name: SETTINGS[name] for name in declared(Policy)})

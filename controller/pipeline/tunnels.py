@@ -69,12 +69,12 @@ class TunnelCompiler:
             {other: self._numbers[Tunnel.between(server, other)] for other in neighbours}
             for server, neighbours in enumerate(fabric.adjacency)
         ]
-        self._starts: list[dict[Tunnel, Actions]] = [{} for _ in range(fabric.servers)]
+        self._starts: list[dict[Tunnel, Actions]] = [{} for _ in range(fabric.routers)]
         flows_of = {
             tunnel: self._write(tunnel, self._numbers[tunnel], paths, self._starts)
             for tunnel, paths in undamaged.items()
         }
-        self._baseline = Baseline(fabric.servers, flows_of)
+        self._baseline = Baseline(fabric.routers, flows_of)
 
     def compile(self, tunnels: dict[Tunnel, Paths]) -> Tunnels:
         undamaged = self._undamaged
@@ -130,9 +130,9 @@ class TunnelCompiler:
         return flows
 
     def _along(self, path: list[int], tag_value: int) -> Iterator[PlacedFlow]:
-        passing, servers = self._match(PathBand.PASSING, tag_value), self._fabric.servers
+        passing, routers = self._match(PathBand.PASSING, tag_value), self._fabric.routers
         for at in range(1, len(path) - 1):
-            if path[at] < servers:
+            if path[at] < routers:
                 yield path[at], passing, self._pass_on(*self._way_out(path, at))
 
     def _retries(
@@ -143,8 +143,9 @@ class TunnelCompiler:
         returned = [self._match(PathBand.RETURNED, tag_value ^ turned) for tag_value in tags]
         for where, actions in zip(returned, [*attempts[1:], _GIVE_UP], strict=True):
             yield first, where, actions
-        terms = *returned[-1].terms, addressed_to(self._fabric.address(last))
-        yield first, match(Table.PATH, PathBand.UNDELIVERABLE, *terms), DROP
+        if self._fabric.is_server(last):
+            terms = *returned[-1].terms, addressed_to(self._fabric.address(last))
+            yield first, match(Table.PATH, PathBand.UNDELIVERABLE, *terms), DROP
 
     def _start(self, path: list[int], tag_value: int) -> Actions:
         """Write all the tunnel layer's fields at once, and leave by the path's first cable."""
@@ -157,7 +158,7 @@ class TunnelCompiler:
         """The port that leaves a server on a path, and the tag's `exit` if a switch comes next."""
         fabric, onward = self._fabric, path[at + 1]
         port = fabric.port(path[at], onward)
-        if fabric.is_server(onward):
+        if fabric.holds_routes(onward):
             return port, None
         return port, fabric.port(onward, path[at + 2]) - 1
 

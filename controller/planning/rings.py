@@ -13,7 +13,7 @@ from cellring.errors import InputError
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.hamilton.rotations import gaps, mend
 from cellring.topologies.algorithms.hamilton.solve import Answer, shuffles_for, solve, solve_within
-from cellring.topologies.algorithms.hamilton.walks import short_walk
+from cellring.topologies.algorithms.hamilton.walks import short_walk, walk_through
 from cellring.topologies.algorithms.traversal import Adjacency
 from cellring.topologies.model.fabric import cable_between
 
@@ -27,6 +27,7 @@ MOST_ROTATIONS = 400  # tried at each hop that a further ring shares with an ear
 def rings(network: Network, number: int = 0, count: int = 1) -> list[Ring]:
     """A ring for each part of the network that has two servers or more, largest first.
 
+    It passes the part's routing switches too, so that a frame can join it from any router.
     It is a Hamiltonian cycle if one is found, else a Hamiltonian path, else a short closed walk.
     Each `number`, out of `count` that are used together, starts from a different cycle.
     """
@@ -35,7 +36,11 @@ def rings(network: Network, number: int = 0, count: int = 1) -> list[Ring]:
         return [undamaged]
     if undamaged.kind == "walk" and all(b in network.adjacency[a] for a, b in undamaged.steps()):
         return [undamaged]
-    tours = (_within(undamaged.order, part) for part in network.parts if len(part) > 1)
+    parts = zip(network.parts, network.router_parts, strict=True)
+    tours = (_within(undamaged.order, routers) for servers, routers in parts if len(servers) > 1)
+    if undamaged.kind == "walk" and network.fabric.routing_switches:
+        # Reordering a fat-tree's walk takes long, gains little and would change most of its rules.
+        return [Ring("walk", walk_through(tour, network.adjacency)) for tour in tours]
     return [_repaired(tour, network) for tour in tours]
 
 
@@ -60,9 +65,9 @@ def decide(
         if not ends and fabric.no_cycle_because:
             return Answer(impossible=fabric.no_cycle_because)
 
-    part = network.parts[0]
+    part = network.router_parts[0]
     if ends:
-        part = next(part for part in network.parts if ends[0] in part)
+        part = next(part for part in network.router_parts if ends[0] in part)
         if ends[1] not in part:
             return Answer(impossible="partition: the faults cut the two ends apart")
     guaranteed = _by_theorem(network, part, ends, lost_hops)
@@ -119,6 +124,9 @@ def _within(order: list[int], part: Collection[int]) -> list[int]:
 
 def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
     adjacency = network.adjacency
+    dead_ends = sum(len(adjacency[router]) == 1 for router in tour)
+    if dead_ends > 2:  # a path has only two ends, so a search would be wasted
+        return Ring("walk", short_walk(tour, adjacency))
     mended = mend(tour, adjacency)
     if not gaps(mended, adjacency):
         return Ring.closing(mended)
@@ -148,7 +156,7 @@ def _by_theorem(
         if now is not before:  # a server that no fault touches shares its list with the fabric
             lost = alive.intersection(before).difference(now)
             lost_hops.update(cable_between(server, other) for other in lost)
-    dead = set(range(fabric.servers)) - alive
+    dead = set(range(fabric.routers)) - alive
     return fabric.guaranteed_order(dead, lost_hops, ends)
 
 
@@ -177,7 +185,7 @@ def _another_cycle(fabric: Fabric, earlier: list[Ring]) -> Ring:
     start = min(candidates, key=lambda order: len(gaps(order, unused)))
 
     def cost(a: int, b: int) -> int:
-        return 2 if b in adjacency[a] else 2 * fabric.servers  # never worth leaving a true gap
+        return 2 if b in adjacency[a] else 2 * fabric.routers  # never worth leaving a true gap
 
     order = mend(
         start,
