@@ -6,7 +6,7 @@ fixed headers are packed here, which is several times faster than a message obje
 
 import struct
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from cellring.controller.openflow.framework import PROTOCOL, ofp, parser
@@ -136,12 +136,18 @@ def _flow_mod(command: int, table: int, priority: int, match: bytes) -> Message:
 @lru_cache(_CACHED)
 def _term(term: Term) -> bytes:
     size = FIELD_BYTES[term.field]
-    exact = term.mask == (1 << 8 * size) - 1
-    mask = None if exact else term.mask.to_bytes(size, "big")
-    buffer = bytearray()
-    number = ofp.oxm_from_user_header(term.field)
-    ofp.oxm_serialize(number, term.value.to_bytes(size, "big"), mask, buffer, 0)
-    return bytes(buffer)
+    is_masked = term.mask != (1 << 8 * size) - 1
+    payload = term.value.to_bytes(size, "big")
+    if is_masked:
+        payload += term.mask.to_bytes(size, "big")
+    return _term_header(term.field, is_masked) + payload
+
+
+@cache
+def _term_header(field: str, is_masked: bool) -> bytes:
+    zero, buffer = bytes(FIELD_BYTES[field]), bytearray()
+    ofp.oxm_serialize(ofp.oxm_from_user_header(field), zero, zero if is_masked else None, buffer, 0)
+    return bytes(buffer[: -len(zero) * (2 if is_masked else 1)])
 
 
 @lru_cache(_CACHED)
@@ -154,6 +160,9 @@ def _instructions(actions: Actions) -> bytes:
 
 @lru_cache(_CACHED)
 def _action(action: Action) -> bytes:
+    if isinstance(action, Load) and action.value:
+        # There are thousands of these, which differ only in the value at their end.
+        return _action(Load(action.bits, 0))[:-8] + action.value.to_bytes(8, "big")
     return _raw(_framework_action(action))
 
 
