@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from cellring.controller.planning.ring_description import RingsDescription
+from cellring.rules.wire import Digest
 from cellring.topologies import Cable
 
 
@@ -65,7 +66,7 @@ class ControllerReport:
     rules: int | None = None
     version: int | None = None
     repairs: tuple[Repair, ...] = ()
-    digests: Mapping[int, bytes] = field(default_factory=dict)
+    digests: Mapping[int, Digest] = field(default_factory=dict)
     """Of each bridge's rules, as they were when last read back and found right."""
 
     def save(self, path: Path) -> None:

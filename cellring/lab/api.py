@@ -410,7 +410,9 @@ class Lab:
             if time.monotonic() > changed_at + limit:
                 break
             time.sleep(POLL)
-        status = self.status() if report else self.wait_settled()
+        status = self.status(read_bridges=not self.options.is_ours)  # ours has just read them
+        if not (report or status["settled"]):
+            status = self.wait_settled()
         if report or status["controller"] not in ("running", "none"):
             clue = (status["errors"] or status["problems"] or ["it was too slow"])[-1]
             raise LabError(f"the controller of lab {self.name} failed to start: {clue}")

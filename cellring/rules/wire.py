@@ -32,6 +32,7 @@ _FLOW_REQUEST = struct.Struct("!B3xII4xQQHH4x")
 _ANY = 0xFFFF_FFFF
 _EMPTY_MATCH = (1, 4)  # its type and length
 _FLOW = struct.Struct("!HBx8xHHH6xQQ8x")
+_TABLE, _PRIORITY_AND_TIMEOUTS, _COOKIE = slice(2, 3), slice(12, 18), slice(24, 32)
 _MATCH_LENGTH = struct.Struct("!2xH")
 _PORT = struct.Struct("!I4x6s2x16xII24x")
 _LAST_REAL_PORT = 0xFFFF_FF00
@@ -54,6 +55,11 @@ class FlowEntry(NamedTuple):
     match: bytes
     instructions: bytes
     packets: int
+
+
+class Digest(NamedTuple):
+    rule_count: int
+    hash: bytes
 
 
 class Port(NamedTuple):
@@ -127,6 +133,17 @@ class Dump:
     def groups(self) -> list[bytes]:
         return list(records(self._bodies[Part.GROUPS], length_at=0))
 
+    def digest(self) -> Digest:
+        """Equal for two dumps of the same rules, whatever their order and counters."""
+        probe = PROBE_COOKIE.to_bytes(8, "big")
+        entries = [
+            flow[_TABLE] + flow[_PRIORITY_AND_TIMEOUTS] + flow[_COOKIE] + flow[_FLOW.size :]
+            for flow in records(self._bodies[Part.FLOWS], length_at=0)
+            if flow[_COOKIE] != probe
+        ]
+        entries = sorted(entries) + sorted(self.groups())
+        return Digest(len(entries), blake2b(b"".join(entries), digest_size=8).digest())
+
     def ports(self) -> list[Port]:
         """All but the bridge's own local port."""
         return [
@@ -138,17 +155,8 @@ class Dump:
 
 def records(data: bytes, length_at: int) -> Iterator[bytes]:
     """Split a list of OpenFlow structures, each of which gives its own length at that offset."""
-    start = 0
-    while start < len(data):
-        length = int.from_bytes(data[start + length_at : start + length_at + 2], "big")
+    start, end = 0, len(data)
+    while start < end:
+        length = data[start + length_at] << 8 | data[start + length_at + 1]
         yield data[start : start + length]
-        start += max(length, 4)  # so that a malformed length cannot hold us here
-
-
-def digest(flows: list[FlowEntry], groups: list[bytes]) -> bytes:
-    """Equal for two dumps of the same rules, whatever their order and counters."""
-    entries = [
-        b"%d %d %d %d %b%b" % (table, priority, cookie, expires, match, instructions)
-        for table, priority, cookie, expires, match, instructions, _ in flows
-    ]
-    return blake2b(b"".join(sorted(entries) + sorted(groups)), digest_size=8).digest()
+        start += length or end  # so that a malformed length cannot hold us here

@@ -129,14 +129,16 @@ class Cellring(ReportingApp):
         self._act()
 
     def _take_stock(self, connection: Connection, dump: wire.Dump, is_check: bool) -> None:
-        node, flows, groups, ports = connection.node, dump.flows(), dump.groups(), dump.ports()
-        ours, connection.strays = decode.flows(flows)
-        rules, has_strays = Rules(ours, decode.groups(groups)), bool(connection.strays)
-        connection.digest = wire.digest(flows, groups)
+        node, ports = connection.node, dump.ports()
+        connection.digest = digest = dump.digest()
         name = self.fabric.bridge(node)
         if blocked := [port for port in ports if port.blocks]:
             self.complain(f"port {blocked[0].number} of {name} was blocked, and is opened again")
             connection.unblock(blocked)
+        if is_check and self._supervisor.found_newly_filled(node, digest.rule_count):
+            return
+        ours, connection.strays = decode.flows(dump.flows())
+        rules, has_strays = Rules(ours, decode.groups(dump.groups())), bool(connection.strays)
         if is_check:
             if not has_strays and self._supervisor.found_as_expected(node, rules):
                 return

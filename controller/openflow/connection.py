@@ -8,7 +8,7 @@ from typing import Any
 from cellring.controller.openflow import encode
 from cellring.controller.pipeline.layout import Table
 from cellring.rules.values import Change
-from cellring.rules.wire import Dump, FlowEntry, Part, Port
+from cellring.rules.wire import Digest, Dump, FlowEntry, Part, Port
 
 OUR_XIDS = range(0xCE11_0000, 0xCE12_0000)
 """Apart from the framework's, so that replies to our reads can be kept from its slow parser."""
@@ -39,7 +39,7 @@ class Connection:
         """When the question was asked, or when part of its answer last came."""
         self.dump = Dump()
         self.strays: list[FlowEntry] = []
-        self.digest: bytes | None = None
+        self.digest: Digest | None = None
         self.backoff = FIRST_BACKOFF
         self._xid = OUR_XIDS[0]
 

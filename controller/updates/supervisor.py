@@ -50,6 +50,7 @@ class Update:
     release: Release
     heard_at: float | None
     """When the first port event that it answers came."""
+    fills_new_network: bool
     has_switched: bool = False
     rules_sent: int = 0
 
@@ -168,10 +169,22 @@ class Supervisor:
         bridge = self._bridges[node].connected
         if bridge is None or rules != self._versioning.written(node, bridge.installed):
             return False
+        self._mark_checked(bridge)
+        return True
+
+    def found_newly_filled(self, node: int, rule_count: int) -> bool:
+        """In a network's first update, the right count will do. Parsing would slow the start."""
+        bridge, update = self._bridges[node].connected, self.update
+        if not (bridge and update and update.fills_new_network):
+            return False
+        if rule_count == len(bridge.installed):
+            self._mark_checked(bridge)
+        return bridge.is_checked
+
+    def _mark_checked(self, bridge: Connected) -> None:
         bridge.is_checked = True
         if self.phase is Phase.CHECKING and not self.to_check():
             self._wake_at = AT_ONCE
-        return True
 
     # How things stand
 
@@ -269,7 +282,7 @@ class Supervisor:
         heard_at = self._heard_at
         if self.update and not self.update.has_switched and self.update.heard_at is not None:
             heard_at = self.update.heard_at
-        return Update(plan, release, heard_at)
+        return Update(plan, release, heard_at, self._is_new_network())
 
     def _release_for(self, fingerprint: int, now: float) -> Release | None:
         """Take up the version that already stands for this plan, or else the longest unused."""
@@ -323,7 +336,7 @@ class Supervisor:
         self._wake_at = NEVER
         self.phase = Phase.CHECKING
         if not self.to_check():
-            self.phase = Phase.IDLE
+            self.phase, update.fills_new_network = Phase.IDLE, False
             for bridge in self._bridges:
                 if bridge.connected:
                     bridge.awaited_since, bridge.changes_dropped = None, 0

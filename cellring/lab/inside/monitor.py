@@ -99,7 +99,7 @@ class Monitor:
                 yield CHANGED
         elif self._network.options.is_ours:
             expected = report.digests.get(node) if report.phase is Phase.IDLE else None
-            if expected and expected != wire.digest(dump.flows(), dump.groups()):
+            if expected and expected != dump.digest():
                 yield CHANGED
         else:
             if not dump.flows() and not report.misses_reach_it:
