@@ -87,11 +87,14 @@ class BridgePass:
         self._may_defer = defer
         branches = self._look_up(0, Branch(packets, header), header)
         self._may_defer = False
+        self._run_action_sets(branches)
+        return self._result()
+
+    def _run_action_sets(self, branches: list[Branch]) -> None:
         for branch in branches:
             if branch.action_set:
                 self._note("action set")
                 self._apply(in_set_order(branch.action_set), branch._replace(action_set=()))
-        return self._result()
 
     def resume(self, deferred: Deferred) -> tuple[list[Sent], str | None]:
         """Finish what `run` deferred. The result is of the same form."""
@@ -182,7 +185,8 @@ class BridgePass:
 
     def _clone(self, action: foreign.Clone, branch: Branch) -> list[Branch]:
         could_defer, self._may_defer = self._may_defer, False
-        self._apply(action.actions, branch)
+        # The copy has the action set too, and runs it as any packet does at its end.
+        self._run_action_sets(self._apply(action.actions, branch))
         self._may_defer = could_defer
         return [branch]
 

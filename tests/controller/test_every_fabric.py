@@ -40,10 +40,12 @@ CANDIDATES = {
     "buscube": [f"{n},{b}" for n in (*range(1, 14), 24, 62) for b in range(n)],
     "bcube": [f"{n},{k}" for n, k in product(WIDTHS, range(13))],
     "ficonn": [f"{n},{k}" for n, k in product(WIDTHS, range(7))],
+    "fattree": [f"{k}" for k in WIDTHS],
+    "leafspine": [f"{leaves},{s},{h}" for leaves in WIDTHS for s, h in ((1, 1), (2, 3), (3, 33))],
 }
 BROADCASTS = ["ring", "rings=2", "rings=8", "hierarchical", "tree"]
 POLICIES = [Policy(*choices) for choices in product(ROUTINGS, BROADCASTS, [True, False])]
-VERIFIED_IN_FULL = 24  # servers
+VERIFIED_IN_FULL = 26  # nodes
 
 
 @cache
@@ -96,7 +98,7 @@ def test_small_fabrics_verify(family):
     for fabric in allowed(family):
         # A lone switch of each width adds little after the first few, and costs the square of it.
         is_wide_star = fabric.switches == 1 and fabric.servers > 5
-        if fabric.servers <= VERIFIED_IN_FULL and not is_wide_star:
+        if len(fabric.nodes) <= VERIFIED_IN_FULL and not is_wide_star:
             distinct.setdefault((*fabric.cables, fabric.address(fabric.servers - 1)), fabric)
     assert_all_verify(list(distinct.values()))
 
@@ -153,7 +155,7 @@ def test_sampled_bridges_of_large_fabrics_have_room_in_the_tag_and_resolve_arp(f
     sparse = [f for f in large if all(len(f.attached(far)) < 10 for far in f.attached(0))]
     for fabric in rng.sample(sparse, min(4, len(sparse))) or [min(large, key=lambda f: f.servers)]:
         tag = Tag.of(fabric)
-        assert tag.hop.offset + tag.hop.width <= 48
+        assert tag.tunnel.offset + tag.tunnel.width <= 48
         for bridge, server in product(sampled_servers(fabric, rng), repeat=2):
             assert tag.origin.read(fabric.address(server)) == fabric.address(server)
             rules = ports.router_rules(fabric, tag, bridge)
