@@ -6,7 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cellring.controller.openflow.framework import app_manager, handler, is_open, ofp_event
+from cellring.controller.openflow.framework import (
+    app_manager,
+    handler,
+    is_open,
+    ofp,
+    ofp_event,
+    parser,
+    parsers,
+)
 from cellring.controller.openflow.refusals import Refusals
 from cellring.controller.openflow.reporting import ReportingApp, Tick
 from cellring.controller.openflow.settings import SETTINGS
@@ -25,6 +33,8 @@ class RollCall(ReportingApp):
         self._refusals = Refusals()
         self._heartbeat = Heartbeat(Path(SETTINGS.report_file))
         self._next_events: dict[str, object] = {}
+        if not SETTINGS.has_bfd:
+            parsers.register_msg_parser(ofp.OFP_VERSION)(_parse_all_but_half_changes)
 
     @handler.set_ev_cls(ofp_event.EventOFPStateChange, handler.MAIN_DISPATCHER)
     def _connected(self, change: Any) -> None:
@@ -61,3 +71,16 @@ class RollCall(ReportingApp):
             with suppress(IndexError):
                 self._next_events[name] = app.events.queue[0]
         return not any(earlier.get(name) is event for name, event in self._next_events.items())
+
+
+def _parse_all_but_half_changes(*arguments: Any) -> Any:
+    """Open vSwitch reports a lost link twice: first as neither live nor down, and then as down.
+
+    Apps written before it did so, Ryu's spanning tree among them, take the first for a link coming
+    up, and never recover. Only under BFD does a port stay in that state.
+    """
+    message = parser.msg_parser(*arguments)
+    is_port_change = (
+        isinstance(message, parser.OFPPortStatus) and message.reason == ofp.OFPPR_MODIFY
+    )
+    return None if is_port_change and message.desc.state == 0 else message

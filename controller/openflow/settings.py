@@ -18,6 +18,7 @@ def _register() -> None:
         cfg.StrOpt("hop-time-file", help="how a lab passes its hop time, which can change"),
         cfg.StrOpt("fabric-file", help="how a lab passes its fabric, in place of topology"),
         cfg.StrOpt("policy-file", help="how a lab passes its routing, broadcast and protection"),
+        cfg.BoolOpt("has-bfd", default=False, help="whether the lab runs BFD on its cables"),
         cfg.StrOpt("report-file", help="where a lab reads how the controller is doing"),
     ]
     for name in declared(Policy):

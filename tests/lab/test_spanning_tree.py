@@ -10,7 +10,7 @@ def test_it_passes_a_drill(tmp_path):
         topology: triangle.edges
         app: ryu.app.simple_switch_stp_13
         duration: 45s
-        traffic: {kind: udp, from: a, to: b, rate: 10}
+        traffic: {kind: udp, from: a, to: c, rate: 10}
         events: {at: 1s, fail: {used_by: 1}}
     """)
     result = drill(tmp_path / "drill.yaml")
@@ -20,3 +20,4 @@ def test_it_passes_a_drill(tmp_path):
     # A port listens for 15 s and learns for 15 s, both at the start and after the cut.
     assert result["warm_up_s"] > 20
     assert result["events"][0]["outage_ms"] > 20_000
+    assert result["load"]["h1-h2"]["frames"] > 50  # it went round, and did not undo the cut

@@ -140,6 +140,7 @@ class ControllerProcess:
             "fabric_file": _FABRIC,
             "policy_file": _POLICY,
             "report_file": _REPORT,
+            "has_bfd": bool(options.bfd),
             "hop_time_file": _HOP_TIME,
         }
         arguments = [
