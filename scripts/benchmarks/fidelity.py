@@ -20,9 +20,9 @@ from cellring.topologies import Fabric, Network
 
 SPECS = ("dcell,4,1", "bcube,4,1", "hypercube,4", "fattree,4")
 ROUTING = "shortest"  # it gives each pair one route, so every link's load is known exactly
-MEGABITS = 5
+MEGABITS = 2
 SHUFFLE_SECONDS = 8  # the bound that flows are sized for, long beside a TCP timeout
-VECTOR_BYTES = 1_000_000
+VECTOR_BYTES = 500_000
 SHUFFLE_RANGE, ALL_REDUCE_RANGE = (1.0, 1.5), (0.75, 1.25)
 
 PAGE = """\
