@@ -6,13 +6,13 @@ matrix:
   failed_cables: [0%, 5%, 10%]
 repeats: 3
 routing: ecmp
-bandwidth: 5Mbit
+bandwidth: 2Mbit
 duration: 60s
 traffic:
   # The DCell has 20 servers and the others 16, so the same 16 take part in each.
   - kind: shuffle
     among: [h0, h1, h2, h3, h4, h5, h6, h7, h8, h9, h10, h11, h12, h13, h14, h15]
-    bytes: 40kB
+    bytes: 20kB
     at: 0.5s  # once the routes have been repaired
 events:
   - {at: 0s, fail: {random: cable, count: "${failed_cables}"}}
