@@ -29,6 +29,7 @@ OTHERS_UDP_RATE, OTHERS_BROADCAST_RATE = 200, 10
 # A long route or ring is sent to less often, or the drill would measure only the processor.
 UDP_HOPS_A_SECOND = 12_000
 BROADCAST_HOPS_A_SECOND = 1_000
+UDP_RATE_TIMES_SERVERS = 500_000  # a large lab's repairs leave the sender little of the processor
 
 
 def is_drill_file(what: object) -> TypeGuard[str | Path]:
@@ -77,6 +78,7 @@ def _default_round(network: Network, options: LabOptions) -> Round:
 
     udp_rate = min(UDP_RATE, UDP_HOPS_A_SECOND // (len(path) - 1))
     broadcast_rate = max(1, min(BROADCAST_RATE, BROADCAST_HOPS_A_SECOND // ring.hops))
+    udp_rate = min(udp_rate, UDP_RATE_TIMES_SERVERS // fabric.servers)
     if options.has_other_controller:
         udp_rate = min(udp_rate, OTHERS_UDP_RATE)
         broadcast_rate = min(broadcast_rate, OTHERS_BROADCAST_RATE)
