@@ -49,8 +49,10 @@ def test_rules_changed_by_hand_are_put_right_and_nothing_else_is_touched(lab):
     lab.restore("controller")
     lab.wait_converged()
     assert rules_of(lab, lab.fabric.nodes) == intended
-    assert min(flow_ages(lab, "s5")) > min(before["s5"])
-    assert sum(age > min(before["s0"]) for age in flow_ages(lab, "s0")) == len(before["s0"])
+    for bridge, ages_before in before.items():
+        ages = flow_ages(lab, bridge)
+        elapsed = max(ages) - max(ages_before)  # any flow that was written again is younger
+        assert sum(age > elapsed for age in ages) == len(ages_before)
 
 
 def test_a_bridge_that_comes_back_empty_is_refilled(lab):
