@@ -63,7 +63,7 @@ def compare(
     all_rules = [listing.rules for model in (old, new) for listing in model.listings()]
     coverage = Coverage(fabric, all_rules, only, fragments=True)
     try:
-        jobs = coverage.jobs()
+        jobs = [(kind, each) for kind in coverage.classes() for each in coverage.batches(kind)]
     except NotModelledError as what:
         raise InputError(f"cannot compare rules that have {what}") from None
     results = on_all_cores(lambda job: list(_differences(old, new, *job, budget)), jobs)
@@ -184,13 +184,13 @@ def _ends(
         reached |= arrived
         if kind.is_broadcast and visit.arrival.node == path[0]:
             yield _End("returned to its sender", path), sent.packets & packets
-        elif not (kind.is_broadcast or kind.others_may_hear):
+        elif kind.has_one_receiver:
             yield _End("handed to another host", path), sent.packets & packets & ~arrived
     for visit, escape in simulation.escapes:
         yield _End(escape.kind, tuple(visit.nodes())), escape.packets & packets
         ended |= escape.packets
     lost = packets & ~reached & ~ended
-    if kind.is_broadcast or kind.others_may_hear:  # these have no one path
+    if not kind.has_one_receiver:  # these have no one path
         yield _End("dropped"), lost
         return
     for visit, outcome in simulation.steps:

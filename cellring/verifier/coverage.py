@@ -1,7 +1,7 @@
 """Chooses the packets that stand for all the others, given the rules and the intent."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from cellring.verifier.field_usage import FieldUsage, unicast_goes_by_mac_alone
 from cellring.verifier.header_classes import Case, Classifier, Ends, decisions_in, pair_groups
 from cellring.verifier.header_sets import FREE_BITS, USUAL_VALUES, HeaderSet, HeaderSets
 from cellring.verifier.intent import Entry, Intent
+from cellring.verifier.limits import turns
 from cellring.verifier.packet_classes import (
     ARP_REPLY,
     ARP_REQUEST,
@@ -30,12 +31,10 @@ TRAFFIC_KINDS = {
     "broadcast": "IPv4 from every server to 255.255.255.255, 10.255.255.255 and 224.0.0.1",
 }
 PAIRS_AT_ONCE = 200_000  # bounds memory: every arrival keeps several sets of this many bits
+BITS_AT_ONCE = 1 << 33  # the same for a dense fabric, where the sets kept for its turns count most
 
 _ADDRESSES = mask_of("eth_src", "eth_dst", "ip_src", "ip_dst")
 _DESTINATION = mask_of("eth_dst", "ip_dst")
-
-Job = tuple[PacketClass, Sequence[int]]
-"""A class of packet, and some of its sources."""
 
 
 class Coverage:
@@ -94,14 +93,24 @@ class Coverage:
                 classes += self._divided(broadcast)
         return classes
 
-    def jobs(self) -> list[Job]:
-        """The `classes`, in pieces that fit in memory."""
-        size = max(1, PAIRS_AT_ONCE // self._fabric.servers)
-        jobs: list[Job] = []
-        for each in self.classes():
-            sources = each.sources(self._fabric.servers)
-            jobs += [(each, sources[at : at + size]) for at in range(0, len(sources), size)]
-        return jobs
+    def batches(self, kind: PacketClass) -> list[Sequence[int]]:
+        """The sources of a class, in pieces whose sets of pairs fit in memory."""
+        pairs = min(PAIRS_AT_ONCE, BITS_AT_ONCE // max(1, turns(self._fabric)))
+        if kind.is_broadcast:  # it takes few of the turns
+            pairs = PAIRS_AT_ONCE
+        size = max(1, pairs // self._fabric.servers)
+        sources = kind.sources(self._fabric.servers)
+        return [sources[at : at + size] for at in range(0, len(sources), size)]
+
+    def twin_broadcasts(self) -> dict[PacketClass, PacketClass]:
+        """Each broadcast that no match tells from an earlier one, with that one."""
+        first_of: dict[object, PacketClass] = {}
+        twins = {}
+        for each in self._distinct_broadcasts() if "broadcast" in self._kinds else ():
+            first = first_of.setdefault(_results_of(self._usage.tests, each), each)
+            if first != each:
+                twins[each] = first
+        return twins
 
     def describe(self, classes: Sequence[PacketClass], source: int, target: int) -> list[str]:
         """The headers that these classes stand for between two servers, as matches."""
@@ -205,12 +214,17 @@ class Coverage:
 
     def _distinct_broadcasts(self) -> list[PacketClass]:
         """Those to addresses that the rules or the intent can tell apart."""
-        tests = [(value, mask & _DESTINATION) for value, mask in self._tests if mask & _DESTINATION]
         distinct: dict[object, PacketClass] = {}
         for each in BROADCASTS:
-            passed = tuple(not (each.header ^ value) & mask for value, mask in tests)
+            passed = _results_of(self._tests, each)
             distinct.setdefault((passed, each.header & self._usage.copied), each)
         return list(distinct.values())
+
+
+def _results_of(tests: Iterable[tuple[int, int]], broadcast: PacketClass) -> tuple[bool, ...]:
+    """Whether its destination passes each of the tests that look at a destination."""
+    on_destination = ((value, mask & _DESTINATION) for value, mask in tests if mask & _DESTINATION)
+    return tuple(not (broadcast.header ^ value) & mask for value, mask in on_destination)
 
 
 def _case(entry: Entry, result: object) -> Case:

@@ -20,7 +20,7 @@ from cellring.rules.values import (
 )
 
 _MULTICAST_BIT = 1 << 40  # of a MAC address
-_SAME_IN_IP_AND_ARP = {"in_port", "metadata", "eth_src", "eth_dst"}
+SAME_IN_IP_AND_ARP = {"in_port", "metadata", "eth_src", "eth_dst"}
 _TRAFFIC_CLASS = Bits("ip_dscp", 0, 3)  # a new MPLS label takes these
 
 
@@ -93,7 +93,7 @@ def unicast_goes_by_mac_alone(all_rules: Sequence[Rules]) -> bool:
         for match, actions in rules.flows.items():
             if _is_for_multicast(match):
                 continue
-            if any(term.field not in _SAME_IN_IP_AND_ARP for term in match.terms):
+            if any(term.field not in SAME_IN_IP_AND_ARP for term in match.terms):
                 return False
             action_lists.append(actions)
     return all(map(_treats_ip_and_arp_alike, _each_action(action_lists)))
@@ -110,11 +110,11 @@ def _treats_ip_and_arp_alike(action: Action) -> bool:
         case Load(bits) | Spread(_, bits):
             return _keeps_it_unicast(bits)
         case Move(source, target):
-            return source.field in _SAME_IN_IP_AND_ARP and _keeps_it_unicast(target)
+            return source.field in SAME_IN_IP_AND_ARP and _keeps_it_unicast(target)
     return isinstance(action, Goto | Output | Resubmit | ToGroup)
 
 
 def _keeps_it_unicast(written: Bits) -> bool:
     if written.field == "eth_dst":
         return not written.mask & _MULTICAST_BIT
-    return written.field in _SAME_IN_IP_AND_ARP
+    return written.field in SAME_IN_IP_AND_ARP

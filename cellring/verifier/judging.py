@@ -80,7 +80,7 @@ class Judge:
         reached = 0
         for visit, sent in simulation.deliveries:
             for_this_host = sent.packets & space.to_server(visit.arrival.node)
-            if not (self._kind.is_broadcast or self._kind.others_may_hear):
+            if self._kind.has_one_receiver:
                 # A host's network card discards what `normal` floods to it by mistake.
                 stray = 0 if sent.header.bits & FLOODED else sent.packets ^ for_this_host
                 yield Problem("misdelivery", "it is handed to another host", stray, visit)

@@ -91,6 +91,14 @@ class Model:
         """The connected parts of the network with these faults as well. A dead server is one."""
         return self.network_with(faults).parts
 
+    def is_split_by(self, faults: frozenset[Fault]) -> bool:
+        """Whether these faults leave no path between two live servers that had one."""
+
+        def with_a_live_server(parts: list[set[int]]) -> int:
+            return sum(not part <= faults for part in parts)
+
+        return with_a_live_server(self.parts_with(faults)) > with_a_live_server(self.network.parts)
+
     def _network_with(self, faults: frozenset[Fault]) -> Network:
         if not faults:
             return self.network

@@ -37,6 +37,10 @@ class PacketClass:
         return not self.target_fields
 
     @property
+    def has_one_receiver(self) -> bool:
+        return not (self.is_broadcast or self.others_may_hear)
+
+    @property
     def is_ipv4(self) -> bool:
         return FIELDS["eth_type"].read(self.header) == IPV4
 

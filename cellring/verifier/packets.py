@@ -1,7 +1,8 @@
 """Sets of packets as bit masks, so that those which the rules treat alike are handled once."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from ipaddress import IPv4Address
 from typing import NamedTuple, TypeVar
 
@@ -50,6 +51,7 @@ class PacketSpace:
         self.packet_class, self.sources, self.targets = packet_class, sources, targets
         self._by_source = [addresses(fabric, each, packet_class.source_fields) for each in sources]
         self._by_target = [addresses(fabric, each, packet_class.target_fields) for each in targets]
+        self._source_index, self._target_index = _Index(self._by_source), _Index(self._by_target)
         self._sources_vary = _differing_bits(self._by_source)
         self._targets_vary = _differing_bits(self._by_target)
         self._varying = self._sources_vary | self._targets_vary
@@ -58,13 +60,19 @@ class PacketSpace:
         destination = _TO_BROADCAST_MAC if packet_class.others_may_hear else 0
         self.as_sent = Header(self._common | destination, self._varying & ~destination)
 
-        self.everything: PacketSet = _ones(len(sources) * len(targets))
+        self.everything: PacketSet = _ones(self._rows * len(targets))
         self._first_row = _ones(len(targets))
-        self._first_column = _ones(len(sources), stride=len(targets))
+        self._first_column = _ones(self._rows, stride=len(targets))
         self._to_server: dict[int, PacketSet] = {}
         self._having: dict[tuple[int, int], PacketSet] = {}
         self._by_value: dict[int, list[tuple[int, PacketSet]]] = {}
         self._equal_as_sent: dict[tuple[Field, Field], bool] = {}
+        self.touched = 0
+        """A mask of the header bits that any action has read or written so far."""
+
+    @property
+    def _rows(self) -> int:
+        return len(self.sources)
 
     # Sets
 
@@ -77,6 +85,10 @@ class PacketSpace:
     def from_source(self, row: int) -> PacketSet:
         """The packets from the source at this position in `sources`."""
         return self._first_row << (row * len(self.targets))
+
+    def sent_by(self, source: int) -> tuple["PacketSpace", PacketSet]:
+        """The space in which a source's own bridge sees its packets, and those packets."""
+        return self, self.from_source(self.sources.index(source))
 
     def to_server(self, server: int) -> PacketSet:
         """A node that is not among the targets has none."""
@@ -157,15 +169,20 @@ class PacketSpace:
             return self.everything
         key = value & mask, mask
         if key not in self._having:
-            rows = _matching(self._by_source, value, mask & self._sources_vary, len(self.targets))
-            columns = _matching(self._by_target, value, mask & self._targets_vary, 1)
+            columns = self._target_index.matching(value, mask & self._targets_vary)
+            rows = self._rows_having(value, mask & self._sources_vary) if columns else 0
             self._having[key] = rows * columns  # puts a copy of the columns in each of the rows
         return self._having[key]
+
+    def _rows_having(self, value: int, mask: int) -> int:
+        """The first bit of each row whose source has `value` under `mask`."""
+        return self._source_index.matching(value, mask, stride=len(self.targets))
 
     def split_by_value(
         self, header: Header, field: Field, packets: PacketSet
     ) -> list[tuple[int, PacketSet]]:
         """Each value that the field has among the packets, with the packets that have it."""
+        self.touched |= field.mask
         mask = field.mask & header.original
         if not mask:
             return [(field.read(header.bits), packets)]
@@ -183,6 +200,7 @@ class PacketSpace:
     def written(self, header: Header, field: Field, value: int, packets: PacketSet) -> Header:
         """The header with a field overwritten. Writing what the packets began with restores it."""
         mask, bits = field.mask, value << field.offset
+        self.touched |= mask
         original = header.original & ~mask
         varying = mask & self._varying
         if varying and not packets & ~self.having(bits, varying):
@@ -191,6 +209,7 @@ class PacketSpace:
 
     def restored_by_move(self, header: Header, source: Field, target: Field) -> Header | None:
         """The header after a move, if that gives every packet back its own bits in `target`."""
+        self.touched |= source.mask | target.mask
         changed = (header.bits ^ self._common) | (header.original ^ self._varying)
         if changed & source.mask or not self._are_equal_as_sent(source, target):
             return None
@@ -237,14 +256,25 @@ def _differing_bits(headers: list[int]) -> int:
     return bits
 
 
+@lru_cache(16)
 def _ones(count: int, stride: int = 1) -> int:
     """`count` set bits, `stride` apart. This is the sum of a geometric series."""
     return ((1 << (count * stride)) - 1) // ((1 << stride) - 1)
 
 
-def _matching(headers: list[int], value: int, mask: int, stride: int) -> int:
-    """A bit for each header, `stride` apart, set if the header has `value` under `mask`."""
-    if not mask:
-        return _ones(len(headers), stride)
-    wanted = value & mask
-    return sum(1 << (at * stride) for at, header in enumerate(headers) if header & mask == wanted)
+class _Index:
+    """Finds those of some headers that have a value under a mask."""
+
+    def __init__(self, headers: list[int]) -> None:
+        self._headers = headers
+        self._by_mask: dict[int, dict[int, list[int]]] = {}
+
+    def matching(self, value: int, mask: int, stride: int = 1) -> int:
+        """A bit for each header, `stride` apart, set if the header has `value` under `mask`."""
+        if not mask:
+            return _ones(len(self._headers), stride)
+        if mask not in self._by_mask:
+            self._by_mask[mask] = by_value = defaultdict(list)
+            for position, header in enumerate(self._headers):
+                by_value[header & mask].append(position)
+        return sum(1 << (at * stride) for at in self._by_mask[mask].get(value & mask, ()))

@@ -16,7 +16,9 @@ Two things keep the work small for rules that use tunnels:
   *departure*. It counts as an arrival, so the faults beyond it are tried once for all the ways in.
   A switch has no host, so there an arrival is a landing if it hashes packets instead.
 - A unicast packet that has gone round a fault may never come back to the first set of arrivals. So
-  any landing or departure that it reaches is added, and is expected to deliver every packet.
+  any landing or departure that it reaches is added, and is expected to deliver every packet. One
+  that only a single, full set of faults leads to is just passed through, since to add it would
+  be to try it under every other set too.
 
 Each arrival may use all the faults again, so no work is repeated for a different source or a
 different fault upstream. That can leave a correct packet unproved, but never proves a wrong one.
@@ -24,16 +26,15 @@ different fault upstream. That can leave a correct packet unproved, but never pr
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
+from cellring.verifier.fixpoint import ByArrival, Ways, solve
 from cellring.verifier.packets import PacketSet, add
 from cellring.verifier.simulator import Arrival, Simulation, Simulator, Stops
-
-ByArrival = dict[Arrival, PacketSet]
 
 
 @dataclass
@@ -46,32 +47,35 @@ class Unproved:
 
 
 class Proof:
-    """The proof for those packets of one simulator that must arrive."""
+    """The proof for some packets of one simulator, given by the arrivals that they start from."""
 
-    def __init__(self, simulator: Simulator, must_arrive: PacketSet) -> None:
+    def __init__(self, simulator: Simulator, first_arrivals: ByArrival) -> None:
         self._simulator, self._model = simulator, simulator.model
-        self._space = space = simulator.space
-        self._is_broadcast = space.packet_class.is_broadcast
-        sent = must_arrive if self._is_broadcast else must_arrive & ~space.to_self
-        self._first_arrivals = {
-            simulator.first_arrival(source): space.from_source(index) & sent
-            for index, source in enumerate(space.sources)
-        }
-        self._connected = space.connected(self._model.network.parts)
+        self._space = simulator.space
+        self._is_broadcast = simulator.space.packet_class.is_broadcast
+        self._first_arrivals = first_arrivals
         self._reaching: ByArrival = dict(self._first_arrivals)
-        self._leads_to: dict[Arrival, ByArrival] = defaultdict(dict)
+        self._leads_to: Ways = defaultdict(dict, {each: {} for each in first_arrivals})
         self._expected: ByArrival = defaultdict(int)
         self.delivered_after: dict[int, PacketSet] = defaultdict(int)
         """For unicast with no faults, the packets that arrive after each number of hops."""
         self._find_arrivals()
-        self._solve(self._expected, self._expected_here_or_later)
+        solve(self._expected, self._expected_here_or_later, self._leads_to)
         self._to_check = dict(self._reaching)
         """Also has the landings and departures, or checkpoints, that packets reach after faults."""
         self._unchecked: list[Arrival] = []
+        self._first_reached_under: dict[Arrival, frozenset[Fault]] = {}
         if not self._is_broadcast:
             for arrival in self._reaching:
                 if simulator.outcome(arrival, frozenset(), None).is_checkpoint:
                     self._add_checkpoint(arrival)
+
+    def ways_to_delivery(self) -> Ways:
+        """Before `unproved` is called, these are the ways that packets take with no faults."""
+        return {
+            arrival: {onward: going & self._expected[onward] for onward, going in ways.items()}
+            for arrival, ways in self._leads_to.items()
+        }
 
     def unproved(self, budget: FaultBudget) -> Unproved:
         """What cannot be proved under the faults that the budget allows."""
@@ -90,10 +94,16 @@ class Proof:
                     packets |= going & unproved[onward]
             return packets
 
-        self._solve(unproved, failing_here_or_later)
-        for arrival, packets in self._first_arrivals.items():
-            never_delivered = self._connected & ~self._expected[arrival]
-            result.packets |= packets & (unproved[arrival] | never_delivered)
+        solve(unproved, failing_here_or_later, self._leads_to)
+        for part in self._model.network.parts:
+            within_reach = self._space.to_any(part)
+            for source in part.intersection(self._space.sources):
+                arrival = self._simulator.first_arrival(source)
+                owed = _without(within_reach, self._space.to_server(source))
+                never_delivered = _without(owed, self._expected[arrival])
+                result.packets |= self._first_arrivals[arrival] & (
+                    unproved[arrival] | never_delivered
+                )
         return result
 
     def _find_arrivals(self) -> None:
@@ -102,7 +112,6 @@ class Proof:
         A broadcast does so only for its first hop. It then runs ahead, and takes along the other
         sources' packets that are waiting on its way, which saves most of the steps.
         """
-        holds_routes = self._model.fabric.holds_routes
         this_hop, hops = dict(self._first_arrivals), 0
         while this_hop:
             next_hop: ByArrival = {}
@@ -110,7 +119,7 @@ class Proof:
             while this_hop:
                 arrival, packets = this_hop.popitem()
                 for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and holds_routes(onward.node) and not onward.call
+                    ends_hop = counting_hops and onward.ends_hop(self._model.fabric)
                     add(next_hop if ends_hop else this_hop, onward, new)
             this_hop, hops = next_hop, hops + 1
 
@@ -138,44 +147,9 @@ class Proof:
             packets |= going & self._expected[onward]
         return packets
 
-    def _solve(self, sets: ByArrival, update: Callable[[Arrival], PacketSet]) -> None:
-        """Update the sets until none changes, working back from where packets end."""
-        order = self._downstream_first()
-        leads_here = defaultdict(list)
-        for arrival in order:
-            for onward in self._leads_to[arrival]:
-                leads_here[onward].append(arrival)
-        stale = set(order)
-        while stale:
-            for arrival in order:
-                if arrival not in stale:
-                    continue
-                stale.remove(arrival)
-                packets = update(arrival)
-                if packets != sets[arrival]:
-                    sets[arrival] = packets
-                    stale.update(leads_here[arrival])
-
-    def _downstream_first(self) -> list[Arrival]:
-        """A depth-first post-order. It uses no recursion, since a ring can be very long."""
-        order: list[Arrival] = []
-        seen = set(self._first_arrivals)
-        stack = [(each, iter(self._leads_to[each])) for each in reversed(self._first_arrivals)]
-        while stack:
-            arrival, successors = stack[-1]
-            for onward in successors:
-                if onward not in seen:
-                    seen.add(onward)
-                    stack.append((onward, iter(self._leads_to[onward])))
-                    break
-            else:
-                stack.pop()
-                order.append(arrival)
-        return order
-
     def _check(self, arrival: Arrival, budget: FaultBudget, result: Unproved) -> PacketSet:
         """The packets for which the arrival does not hold. The causes are added to `result`."""
-        stops_under = partial(self._stops, arrival)
+        stops_under = partial(self._stops, arrival, budget)
         failing, to_check = 0, self._to_check[arrival]
         simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under)
         for conditions, packets, simulation in simulations:
@@ -198,17 +172,26 @@ class Proof:
                     result.suspects.append((conditions, usual))
         return failing
 
-    def _stops(self, arrival: Arrival, faults: frozenset[Fault]) -> Stops:
+    def _stops(self, arrival: Arrival, budget: FaultBudget, conditions: Conditions) -> Stops:
         if self._is_broadcast:
             return Stops(self._reaching)
         # A packet with no way left is followed to its end, as no landing would deliver it. The
         # search for those is slow and only saves work, so it is made where a split is likely.
-        stopping = self._space.everything
-        if len(faults) == 1 or len(faults) >= self._model.fabric.connectivity:
+        stopping, faults = self._space.everything, conditions.faults
+        all_faults = len(faults) + len(self._model.network.failed)
+        if faults and all_faults >= self._model.fabric.connectivity:
             stranded = [each for each in self._cut_off(arrival, faults) if each not in faults]
             if stranded:
                 stopping ^= self._space.to_any(stranded)
-        return Stops(self._reaching, stopping)
+        if len(faults) < budget.most or conditions.choices:
+            return Stops(self._reaching, stopping)
+        return Stops(self._reaching, stopping, partial(self._is_peculiar_to, faults))
+
+    def _is_peculiar_to(self, faults: frozenset[Fault], arrival: Arrival) -> bool:
+        """Whether no other faults, so far, have brought packets to this landing or departure."""
+        if arrival in self._to_check:
+            return False
+        return self._first_reached_under.setdefault(arrival, faults) == faults
 
     def _add_checkpoint(self, arrival: Arrival) -> None:
         """Check it for every packet at once, rather than again for each that a fault may bring."""
@@ -227,8 +210,7 @@ class Proof:
         missing = _without(missing, space.from_any(dead) | space.to_any(dead))
         if not missing:
             return 0
-        separated = _without(missing, space.connected(self._model.parts_with(faults)))
-        if separated & self._connected:
+        if self._model.is_split_by(faults):
             result.partitions.append(conditions)
         cut_off = self._cut_off(arrival, faults)
         return _without(missing, space.from_any(cut_off) | space.to_any(cut_off))

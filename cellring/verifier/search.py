@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
+from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
+from cellring.verifier.hop_counts import Hops, as_array, hops_taken, paired
 from cellring.verifier.intent import Duties, Intent
 from cellring.verifier.judging import Judge
+from cellring.verifier.merged_sources import MergedSources, SourceMattersError
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import PacketClass
 from cellring.verifier.packets import PacketSet, PacketSpace
@@ -44,8 +44,11 @@ class SearchResult:
     is_complete: bool = True
     """False if the search gave up looking for more packets that go wrong."""
     partitions: set[frozenset[Fault]] = field(default_factory=set)
-    hops: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """How many packets there are for each (hops taken, fewest hops possible)."""
+    hops: Hops = field(default_factory=Counter)
+    touched: int = 0
+    """A mask of the header bits that any action read or wrote."""
+    same_as: PacketClass | None = None
+    """Set if no search was made, because the packets fare as those of this class do."""
 
 
 def search(
@@ -63,9 +66,12 @@ def search(
     targets = packet_class.targets(model.fabric.servers)
     space = PacketSpace(model.fabric, packet_class, sources, targets)
     duties = Duties(space, intent)
-    proof = Proof(Simulator(model, space, departures=True), duties.must_arrive)
+    simulator = Simulator(model, space, departures=True)
+    sent = duties.must_arrive if packet_class.is_broadcast else duties.must_arrive & ~space.to_self
+    starts = {simulator.first_arrival(each): space.sent_by(each)[1] & sent for each in sources}
+    proof = Proof(simulator, starts)
     result = SearchResult()
-    if not packet_class.is_broadcast and not packet_class.others_may_hear:
+    if packet_class.has_one_receiver:
         result.hops = _hops(model, space, proof)
     follower = _Follower(model, space, duties, result)
     follower.follow(duties.watched, budget)
@@ -76,6 +82,37 @@ def search(
         if follower.finds_harm(unproved, so_far):
             result.is_complete &= most == budget.most
             break
+    result.touched = space.touched
+    return result
+
+
+def prove_with_sources_merged(
+    model: Model, packet_class: PacketClass, budget: FaultBudget
+) -> SearchResult | None:
+    """What `search` gives for unicast between all servers, if the proof clears it all at once.
+
+    This is far quicker. It gives None if the rules look at the source on the way, or if any packet
+    is left unproved.
+    """
+    space = MergedSources(model.fabric, packet_class)
+    simulator = Simulator(model, space, departures=True)
+    starts = {
+        simulator.first_arrival(source): space.everything ^ space.to_server(source)
+        for source in space.sources
+    }
+    try:
+        proof = Proof(simulator, starts)
+        usual_ways = proof.ways_to_delivery()
+        unproved = proof.unproved(budget)
+        if unproved.packets:
+            return None
+        result = SearchResult(partitions={each.faults for each in unproved.partitions})
+        if packet_class.has_one_receiver:
+            taken = hops_taken(model.fabric, usual_ways, list(starts))
+            for its_taken, its_fewest in zip(taken, _fewest_hops(model, space), strict=True):
+                result.hops.update(paired(its_taken, its_fewest))
+    except SourceMattersError:
+        return None
     return result
 
 
@@ -133,14 +170,15 @@ class _Follower:
                         return
 
 
-def _hops(model: Model, space: PacketSpace, proof: Proof) -> Counter[tuple[int, int]]:
+def _fewest_hops(model: Model, space: PacketSpace) -> Matrix:
+    """A row for each source and a column for each target, with -1 where there is no path."""
     from_routers = distance_matrix(neighbour_columns(model.network.adjacency), space.sources)
-    distance = from_routers[space.targets].T
-    hops: Counter[tuple[int, int]] = Counter()
-    for fewest in range(1, distance.max() + 1):
-        packed = np.packbits(distance == fewest, axis=None, bitorder="little")
-        at_this_distance = int.from_bytes(packed.tobytes(), "little")
-        for taken, packets in proof.delivered_after.items():
-            if count := (packets & at_this_distance).bit_count():
-                hops[taken, fewest] = count
+    return from_routers[space.targets].T
+
+
+def _hops(model: Model, space: PacketSpace, proof: Proof) -> Hops:
+    fewest = _fewest_hops(model, space).ravel()
+    hops: Hops = Counter()
+    for taken, packets in proof.delivered_after.items():
+        hops.update(paired(taken, fewest[as_array(packets, len(fewest))]))
     return hops

@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from cellring.rules.fields import FIELDS
-from cellring.topologies import Cable
+from cellring.topologies import Cable, Fabric
 from cellring.topologies.model.fabric import HOST_PORT
 from cellring.verifier.bridge import BridgePass, Deferred, GroupCall
 from cellring.verifier.conditions import BridgeConditions, Conditions, Dependencies, HashChoice
@@ -39,6 +39,9 @@ class Arrival(NamedTuple):
     @property
     def port(self) -> int:
         return _IN_PORT.read(self.header.bits)
+
+    def ends_hop(self, fabric: Fabric) -> bool:
+        return self.call is None and fabric.holds_routes(self.node)
 
 
 @dataclass(slots=True)
@@ -99,7 +102,9 @@ class Stops(NamedTuple):
     known: Mapping[Arrival, PacketSet] = {}
     """Each arrival, with the packets that stop there."""
     at_checkpoints: PacketSet = 0
-    """These also stop at every landing and departure."""
+    """These also stop at landings and departures."""
+    passes: Callable[[Arrival], bool] = lambda _: False
+    """Whether a landing or departure lets them through after all."""
 
 
 class Outcome(NamedTuple):
@@ -171,11 +176,12 @@ class Simulator:
         if arrival.call or arrival.port in bridge.peers:
             packets = space.everything
         else:
-            packets = space.from_source(space.sources.index(arrival.node))
+            space, packets = space.sent_by(arrival.node)
+        lookups = self._lookups if space is self.space else LookupCache(space)
         log: list[str] | None = [] if self._logged else None
         cut = self.model.network.cut.union(cuts)
         conditions = BridgeConditions(bridge, space.as_sent, cut, choices)
-        bridge_pass = BridgePass(bridge, self._lookups, conditions, log)
+        bridge_pass = BridgePass(bridge, lookups, conditions, log)
         if arrival.call:
             sent, drop_reason = bridge_pass.resume(Deferred(arrival.call, packets, arrival.header))
         else:
@@ -221,7 +227,7 @@ class Simulator:
                 continue
             seen.add(here)
             outcome = self._outcome(here, cuts_at.get(here.node, ()), choices)
-            if outcome.is_checkpoint and visit.previous:
+            if outcome.is_checkpoint and visit.previous and not stops.passes(here):
                 visit.packets = simulation.stop(here, visit.packets, stops.at_checkpoints)
                 if not visit.packets:
                     continue
@@ -250,7 +256,7 @@ class Simulator:
         start: Arrival,
         packets: PacketSet,
         budget: FaultBudget,
-        stops_under: Callable[[frozenset[Fault]], Stops] = lambda _: _NO_STOPS,
+        stops_under: Callable[[Conditions], Stops] = lambda _: _NO_STOPS,
         given: Conditions = _NO_FAULTS,
     ) -> Iterator[tuple[Conditions, PacketSet, Simulation]]:
         """Simulate under `given`, and under all further conditions that could change the result.
@@ -268,7 +274,7 @@ class Simulator:
         while queue:
             conditions = heapq.heappop(queue)[-1]
             packets = affected.pop(conditions)
-            simulation = self.simulate(start, packets, conditions, stops_under(conditions.faults))
+            simulation = self.simulate(start, packets, conditions, stops_under(conditions))
             yield conditions, packets, simulation
             may_fail = len(conditions.faults) < budget.most
             for dependency, dependent in self.dependencies(simulation, may_fail).items():

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from cellring.parallel import on_all_cores
 from cellring.rules.ofctl.words import NotModelledError
 from cellring.verifier.coverage import Coverage
 from cellring.verifier.faults import FaultBudget, fault_names, listing_order
 from cellring.verifier.intent import Intent
 from cellring.verifier.model import Model
 from cellring.verifier.results import Stretch, Verdict, Violation, ViolationKind
-from cellring.verifier.search import SearchResult, search
+from cellring.verifier.schedule import Schedule
+from cellring.verifier.search import SearchResult
 from cellring.verifier.violations import about_packets
 
 MAX_LISTED = 20
@@ -47,14 +47,15 @@ def verify(
     coverage = Coverage(model.fabric, [each.rules for each in listings], only, intent)
     violations = list(_about_rules("overlap", list(_overlaps(model))))
     try:
-        jobs = coverage.jobs()
+        by_class = Schedule(model, coverage, budget, intent).run()
     except NotModelledError as what:
-        jobs = []
+        by_class = {}
         violations += _about_rules("undecided", [f"the rules have {what}"])
-    results = on_all_cores(lambda job: search(model, *job, budget, intent), jobs)
+    results = [result for its_results in by_class.values() for result in its_results]
     found = [
         (packet_class, finding)
-        for (packet_class, _), result in zip(jobs, results, strict=True)
+        for packet_class, its_results in by_class.items()
+        for result in its_results
         for finding in result.findings
     ]
     to_controller: list[Violation] = []
@@ -77,7 +78,7 @@ def verify(
         "warnings": warnings,
         "failures": failures,
         "of": of,
-        "covered": coverage.in_words() if jobs else [],
+        "covered": coverage.in_words() if results else [],
         "partitions": _smallest_partitions(model, results),
         "stretch": _stretch(sum((each.hops for each in results), Counter())),
         "rules": {"total": sum(counts), "most_on_a_bridge": max(counts)},

@@ -1,0 +1,82 @@
+"""Searches every class of packet on all cores, taking each short cut that the rules allow.
+
+A short cut can only clear a class. Whatever is left open is searched pair by pair in a second
+round, so no violation that is reported depends on one.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from cellring.parallel import on_all_cores
+from cellring.verifier.coverage import Coverage
+from cellring.verifier.faults import FaultBudget
+from cellring.verifier.intent import Intent
+from cellring.verifier.likeness import requests_fare_as_ipv4
+from cellring.verifier.model import Model
+from cellring.verifier.packet_classes import ARP_REQUEST, PacketClass, ipv4
+from cellring.verifier.search import SearchResult, prove_with_sources_merged, search
+
+_Job = tuple[PacketClass, Callable[[], SearchResult | None]]
+"""It gives None if it cannot settle its class."""
+
+Results = dict[PacketClass, list[SearchResult]]
+
+
+class Schedule:
+    """The searches of one verification. Raises `NotModelledError` as `Coverage.classes` does."""
+
+    def __init__(
+        self, model: Model, coverage: Coverage, budget: FaultBudget, intent: Intent
+    ) -> None:
+        self._model, self._coverage, self._budget, self._intent = model, coverage, budget, intent
+        self._classes = coverage.classes()
+        self._asks_the_same_of_all = not (intent or any(each.blocks for each in self._classes))
+
+    def run(self) -> Results:
+        """The results of each class that needed a search of its own, in the classes' order."""
+        twins = self._coverage.twin_broadcasts() if self._asks_the_same_of_all else {}
+        first_round = [each for each in self._classes if each not in twins]
+        results = _run([job for each in first_round for job in self._quickest(each)])
+        cleared = {each for each, twin in twins.items() if _clears(twin, each, results[twin])}
+        for kind, its_results in list(results.items()):
+            twin = its_results[0].same_as
+            if twin and (twin not in results or not _is_clean(results[twin])):
+                del results[kind]
+        left = [each for each in self._classes if each not in results and each not in cleared]
+        results |= _run([job for each in left for job in self._pair_by_pair(each)])
+        return {each: results[each] for each in self._classes if each in results}
+
+    def _quickest(self, kind: PacketClass) -> list[_Job]:
+        if kind.is_broadcast or not self._asks_the_same_of_all:
+            return self._pair_by_pair(kind)
+        return [(kind, partial(self._unicast_at_once, kind))]
+
+    def _unicast_at_once(self, kind: PacketClass) -> SearchResult | None:
+        if kind == ARP_REQUEST and ipv4() in self._classes and requests_fare_as_ipv4(self._model):
+            return SearchResult(same_as=ipv4())
+        return prove_with_sources_merged(self._model, kind, self._budget)
+
+    def _pair_by_pair(self, kind: PacketClass) -> list[_Job]:
+        return [
+            (kind, partial(search, self._model, kind, sources, self._budget, self._intent))
+            for sources in self._coverage.batches(kind)
+        ]
+
+
+def _run(jobs: list[_Job]) -> Results:
+    results: Results = defaultdict(list)
+    for (kind, _), result in zip(jobs, on_all_cores(lambda job: job[1](), jobs), strict=True):
+        if result:
+            results[kind].append(result)
+    return dict(results)
+
+
+def _is_clean(results: list[SearchResult]) -> bool:
+    return not any(each.findings for each in results)
+
+
+def _clears(searched: PacketClass, twin: PacketClass, results: list[SearchResult]) -> bool:
+    """No match tells twins apart, so only an action on the bits in which they differ could."""
+    differing = searched.header ^ twin.header
+    return _is_clean(results) and not any(each.touched & differing for each in results)
