@@ -8,22 +8,25 @@ from functools import cache
 from typing import Any, NamedTuple, get_args
 
 from cellring.rules import foreign_actions as foreign
-from cellring.rules.fields import ARP, FIELDS, located
+from cellring.rules.fields import ARP, FIELDS, located, mask_of
 from cellring.rules.ofctl.words import NotModelledError
 from cellring.rules.values import Actions, Bits, Goto, Load, Move, Output, Resubmit, Spread, ToGroup
 from cellring.verifier import rewrites
 from cellring.verifier.action_sets import in_set_order
-from cellring.verifier.conditions import BridgeConditions
+from cellring.verifier.conditions import BridgeConditions, hash_inputs
 from cellring.verifier.header_sets import FREE_BITS
 from cellring.verifier.model import BridgeModel
 from cellring.verifier.outputs import Drop, Escape, Ports, Sent
-from cellring.verifier.packets import Header, PacketSet, add
-from cellring.verifier.tables import LookupCache
+from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
+from cellring.verifier.tables import NO_FLOWS, LookupCache
 
 MAX_DEPTH, MAX_RESUBMITS = 64, 4_096  # Open vSwitch's own limits
-_MOST_BEFORE_DEFERRING = 16  # resubmits
+_MOST_BEFORE_A_FORK, _MOST_BEFORE_A_DEPARTURE = 8, 16  # resubmits
+_FEWEST_WAYS_OF_A_FORK = 3
 
 _IN_PORT = FIELDS["in_port"]
+# No action reads these except by naming them, by hashing, or by sending the packet.
+_SCRATCH_BITS = mask_of("eth_src", "eth_dst", "metadata", "xxreg0", "xxreg1", "xxreg2", "xxreg3")
 
 
 class Branch(NamedTuple):
@@ -32,19 +35,25 @@ class Branch(NamedTuple):
     packets: PacketSet
     header: Header
     action_set: Actions = ()
+    overwritten: int = 0
+    """A mask of header bits that are known to have been loaded in this pass."""
 
 
-class GroupCall(NamedTuple):
-    """A failover group that is the last thing that a bridge does with some packets."""
+class Call(NamedTuple):
+    """The last thing that a bridge does with some packets.
+
+    With a `group`, it is a failover group called from `table`: a *departure*. Without, it is a
+    look-up in `table` that sends them several ways: a *fork*.
+    """
 
     table: int
-    group: int
+    group: int | None = None
 
 
 class Deferred(NamedTuple):
-    """Packets that a pass left at such a group, for `BridgePass.resume`."""
+    """Packets that a pass left at such a call, for `BridgePass.resume`."""
 
-    call: GroupCall
+    call: Call
     packets: PacketSet
     header: Header
 
@@ -58,12 +67,13 @@ class BridgePass:
     def __init__(
         self,
         bridge: BridgeModel,
+        space: PacketSpace,
         lookups: LookupCache,
         conditions: BridgeConditions,
         log: list[str] | None = None,
     ) -> None:
         self._bridge, self._lookups, self._conditions, self._log = bridge, lookups, conditions, log
-        self._space = lookups.space
+        self._space = space
         self._ports = Ports(bridge, conditions, log)
         self._table = self._depth = self._resubmits = 0
         self._abandoned: PacketSet = 0
@@ -72,6 +82,8 @@ class BridgePass:
         """These skip the rest of the current list of actions."""
         self._may_defer = False
         """Nothing is left to do after the current action, and the caller wants to know."""
+        self._is_from_host = self._is_fork = False
+        self._live_bits = 0
         self.deferred: list[Deferred] = []
 
     def run(
@@ -79,16 +91,19 @@ class BridgePass:
     ) -> tuple[list[Sent], str | None]:
         """What leaves the bridge, and why not if nothing does or a copy is lost.
 
-        With `defer`, a landing stops short of its failover groups, and lists them in `deferred`.
-        A landing is a pass that hands some packets to the host, so it is not within a tunnel.
+        With `defer`, it stops short of forks and departures, and lists them in `deferred`.
         """
         if not self._ports.receive(packets, header):
             return [], self._ports.drop_reason
+        self._is_from_host = self._bridge.is_host_port(_IN_PORT.read(header.bits))
+        self._run_from(0, Branch(packets, header), defer)
+        return self._result()
+
+    def _run_from(self, table: int, branch: Branch, defer: bool) -> None:
         self._may_defer = defer
-        branches = self._look_up(0, Branch(packets, header), header)
+        branches = self._look_up(table, branch, branch.header)
         self._may_defer = False
         self._run_action_sets(branches)
-        return self._result()
 
     def _run_action_sets(self, branches: list[Branch]) -> None:
         for branch in branches:
@@ -97,11 +112,21 @@ class BridgePass:
                 self._apply(in_set_order(branch.action_set), branch._replace(action_set=()))
 
     def resume(self, deferred: Deferred) -> tuple[list[Sent], str | None]:
-        """Finish what `run` deferred. The result is of the same form."""
-        call, packets, header = deferred
-        self._table, self._resubmits = call.table, _MOST_BEFORE_DEFERRING
-        self._group(ToGroup(call.group), Branch(packets, header))
+        """Finish what `run` deferred. A fork defers its own departures in turn."""
+        (table, group), packets, header = deferred
+        branch = Branch(packets, header)
+        if group is None:
+            self._resubmits, self._is_fork = _MOST_BEFORE_A_FORK, True
+            self._run_from(table, branch, defer=True)
+        else:
+            self._table, self._resubmits = table, _MOST_BEFORE_A_DEPARTURE
+            self._group(ToGroup(group), branch)
         return self._result()
+
+    @property
+    def dead_bits(self) -> int:
+        """Header bits that made no difference: each was overwritten before it was read or sent."""
+        return _SCRATCH_BITS & ~self._live_bits
 
     @property
     def drops(self) -> list[Drop]:
@@ -122,22 +147,32 @@ class BridgePass:
 
     # Tables
 
-    def _look_up(self, table: int, branch: Branch, key: Header) -> list[Branch]:
-        outer_table, self._table = self._table, table
-        listing, results = self._bridge.listing, []
-        for matching, match in self._lookups.look_up(self._bridge.tables.get(table), key):
-            packets = self._space.both(matching, branch.packets)
-            if not packets:
-                continue
-            part = Branch(packets, branch.header, branch.action_set)
+    def _look_up(self, number: int, branch: Branch, key: Header) -> list[Branch]:
+        table = self._bridge.tables.get(number, NO_FLOWS)
+        parts = self._lookups.look_up(table, key, self._space)
+        if len(parts) >= _FEWEST_WAYS_OF_A_FORK and self._may_fork(branch, key):
+            return self._defer(Call(number), branch)
+        self._live_bits |= table.matched_bits & ~branch.overwritten
+        outer_table, self._table = self._table, number
+        results = []
+        resubmits_before = most_resubmits = self._resubmits
+        for matching, match, actions in parts:
+            part = branch
+            if matching is not self._space.everything:
+                if not (packets := self._space.both(matching, branch.packets)):
+                    continue
+                part = Branch(packets, branch.header, branch.action_set, branch.overwritten)
             if match is None:
-                self._ports.report_drop(f"no flow matches in table {table}", packets)
+                self._ports.report_drop(f"no flow matches in table {number}", part.packets)
                 results.append(part)
                 continue
             if self._log is not None:
-                self._log.append(listing.describe(match))
-            results += self._apply(listing.rules.flows[match], part)
-        self._table = outer_table
+                self._log.append(self._bridge.listing.describe(match))
+            self._resubmits = resubmits_before  # the limit is for each packet
+            results += self._apply(actions, part)
+            if self._resubmits > most_resubmits:
+                most_resubmits = self._resubmits
+        self._table, self._resubmits = outer_table, most_resubmits
         return results
 
     def _apply(self, actions: Actions, branch: Branch) -> list[Branch]:
@@ -193,7 +228,7 @@ class BridgePass:
     def _unmodelled(self, action: foreign.Unmodelled, branch: Branch) -> list[Branch]:
         return self._leave_undecided(branch, action.what)
 
-    # Groups and outputs
+    # Groups
 
     def _group(self, action: ToGroup, branch: Branch) -> list[Branch]:
         if self._exceeds_limits(branch):
@@ -202,9 +237,8 @@ class BridgePass:
         if group is None:
             return self._skip_rest(branch, f"there is no group {action.group}")
         if self._may_defer and group.kind == "ff" and self._is_departure(branch):
-            call = GroupCall(self._table, action.group)
-            self.deferred.append(Deferred(call, branch.packets, branch.header))
-            return []
+            return self._defer(Call(self._table, action.group), branch)
+        self._live_bits = _SCRATCH_BITS  # other faults or hashes would run other buckets
         positions = self._conditions.buckets_to_run(action.group, branch.header, branch.packets)
         if not positions:
             self._ports.report_drop("the group has no live bucket", branch.packets)
@@ -212,7 +246,7 @@ class BridgePass:
         for position in positions:
             if self._log is not None:
                 self._log.append(f"group {action.group} ({group.kind}), bucket {position}")
-            actions = in_set_order(group.buckets[position].actions)
+            actions = self._bridge.bucket_actions[action.group][position]
             self._depth += 1
             after = [each for before in branches for each in self._apply(actions, before)]
             self._depth -= 1
@@ -220,23 +254,47 @@ class BridgePass:
         self._may_defer = could_defer
         return branches
 
-    def _is_departure(self, branch: Branch) -> bool:
-        """Whether the packets leave a landing, and nothing shows any longer how they came to it."""
-        if self._depth or self._resubmits > _MOST_BEFORE_DEFERRING or branch.action_set:
+    # Deferring
+
+    def _may_fork(self, branch: Branch, key: Header) -> bool:
+        if not self._may_defer or self._is_fork or self._ports.sent or key is not branch.header:
             return False
-        if _IN_PORT.read(branch.header.bits) in self._bridge.ports:
+        if self._depth or self._resubmits > _MOST_BEFORE_A_FORK or branch.action_set:
+            return False
+        return not (self._is_from_host or self._shows_its_port(branch))
+
+    def _is_departure(self, branch: Branch) -> bool:
+        """Whether the packets leave their sender's bridge, a fork or a landing."""
+        if self._depth or self._resubmits > _MOST_BEFORE_A_DEPARTURE or branch.action_set:
             return False
         sent = self._ports.sent
-        is_landing = any(each.port not in self._bridge.peers for each in sent)
-        return is_landing and not any(each.packets & branch.packets for each in sent)
+        if not (self._is_from_host or self._is_fork):
+            if not sent or self._shows_its_port(branch):
+                return False
+            if all(each.port in self._bridge.peers for each in sent):
+                return False
+        return not any(each.packets & branch.packets for each in sent)
+
+    def _shows_its_port(self, branch: Branch) -> bool:
+        port = _IN_PORT.read(branch.header.bits)
+        return port in self._bridge.peers or self._bridge.is_host_port(port)
+
+    def _defer(self, call: Call, branch: Branch) -> list[Branch]:
+        self._live_bits |= ~branch.overwritten
+        self.deferred.append(Deferred(call, branch.packets, branch.header))
+        return []
+
+    # Outputs
 
     def _output(self, action: Output, branch: Branch) -> list[Branch]:
+        self._live_bits |= ~branch.overwritten
         self._ports.output(action.port, branch.packets, branch.header)
         return [branch]
 
     def _output_field(self, action: foreign.OutputField, branch: Branch) -> list[Branch]:
         if _is_senders_choice(action.bits):
             return self._leave_undecided(branch, f"output by {action.bits.field}")
+        self._live_bits = _SCRATCH_BITS
         field = located(action.bits)
         for port, packets in self._space.split_by_value(branch.header, field, branch.packets):
             if port > 0xFFFF:
@@ -248,19 +306,28 @@ class BridgePass:
     # Header changes
 
     def _load(self, action: Load, branch: Branch) -> list[Branch]:
-        header = rewrites.loaded(self._space, action, branch.header, branch.packets)
-        return [Branch(branch.packets, header, branch.action_set)]
+        packets, header, action_set, overwritten = branch
+        field = rewrites.field_at(action.bits)
+        if field.has_prerequisites and not field.exists_in(header.bits):
+            return [branch]
+        header = self._space.written(header, field, action.value, packets)
+        return [Branch(packets, header, action_set, overwritten | field.mask)]
 
     def _move(self, action: Move, branch: Branch) -> list[Branch]:
         for bits in (action.source, action.target):
             if _is_senders_choice(bits):
                 return self._leave_undecided(branch, f"moving bits to or from {bits.field}")
+        self._live_bits |= rewrites.field_at(action.source).mask & ~branch.overwritten
+        overwritten = branch.overwritten
+        if rewrites.moves_bits(action, branch.header):
+            overwritten |= rewrites.field_at(action.target).mask
         results = rewrites.moved(self._space, action, branch.header, branch.packets)
-        return [Branch(packets, header, branch.action_set) for packets, header in results]
+        return [Branch(*result, branch.action_set, overwritten) for result in results]
 
     def _spread(self, action: Spread, branch: Branch) -> list[Branch]:
         if _is_senders_choice(action.bits):
             return self._leave_undecided(branch, f"multipath into {action.bits.field}")
+        self._live_bits |= hash_inputs(action) & ~branch.overwritten
         values = self._conditions.spread_values(action, branch.header, branch.packets)
         self._note(f"hashed to {values[0]}, of {action.count} possible")
         return [after for value in values for after in self._load(Load(action.bits, value), branch)]

@@ -17,6 +17,11 @@ _ALL_HASH_INPUTS = _ADDRESSES_AND_PORTS | mask_of("eth_src", "eth_dst", "vlan_tc
 _HASH_INPUTS = {"eth_src": mask_of("eth_src"), "symmetric_l4": _ALL_HASH_INPUTS}
 
 
+def hash_inputs(action: Spread) -> int:
+    """A mask of the header bits that may go into the action's hash."""
+    return _HASH_INPUTS.get(action.hash_function.fields, _ADDRESSES_AND_PORTS)
+
+
 class HashChoice(NamedTuple):
     """One result of a hash: a select group's bucket, or a `multipath` action's number."""
 
@@ -81,8 +86,7 @@ class BridgeConditions:
 
     def spread_values(self, action: Spread, header: Header, packets: PacketSet) -> list[int]:
         """The numbers that a `multipath` action loads for these packets."""
-        inputs = _HASH_INPUTS.get(action.hash_function.fields, _ADDRESSES_AND_PORTS)
-        hash_key = action.hash_function, action.count, self._changes(header, inputs)
+        hash_key = action.hash_function, action.count, self._changes(header, hash_inputs(action))
         return self._hashed(hash_key, list(range(action.count)), packets)
 
     def _hashed(self, hash_key: Hashable, options: list[int], packets: PacketSet) -> list[int]:

@@ -6,9 +6,10 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from cellring.rules.ofctl.parse import Listing
-from cellring.rules.values import Bits
+from cellring.rules.values import Actions, Bits
 from cellring.topologies import Cable, Network
 from cellring.topologies.model.fabric import HOST_PORT, cable_between
+from cellring.verifier.action_sets import in_set_order
 from cellring.verifier.faults import Fault
 from cellring.verifier.tables import FlowTable, tables_of
 
@@ -38,6 +39,17 @@ class BridgeModel:
     """Cut cables that still look live."""
     port_config: Mapping[int, int]
     """The OFPPC_* bits of each port that has any."""
+
+    def is_host_port(self, port: int) -> bool:
+        return port not in self.peers and port in self.ports
+
+    @cached_property
+    def bucket_actions(self) -> dict[int, list[Actions]]:
+        """For each group, what each of its buckets does, in the order in which it does it."""
+        return {
+            number: [in_set_order(bucket.actions) for bucket in group.buckets]
+            for number, group in self.listing.rules.groups.items()
+        }
 
     @cached_property
     def ports_set_down(self) -> set[int]:

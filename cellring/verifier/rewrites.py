@@ -5,7 +5,7 @@ from functools import cache
 from cellring.rules.fields import FIELDS, IPV4, MPLS, VLAN_PRESENT, has_vlan, located
 from cellring.rules.foreign_actions import PopMpls, PopVlan, PushMpls, PushVlan
 from cellring.rules.ofctl.words import NotModelledError
-from cellring.rules.values import Load, Move
+from cellring.rules.values import Move
 from cellring.verifier.packets import Header, PacketSet, PacketSpace
 
 MAX_LABELS = 3  # Open vSwitch's own limit
@@ -14,26 +14,24 @@ _ETH_TYPE, _LABELS = FIELDS["eth_type"], FIELDS["mpls"]
 _LABEL_BITS = 32
 _BOTTOM_OF_STACK = 1 << 8
 _DEFAULT_TTL = 64
-_located = cache(located)
+
+field_at = cache(located)
 
 TagAction = PushVlan | PopVlan | PushMpls | PopMpls
 
 
-def loaded(space: PacketSpace, action: Load, header: Header, packets: PacketSet) -> Header:
-    """The header after a load. A load to a field that the packets lack does nothing."""
-    field = _located(action.bits)
-    if field.has_prerequisites and not field.exists_in(header.bits):
-        return header
-    return space.written(header, field, action.value, packets)
+def moves_bits(action: Move, header: Header) -> bool:
+    """A move to or from a field that the packets lack does nothing."""
+    return all(field_at(bits).exists_in(header.bits) for bits in (action.source, action.target))
 
 
 def moved(
     space: PacketSpace, action: Move, header: Header, packets: PacketSet
 ) -> list[tuple[PacketSet, Header]]:
     """The headers after a move. Packets that held different values in its source now differ."""
-    source, target = _located(action.source), _located(action.target)
-    if not (source.exists_in(header.bits) and target.exists_in(header.bits)):
+    if not moves_bits(action, header):
         return [(packets, header)]
+    source, target = field_at(action.source), field_at(action.target)
     if restored := space.restored_by_move(header, source, target):
         return [(packets, restored)]
     return [

@@ -1,6 +1,7 @@
 """Follows packets across the fabric, under one set of conditions or under all that matter."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from cellring.rules.fields import FIELDS
 from cellring.topologies import Cable, Fabric
 from cellring.topologies.model.fabric import HOST_PORT
-from cellring.verifier.bridge import BridgePass, Deferred, GroupCall
+from cellring.verifier.bridge import BridgePass, Call, Deferred
 from cellring.verifier.conditions import BridgeConditions, Conditions, Dependencies, HashChoice
 from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.model import BridgeModel, Model
@@ -29,8 +30,8 @@ class Arrival(NamedTuple):
 
     node: int
     header: Header
-    call: GroupCall | None = None
-    """Set for a *departure*: the packets are at this group, having been through the tables."""
+    call: Call | None = None
+    """Set for a fork or a departure: the packets are part of the way through the bridge."""
 
     @classmethod
     def by(cls, node: int, port: int, header: Header) -> "Arrival":
@@ -117,9 +118,10 @@ class Outcome(NamedTuple):
     log: list[str] | None
     has_hashed: bool
     is_checkpoint: bool
-    """The arrival is a departure, or a landing that has some."""
+    """The arrival is a departure, or a fork or landing that has some."""
     drops: list[Drop]
     escapes: list[Escape]
+    dead_bits: int
 
 
 _NO_STOPS = Stops()
@@ -128,8 +130,8 @@ _NO_STOPS = Stops()
 class Simulator:
     """Moves the packets of one space.
 
-    If `logged`, each visit lists the rules that it used. With `departures`, the failover groups
-    after a landing are visits of their own, which all the ways into that bridge share.
+    If `logged`, each visit lists the rules that it used. With `departures`, each fork and
+    departure is a visit of its own, which all the ways into that bridge share.
     """
 
     def __init__(
@@ -140,6 +142,7 @@ class Simulator:
         self._most_visits = MAX_VISITS_PER_BRIDGE * len(model.fabric.nodes)
         self._lookups = LookupCache(space)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
+        self._forks: dict[tuple[object, ...], dict[int, dict[int, Arrival]]] = defaultdict(dict)
 
     def first_arrival(self, source: int) -> Arrival:
         """Where a server's packets enter the fabric."""
@@ -162,6 +165,10 @@ class Simulator:
         if choices:
             choices = frozenset(each for each in choices if each.node == arrival.node)
         outcome = self._outcomes.get((arrival, cuts, choices))
+        if outcome is None and cuts:
+            uncut = self._outcome(arrival, (), choices)
+            if uncut.dependencies.keys().isdisjoint(cuts):
+                return uncut
         if outcome is None:
             outcome = self._pass_through(arrival, cuts, choices)
             self._outcomes[arrival, cuts, choices] = outcome
@@ -173,23 +180,29 @@ class Simulator:
         self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
     ) -> Outcome:
         bridge, space = self.model.bridge(arrival.node), self.space
-        if arrival.call or arrival.port in bridge.peers:
+        is_from_host = bridge.is_host_port(arrival.port)
+        if arrival.call or not is_from_host:
             packets = space.everything
         else:
             space, packets = space.sent_by(arrival.node)
-        lookups = self._lookups if space is self.space else LookupCache(space)
         log: list[str] | None = [] if self._logged else None
         cut = self.model.network.cut.union(cuts)
         conditions = BridgeConditions(bridge, space.as_sent, cut, choices)
-        bridge_pass = BridgePass(bridge, lookups, conditions, log)
+        bridge_pass = BridgePass(bridge, space, self._lookups, conditions, log)
         if arrival.call:
             sent, drop_reason = bridge_pass.resume(Deferred(arrival.call, packets, arrival.header))
         else:
-            sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=self._departures)
+            defer = self._departures and self.model.fabric.holds_routes(arrival.node)
+            sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=defer)
         copies = [(each, _next_arrival(bridge, each)) for each in sent]
+        is_checkpoint = arrival.call is not None and arrival.call.group is not None
         for call, leaving, header in bridge_pass.deferred:
-            copies.append((Sent(_NO_PORT, leaving, header), Arrival(arrival.node, header, call)))
-        is_checkpoint = bool(arrival.call or bridge_pass.deferred)
+            onward = Arrival(arrival.node, header, call)
+            if call.group is None:
+                onward = self._first_fork_like(onward)
+            elif not is_from_host:
+                is_checkpoint = True
+            copies.append((Sent(_NO_PORT, leaving, onward.header), onward))
         return Outcome(
             copies,
             conditions.dependencies,
@@ -199,7 +212,23 @@ class Simulator:
             is_checkpoint,
             bridge_pass.drops,
             bridge_pass.escapes,
+            bridge_pass.dead_bits,
         )
+
+    def _first_fork_like(self, fork: Arrival) -> Arrival:
+        """The first fork found that differs from this in dead bits alone, and so does the same.
+
+        What is left of a tunnel's tag is such bits. So all the ways into a bridge meet at one
+        fork, and the work grows with a node's degree rather than with its square.
+        """
+        bits, original = fork.header
+        by_dead_bits = self._forks[fork.node, fork.call, original]
+        for dead_bits, by_live_bits in by_dead_bits.items():
+            if known := by_live_bits.get(bits & ~dead_bits):
+                return known
+        dead_bits = self._outcome(fork, (), None).dead_bits
+        by_dead_bits.setdefault(dead_bits, {})[bits & ~dead_bits] = fork
+        return fork
 
     def simulate(
         self,

@@ -1,19 +1,20 @@
 """A bridge's flow tables, indexed for looking up whole sets of packets."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple
 
 from cellring.rules.fields import as_pattern, unmodelled_terms
-from cellring.rules.values import Flows, Match
-from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
+from cellring.rules.values import DROP, Actions, Flows, Match
+from cellring.verifier.merged_sources import SourceMattersError
+from cellring.verifier.packets import Header, PacketSet, PacketSpace
 
 _pattern = lru_cache(1 << 17)(as_pattern)
 
-LookupResult = list[tuple[PacketSet, Match | None]]
-"""Which packets take which flow, with None for those that match no flow."""
+LookupResult = list[tuple[PacketSet, Match | None, Actions]]
+"""Which packets take which flow and its actions, with None for those that match no flow."""
 
 
 def precedence(match: Match) -> tuple[int, int, int]:
@@ -21,10 +22,20 @@ def precedence(match: Match) -> tuple[int, int, int]:
     return match.priority, _pattern(match.terms)[1], len(unmodelled_terms(match.terms))
 
 
-class _Subtable(NamedTuple):
+@dataclass(slots=True)
+class _Subtable:
     priority: int
     mask: int
     by_value: dict[int, Match]
+    _indexes: dict[int, dict[int, list[tuple[int, Match]]]] = field(default_factory=dict)
+
+    def candidates(self, bits: int, varying: int) -> Sequence[tuple[int, Match]]:
+        """Each flow, with its value, that agrees with a header in the bits that do not vary."""
+        if varying not in self._indexes:
+            self._indexes[varying] = index = defaultdict(list)
+            for value, match in self.by_value.items():
+                index[value & ~varying].append((value, match))
+        return self._indexes[varying].get(bits & self.mask, ())
 
 
 class FlowTable:
@@ -49,23 +60,27 @@ class FlowTable:
 
     def look_up(self, space: PacketSpace, header: Header) -> LookupResult:
         """Divide all the packets among the flows. Flows that share their actions count as one."""
-        taken: dict[int, PacketSet] = {}
-        examples: dict[int, Match] = {}
+        taken: dict[int, tuple[PacketSet, Match | None, Actions]] = {}
+        bits, original = header
         unmatched = space.everything
         for subtable in self._subtables:
-            for matching, match in _matches_in(subtable, space, header):
-                hit = space.both(unmatched, matching)
+            if varying := subtable.mask & original:
+                candidates = subtable.candidates(bits, varying)
+            elif found := subtable.by_value.get(bits & subtable.mask):
+                candidates = [(bits, found)]
+            else:
+                continue
+            for value, match in candidates:
+                hit = space.both(unmatched, space.having(value, varying)) if varying else unmatched
                 if hit:
                     unmatched = 0 if hit is unmatched else unmatched ^ hit
-                    actions_id = id(self._flows[match])
-                    add(taken, actions_id, hit)
-                    examples[actions_id] = match
+                    actions = self._flows[match]
+                    if earlier := taken.get(id(actions)):
+                        hit |= earlier[0]
+                    taken[id(actions)] = hit, match, actions
             if not unmatched:
-                break
-        result: LookupResult = [(packets, examples[key]) for key, packets in taken.items()]
-        if unmatched:
-            result.append((unmatched, None))
-        return result
+                return list(taken.values())
+        return [*taken.values(), (unmatched, None, DROP)]
 
     def overlaps(self) -> Iterator[tuple[Match, Match]]:
         """Flows of equal priority that some packet matches both of, and that act differently."""
@@ -83,38 +98,26 @@ class FlowTable:
                         yield match, other
 
 
-def _matches_in(
-    subtable: _Subtable, space: PacketSpace, header: Header
-) -> list[tuple[PacketSet, Match]]:
-    """The flows of a subtable that packets with this header may match, each with those packets."""
-    varying_mask = subtable.mask & header.original
-    fixed_bits = header.bits & subtable.mask
-    if not varying_mask:
-        found = subtable.by_value.get(fixed_bits)
-        return [] if found is None else [(space.everything, found)]
-    fixed_mask = ~varying_mask
-    return [
-        (space.having(value, varying_mask), match)
-        for value, match in subtable.by_value.items()
-        if value & fixed_mask == fixed_bits
-    ]
-
-
 class LookupCache:
     """Remembers look-ups for one space of packets, by the header bits that each table reads."""
 
     def __init__(self, space: PacketSpace) -> None:
-        self.space = space
+        self._space = space
         self._results: dict[tuple[FlowTable, int, int], LookupResult] = {}
 
-    def look_up(self, table: FlowTable | None, header: Header) -> LookupResult:
-        """None stands for a table that has no flows."""
-        if table is None:
-            return [(self.space.everything, None)]
+    def look_up(self, table: FlowTable, header: Header, as_seen: PacketSpace) -> LookupResult:
+        """`as_seen` is the space as this bridge sees it, which at a sender's shows the source."""
         key = table, header.bits & table.matched_bits, header.original & table.matched_bits
-        if key not in self._results:
-            self._results[key] = table.look_up(self.space, header)
-        return self._results[key]
+        result = self._results.get(key)
+        if result is None:
+            try:
+                result = self._results[key] = table.look_up(self._space, header)
+            except SourceMattersError:
+                return table.look_up(as_seen, header)
+        return result
+
+
+NO_FLOWS = FlowTable([], {})
 
 
 def tables_of(flows: Flows) -> dict[int, FlowTable]:
