@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple, get_args
 
 from cellring.rules import foreign_actions as foreign
-from cellring.rules.fields import ARP, FIELDS, located, mask_of
+from cellring.rules.fields import ARP, FIELDS, MULTICAST, located, mask_of
 from cellring.rules.ofctl.words import NotModelledError
 from cellring.rules.values import Actions, Bits, Goto, Load, Move, Output, Resubmit, Spread, ToGroup
 from cellring.verifier import rewrites
@@ -26,7 +26,8 @@ _FEWEST_WAYS_OF_A_FORK = 3
 
 _IN_PORT = FIELDS["in_port"]
 # No action reads these except by naming them, by hashing, or by sending the packet.
-_SCRATCH_BITS = mask_of("eth_src", "eth_dst", "metadata", "xxreg0", "xxreg1", "xxreg2", "xxreg3")
+_ADDRESS_BITS = mask_of("eth_src", "eth_dst") & ~MULTICAST
+_SCRATCH_BITS = _ADDRESS_BITS | mask_of("metadata", "xxreg0", "xxreg1", "xxreg2", "xxreg3")
 
 
 class Branch(NamedTuple):
@@ -83,7 +84,7 @@ class BridgePass:
         self._may_defer = False
         """Nothing is left to do after the current action, and the caller wants to know."""
         self._is_from_host = self._is_fork = False
-        self._live_bits = 0
+        self._live_bits = self._used_bits = 0
         self.deferred: list[Deferred] = []
 
     def run(
@@ -129,6 +130,11 @@ class BridgePass:
         return _SCRATCH_BITS & ~self._live_bits
 
     @property
+    def carried_bits(self) -> int:
+        """Header bits that every copy took along, and that were neither read nor written."""
+        return 0 if self.deferred else _ADDRESS_BITS & ~self._used_bits
+
+    @property
     def drops(self) -> list[Drop]:
         return self._ports.drops
 
@@ -152,7 +158,7 @@ class BridgePass:
         parts = self._lookups.look_up(table, key, self._space)
         if len(parts) >= _FEWEST_WAYS_OF_A_FORK and self._may_fork(branch, key):
             return self._defer(Call(number), branch)
-        self._live_bits |= table.matched_bits & ~branch.overwritten
+        self._read(table.matched_bits, branch)
         outer_table, self._table = self._table, number
         results = []
         resubmits_before = most_resubmits = self._resubmits
@@ -174,6 +180,10 @@ class BridgePass:
                 most_resubmits = self._resubmits
         self._table, self._resubmits = outer_table, most_resubmits
         return results
+
+    def _read(self, mask: int, branch: Branch) -> None:
+        self._used_bits |= mask
+        self._live_bits |= mask & ~branch.overwritten
 
     def _apply(self, actions: Actions, branch: Branch) -> list[Branch]:
         outer_skipping, self._skipping = self._skipping, []
@@ -239,6 +249,8 @@ class BridgePass:
         if self._may_defer and group.kind == "ff" and self._is_departure(branch):
             return self._defer(Call(self._table, action.group), branch)
         self._live_bits = _SCRATCH_BITS  # other faults or hashes would run other buckets
+        if group.kind == "select":
+            self._read(_SCRATCH_BITS, branch)
         positions = self._conditions.buckets_to_run(action.group, branch.header, branch.packets)
         if not positions:
             self._ports.report_drop("the group has no live bucket", branch.packets)
@@ -294,7 +306,7 @@ class BridgePass:
     def _output_field(self, action: foreign.OutputField, branch: Branch) -> list[Branch]:
         if _is_senders_choice(action.bits):
             return self._leave_undecided(branch, f"output by {action.bits.field}")
-        self._live_bits = _SCRATCH_BITS
+        self._read(_SCRATCH_BITS, branch)
         field = located(action.bits)
         for port, packets in self._space.split_by_value(branch.header, field, branch.packets):
             if port > 0xFFFF:
@@ -310,6 +322,7 @@ class BridgePass:
         field = rewrites.field_at(action.bits)
         if field.has_prerequisites and not field.exists_in(header.bits):
             return [branch]
+        self._used_bits |= field.mask
         header = self._space.written(header, field, action.value, packets)
         return [Branch(packets, header, action_set, overwritten | field.mask)]
 
@@ -317,7 +330,8 @@ class BridgePass:
         for bits in (action.source, action.target):
             if _is_senders_choice(bits):
                 return self._leave_undecided(branch, f"moving bits to or from {bits.field}")
-        self._live_bits |= rewrites.field_at(action.source).mask & ~branch.overwritten
+        self._read(rewrites.field_at(action.source).mask, branch)
+        self._used_bits |= rewrites.field_at(action.target).mask
         overwritten = branch.overwritten
         if rewrites.moves_bits(action, branch.header):
             overwritten |= rewrites.field_at(action.target).mask
@@ -327,7 +341,7 @@ class BridgePass:
     def _spread(self, action: Spread, branch: Branch) -> list[Branch]:
         if _is_senders_choice(action.bits):
             return self._leave_undecided(branch, f"multipath into {action.bits.field}")
-        self._live_bits |= hash_inputs(action) & ~branch.overwritten
+        self._read(hash_inputs(action), branch)
         values = self._conditions.spread_values(action, branch.header, branch.packets)
         self._note(f"hashed to {values[0]}, of {action.count} possible")
         return [after for value in values for after in self._load(Load(action.bits, value), branch)]

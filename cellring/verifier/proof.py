@@ -16,9 +16,8 @@ Two things keep the work small for rules that use tunnels:
   *departure*. It counts as an arrival, so the faults beyond it are tried once for all the ways in.
   A switch has no host, so there an arrival is a landing if it hashes packets instead.
 - A unicast packet that has gone round a fault may never come back to the first set of arrivals. So
-  any landing or departure that it reaches is added, and is expected to deliver every packet. One
-  that only a single, full set of faults leads to is just passed through, since to add it would
-  be to try it under every other set too.
+  any landing or departure that it reaches is added, and is expected to deliver every packet. If
+  only one set of faults leads there, and no more may be added, it is checked under that set alone.
 
 Each arrival may use all the faults again, so no work is repeated for a different source or a
 different fault upstream. That can leave a correct packet unproved, but never proves a wrong one.
@@ -64,7 +63,8 @@ class Proof:
         self._to_check = dict(self._reaching)
         """Also has the landings and departures, or checkpoints, that packets reach after faults."""
         self._unchecked: list[Arrival] = []
-        self._first_reached_under: dict[Arrival, frozenset[Fault]] = {}
+        self._only_under: dict[Arrival, frozenset[Fault]] = {}
+        """The checkpoints to which just one set of faults leads, with no room for another."""
         if not self._is_broadcast:
             for arrival in self._reaching:
                 if simulator.outcome(arrival, frozenset(), None).is_checkpoint:
@@ -80,7 +80,7 @@ class Proof:
     def unproved(self, budget: FaultBudget) -> Unproved:
         """What cannot be proved under the faults that the budget allows."""
         result, failing = Unproved(), {}
-        self._unchecked = list(self._to_check)
+        self._unchecked, self._only_under = list(self._to_check), {}
         while self._unchecked:
             arrival = self._unchecked.pop()
             failing[arrival] = self._check(arrival, budget, result)
@@ -149,15 +149,15 @@ class Proof:
 
     def _check(self, arrival: Arrival, budget: FaultBudget, result: Unproved) -> PacketSet:
         """The packets for which the arrival does not hold. The causes are added to `result`."""
-        stops_under = partial(self._stops, arrival, budget)
+        stops_under = partial(self._stops, arrival)
         failing, to_check = 0, self._to_check[arrival]
-        simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under)
+        given = Conditions(self._only_under.get(arrival, frozenset()))
+        simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under, given)
         for conditions, packets, simulation in simulations:
             for onward, going in simulation.stops:
                 add(self._leads_to[arrival], onward, going)
-                covered = self._to_check.get(onward, 0)
-                if covered is not self._space.everything and _without(going, covered):
-                    self._add_checkpoint(onward)
+                if onward in self._only_under or _without(going, self._to_check.get(onward, 0)):
+                    self._reach(onward, conditions.faults, budget)
             delivered, mishandled = self._tally(simulation)
             expected = self._expected[arrival] & packets
             if delivered == expected and not mishandled:
@@ -172,26 +172,35 @@ class Proof:
                     result.suspects.append((conditions, usual))
         return failing
 
-    def _stops(self, arrival: Arrival, budget: FaultBudget, conditions: Conditions) -> Stops:
+    def _stops(self, arrival: Arrival, faults: frozenset[Fault]) -> Stops:
         if self._is_broadcast:
             return Stops(self._reaching)
-        # A packet with no way left is followed to its end, as no landing would deliver it. The
-        # search for those is slow and only saves work, so it is made where a split is likely.
-        stopping, faults = self._space.everything, conditions.faults
-        all_faults = len(faults) + len(self._model.network.failed)
-        if faults and all_faults >= self._model.fabric.connectivity:
+        # A packet with no way left is followed to its end, as no landing would deliver it.
+        stopping = self._space.everything
+        if self._may_split(faults):
             stranded = [each for each in self._cut_off(arrival, faults) if each not in faults]
             if stranded:
                 stopping ^= self._space.to_any(stranded)
-        if len(faults) < budget.most or conditions.choices:
-            return Stops(self._reaching, stopping)
-        return Stops(self._reaching, stopping, partial(self._is_peculiar_to, faults))
+        return Stops(self._reaching, stopping)
 
-    def _is_peculiar_to(self, faults: frozenset[Fault], arrival: Arrival) -> bool:
-        """Whether no other faults, so far, have brought packets to this landing or departure."""
-        if arrival in self._to_check:
+    def _may_split(self, faults: frozenset[Fault]) -> bool:
+        """To find what is cut off is slow and only saves work, so it is done where that is likely."""
+        if not faults:
             return False
-        return self._first_reached_under.setdefault(arrival, faults) == faults
+        connectivity = self._model.fabric.connectivity
+        if len(faults) > 1:
+            return len(faults) >= connectivity
+        return len(self._model.network_with(faults).cut) >= connectivity
+
+    def _reach(self, checkpoint: Arrival, faults: frozenset[Fault], budget: FaultBudget) -> None:
+        """See to it that a checkpoint is checked, now that these faults bring packets there."""
+        if checkpoint in self._only_under:
+            if self._only_under[checkpoint] == faults:
+                return
+            del self._only_under[checkpoint]
+        elif checkpoint not in self._to_check and len(faults) == budget.most:
+            self._only_under[checkpoint] = faults
+        self._add_checkpoint(checkpoint)
 
     def _add_checkpoint(self, arrival: Arrival) -> None:
         """Check it for every packet at once, rather than again for each that a fault may bring."""

@@ -1,7 +1,6 @@
 """Follows packets across the fabric, under one set of conditions or under all that matter."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -17,6 +16,7 @@ from cellring.verifier.model import BridgeModel, Model
 from cellring.verifier.outputs import Drop, Escape, Sent
 from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
 from cellring.verifier.tables import LookupCache
+from cellring.verifier.wildcards import WildcardCache
 
 MAX_VISITS_PER_BRIDGE = 200  # on average; beyond that, copies are taken to multiply without end
 
@@ -103,9 +103,7 @@ class Stops(NamedTuple):
     known: Mapping[Arrival, PacketSet] = {}
     """Each arrival, with the packets that stop there."""
     at_checkpoints: PacketSet = 0
-    """These also stop at landings and departures."""
-    passes: Callable[[Arrival], bool] = lambda _: False
-    """Whether a landing or departure lets them through after all."""
+    """These also stop at every checkpoint."""
 
 
 class Outcome(NamedTuple):
@@ -122,6 +120,7 @@ class Outcome(NamedTuple):
     drops: list[Drop]
     escapes: list[Escape]
     dead_bits: int
+    carried_bits: int
 
 
 _NO_STOPS = Stops()
@@ -142,7 +141,8 @@ class Simulator:
         self._most_visits = MAX_VISITS_PER_BRIDGE * len(model.fabric.nodes)
         self._lookups = LookupCache(space)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
-        self._forks: dict[tuple[object, ...], dict[int, dict[int, Arrival]]] = defaultdict(dict)
+        self._forks: WildcardCache[Arrival] = WildcardCache()
+        self._passes: WildcardCache[tuple[int, Outcome]] = WildcardCache()
 
     def first_arrival(self, source: int) -> Arrival:
         """Where a server's packets enter the fabric."""
@@ -165,15 +165,29 @@ class Simulator:
         if choices:
             choices = frozenset(each for each in choices if each.node == arrival.node)
         outcome = self._outcomes.get((arrival, cuts, choices))
-        if outcome is None and cuts:
-            uncut = self._outcome(arrival, (), choices)
-            if uncut.dependencies.keys().isdisjoint(cuts):
-                return uncut
         if outcome is None:
-            outcome = self._pass_through(arrival, cuts, choices)
+            outcome = self._new_outcome(arrival, cuts, choices)
             self._outcomes[arrival, cuts, choices] = outcome
             if choices is None and not outcome.has_hashed:  # then it is also right for no choices
                 self._outcomes[arrival, cuts, frozenset()] = outcome
+        return outcome
+
+    def _new_outcome(
+        self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
+    ) -> Outcome:
+        """An earlier pass will do if it met none of these cuts, or only carried other bits."""
+        if cuts:
+            uncut = self._outcome(arrival, (), choices)
+            if uncut.dependencies.keys().isdisjoint(cuts):
+                return uncut
+        bits, original = arrival.header
+        place = arrival.node, arrival.call, original, cuts, choices
+        if known := self._passes.get(place, bits):
+            earlier_bits, outcome = known
+            return _with_bits_flipped(outcome, bits ^ earlier_bits)
+        outcome = self._pass_through(arrival, cuts, choices)
+        if outcome.carried_bits:
+            self._passes.add(place, bits, outcome.carried_bits, (bits, outcome))
         return outcome
 
     def _pass_through(
@@ -213,6 +227,7 @@ class Simulator:
             bridge_pass.drops,
             bridge_pass.escapes,
             bridge_pass.dead_bits,
+            bridge_pass.carried_bits,
         )
 
     def _first_fork_like(self, fork: Arrival) -> Arrival:
@@ -221,13 +236,10 @@ class Simulator:
         What is left of a tunnel's tag is such bits. So all the ways into a bridge meet at one
         fork, and the work grows with a node's degree rather than with its square.
         """
-        bits, original = fork.header
-        by_dead_bits = self._forks[fork.node, fork.call, original]
-        for dead_bits, by_live_bits in by_dead_bits.items():
-            if known := by_live_bits.get(bits & ~dead_bits):
-                return known
-        dead_bits = self._outcome(fork, (), None).dead_bits
-        by_dead_bits.setdefault(dead_bits, {})[bits & ~dead_bits] = fork
+        place, bits = (fork.node, fork.call, fork.header.original), fork.header.bits
+        if known := self._forks.get(place, bits):
+            return known
+        self._forks.add(place, bits, self._outcome(fork, (), None).dead_bits, fork)
         return fork
 
     def simulate(
@@ -256,7 +268,7 @@ class Simulator:
                 continue
             seen.add(here)
             outcome = self._outcome(here, cuts_at.get(here.node, ()), choices)
-            if outcome.is_checkpoint and visit.previous and not stops.passes(here):
+            if outcome.is_checkpoint and visit.previous:
                 visit.packets = simulation.stop(here, visit.packets, stops.at_checkpoints)
                 if not visit.packets:
                     continue
@@ -285,7 +297,7 @@ class Simulator:
         start: Arrival,
         packets: PacketSet,
         budget: FaultBudget,
-        stops_under: Callable[[Conditions], Stops] = lambda _: _NO_STOPS,
+        stops_under: Callable[[frozenset[Fault]], Stops] = lambda _: _NO_STOPS,
         given: Conditions = _NO_FAULTS,
     ) -> Iterator[tuple[Conditions, PacketSet, Simulation]]:
         """Simulate under `given`, and under all further conditions that could change the result.
@@ -303,7 +315,7 @@ class Simulator:
         while queue:
             conditions = heapq.heappop(queue)[-1]
             packets = affected.pop(conditions)
-            simulation = self.simulate(start, packets, conditions, stops_under(conditions))
+            simulation = self.simulate(start, packets, conditions, stops_under(conditions.faults))
             yield conditions, packets, simulation
             may_fail = len(conditions.faults) < budget.most
             for dependency, dependent in self.dependencies(simulation, may_fail).items():
@@ -336,6 +348,15 @@ class Simulator:
             return [Conditions(faults, choices | {dependency})]
         causes = budget.causes(self.model.fabric, dependency)
         return [Conditions(faults | {cause}, choices) for cause in causes]
+
+
+def _with_bits_flipped(outcome: Outcome, flipped: int) -> Outcome:
+    copies = []
+    for (port, packets, (bits, original)), onward in outcome.sent:
+        if onward:
+            onward = Arrival(onward.node, Header(onward.header.bits ^ flipped, original))
+        copies.append((Sent(port, packets, Header(bits ^ flipped, original)), onward))
+    return Outcome(copies, *outcome[1:])
 
 
 def _next_arrival(bridge: BridgeModel, sent: Sent) -> Arrival | None:
