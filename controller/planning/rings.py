@@ -41,7 +41,7 @@ def rings(network: Network, number: int = 0, count: int = 1) -> list[Ring]:
     if undamaged.kind == "walk" and network.fabric.routing_switches:
         # Reordering a fat-tree's walk takes long, gains little and would change most of its rules.
         return [Ring("walk", walk_through(tour, network.adjacency)) for tour in tours]
-    return [_repaired(tour, network) for tour in tours]
+    return [_aligned(_repaired(tour, network), tour) for tour in tours]
 
 
 def decide(
@@ -140,6 +140,17 @@ def _repaired(tour: list[int], network: Network, effort: int = 1) -> Ring:
         case [at]:
             return Ring("path", mended[at:] + mended[:at])
     return Ring("walk", short_walk(tour, adjacency))
+
+
+def _aligned(ring: Ring, tour: list[int]) -> Ring:
+    """The ring, facing the way in which most servers keep the successor that they have in `tour`.
+
+    A repair can reverse nearly all of a ring, and each server that it turns round needs new rules.
+    """
+    steps = set(pairwise(tour))
+    order = max(ring.order, ring.order[::-1], key=lambda way: len(steps.intersection(pairwise(way))))
+    start = 0 if ring.kind == "path" else order.index(tour[0])
+    return Ring(ring.kind, order[start:] + order[:start])
 
 
 def _by_theorem(
