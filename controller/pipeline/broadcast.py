@@ -1,10 +1,11 @@
 """The BROADCAST table: deliver a copy, and pass the frame on along a ring or down a tree."""
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, compress, pairwise
 
 import numpy as np
 
+from cellring.controller.pipeline.baseline import LastMade
 from cellring.controller.pipeline.layout import (
     MULTICAST,
     FromHostBand,
@@ -35,30 +36,25 @@ class BroadcastCompiler:
         self._in_lane = cache(self._match_in_lane)
         self._last_stop = cache(self._match_last_stop)
         self._unreachable = lru_cache(_CACHED)(self._match_unreachable)
+        self._ring_flows = LastMade()
         self.covering_matches = [self._in_lane(0), self._unreachable(0, 0), *self._blocks]
 
-    def along_rings(self, network: Network, ring_sets: list[Legs], tunnels: Tunnels) -> list[Flows]:
-        """Each set has a ring for every part of the network. Senders are dealt out to the sets."""
-        flows = self._drop_from_isolated(network)
-        for lane, legs_of in enumerate(ring_sets):
-            for server, legs in legs_of.items():
-                own = flows[server]
-                pass_on = tunnels.starts[server][legs[0].tunnel]
-                if self._has_host(server) and server % len(ring_sets) == lane:
-                    own[_FROM_HOST] = (Load(self._tag.lane, lane), *pass_on) if lane else pass_on
-                own[self._in_lane(lane)] = pass_on + self._delivery_at(server)
-                if self._has_host(legs[0].target):
-                    own[self._last_stop(lane, legs[0].target)] = self._delivery_at(server)
-                for failed, leg in pairwise(legs):
-                    own |= self._skip(lane, failed, leg, tunnels)
-        return flows
+    def along_rings(self, lane: int, ring_sets: list[Legs], tunnels: Tunnels) -> list[Flows]:
+        """One lane's flows. Each set has a ring for every part of the network."""
+        tables: list[Flows] = [{}] * len(tunnels.flows)
+        for server, legs in ring_sets[lane].items():
+            # Senders are dealt out to the lanes.
+            sends_here = self._has_host(server) and server % len(ring_sets) == lane
+            make = partial(self._on_ring, lane, legs, sends_here, tunnels)
+            tables[server] = self._ring_flows.get((lane, server), legs, make)
+        return tables
 
     def down_trees(self, network: Network, parents: Matrix, tunnels: Tunnels) -> list[Flows]:
         """A server sends to its children, and who those are depends on the origin's prefix.
 
         `parents` has a row for each server and a column for each origin.
         """
-        flows = self._drop_from_isolated(network)
+        flows: list[Flows] = [{} for _ in range(network.fabric.routers)]
         servers = np.arange(len(flows))[:, None]
         needs_flow = np.zeros((len(flows), network.fabric.servers), dtype=bool)
         for column in neighbour_columns(network.adjacency):
@@ -76,13 +72,7 @@ class BroadcastCompiler:
                 flows[server][self._blocks[origin]] = relay + self._delivery_at(server)
         return flows
 
-    def _has_host(self, router: int) -> bool:
-        return router < len(self._from_server)
-
-    def _delivery_at(self, router: int) -> Actions:
-        return self._deliver if self._has_host(router) else ()
-
-    def _drop_from_isolated(self, network: Network) -> list[Flows]:
+    def drop_from_isolated(self, network: Network) -> list[Flows]:
         """For each server, flows that drop the broadcasts of servers which the plan leaves out.
 
         Such a server may still be sending, and its frames would find no last stop on the ring.
@@ -94,7 +84,25 @@ class BroadcastCompiler:
         for server in filter(network.fabric.is_server, network.dead):
             terms = MULTICAST.equal(1), self._from_server[server]
             drops[match(Table.UNICAST, MulticastBand.FROM_ISOLATED_SERVER, *terms)] = DROP
-        return [drops.copy() for _ in range(network.fabric.routers)]
+        return [drops] * network.fabric.routers
+
+    def _has_host(self, router: int) -> bool:
+        return router < len(self._from_server)
+
+    def _delivery_at(self, router: int) -> Actions:
+        return self._deliver if self._has_host(router) else ()
+
+    def _on_ring(self, lane: int, legs: list[Leg], sends_here: bool, tunnels: Tunnels) -> Flows:
+        server, successor = legs[0].server, legs[0].target
+        pass_on = tunnels.starts[server][legs[0].tunnel]
+        flows = {self._in_lane(lane): pass_on + self._delivery_at(server)}
+        if sends_here:
+            flows[_FROM_HOST] = (Load(self._tag.lane, lane), *pass_on) if lane else pass_on
+        if self._has_host(successor):
+            flows[self._last_stop(lane, successor)] = self._delivery_at(server)
+        for failed, leg in pairwise(legs):
+            flows |= self._skip(lane, failed, leg, tunnels)
+        return flows
 
     def _skip(self, lane: int, failed: Leg, leg: Leg, tunnels: Tunnels) -> Flows:
         """Take the next leg when one has failed, unless that would reach or pass the origin.

@@ -13,7 +13,7 @@ from cellring.controller.pipeline.unicast import UnicastCompiler
 from cellring.controller.planning.all_routes import Router
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.protection import Protection
-from cellring.rules.values import Rules
+from cellring.rules.values import Flows, Rules
 from cellring.topologies import Cable, Fabric, Network, Ring
 
 
@@ -59,25 +59,27 @@ class Compiler:
         Updates rely on this: the flows of lower priority than one that depends on the faults
         either match all of its frames, or none of them.
         """
+        self._last_merged: dict[int, tuple[tuple[Flows, ...], Rules]] = {}
         self._identity = blake2b(repr((fabric.cables, policy)).encode(), digest_size=8)
 
     def compile(self, cut: frozenset[Cable] = frozenset()) -> Plan:
         network = Network(self.fabric, cut)
         routes, safeguards = self._router.routes(network), self._protection.of(network)
         tunnels = self._tunnels.compile(safeguards.tunnels)
-        if routes.hears_from is None:
-            broadcast = self._broadcast.along_rings(network, safeguards.legs, tunnels)
-        else:
-            broadcast = self._broadcast.down_trees(network, routes.hears_from, tunnels)
         safety_net = safeguards.legs[0] if self._policy.protection else {}
-        diversions = self._diversions.compile(safeguards.bypasses, safety_net, tunnels)
-        unicast = self._unicast.compile(routes, tunnels)
-        servers = []
-        for server, fixed in enumerate(self._fixed):
-            flows = unicast[server] | fixed.flows
-            for layer in (tunnels.flows, diversions, broadcast):
-                flows |= layer[server]
-            servers.append(Rules(flows, fixed.groups))
+        layers = [
+            self._unicast.compile(routes, tunnels),
+            tunnels.flows,
+            self._diversions.along_bypasses(safeguards.bypasses),
+            self._diversions.along_ring(safety_net, tunnels),
+            self._broadcast.drop_from_isolated(network),
+        ]
+        if routes.hears_from is None:
+            for lane in range(len(safeguards.legs)):
+                layers.append(self._broadcast.along_rings(lane, safeguards.legs, tunnels))
+        else:
+            layers.append(self._broadcast.down_trees(network, routes.hears_from, tunnels))
+        servers = [self._merged(*each) for each in enumerate(zip(*layers, strict=True))]
         first_rings = safeguards.rings if self._policy.rings else []
         return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
 
@@ -86,3 +88,14 @@ class Compiler:
         digest = self._identity.copy()
         digest.update(repr(sorted(cut)).encode())
         return int.from_bytes(digest.digest(), "big")
+
+    def _merged(self, server: int, layers: tuple[Flows, ...]) -> Rules:
+        """Where nothing has changed, the last plan's own object, which an update compares at once."""
+        last_layers, rules = self._last_merged.get(server, ((), self._fixed[server]))
+        if layers != last_layers:
+            flows = layers[0] | self._fixed[server].flows
+            for layer in layers[1:]:
+                flows |= layer
+            rules = Rules(flows, self._fixed[server].groups)
+            self._last_merged[server] = layers, rules
+        return rules

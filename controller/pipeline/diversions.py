@@ -9,9 +9,9 @@ so it cannot loop.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from cellring.controller.pipeline.baseline import Baseline, PlacedFlow
+from cellring.controller.pipeline.baseline import Baseline, LastMade, PlacedFlow
 from cellring.controller.pipeline.layout import (
     MAX_COMPILED,
     MULTICAST,
@@ -71,16 +71,18 @@ class DiversionCompiler:
         self._leg_failed = lru_cache(_CACHED)(self._match_leg_failed)
         flows_of = {dead: list(self._round(dead, bypass)) for dead, bypass in undamaged.items()}
         self._baseline = Baseline(len(hop_numbers), flows_of)
+        self._rides = LastMade()
         self.covering_matches = [*_FIXED, _RIDING, _LOST]
 
-    def compile(self, bypasses: dict[int, Bypass], ring: Legs, tunnels: Tunnels) -> list[Flows]:
+    def along_bypasses(self, bypasses: dict[int, Bypass]) -> list[Flows]:
         changed = [dead for dead, each in bypasses.items() if each is not self._undamaged[dead]]
-        added = (flow for dead in changed for flow in self._round(dead, bypasses[dead]))
-        tables = self._baseline.patched(changed, added)
-        for server, flows in enumerate(tables):
-            flows |= _FIXED
-            if server in ring:
-                flows |= self._ride(ring[server], tunnels)
+        added = [flow for dead in changed for flow in self._round(dead, bypasses[dead])]
+        return self._baseline.patched(changed, added)
+
+    def along_ring(self, ring: Legs, tunnels: Tunnels) -> list[Flows]:
+        tables = [_FIXED] * len(self._hop_numbers)
+        for server, legs in ring.items():
+            tables[server] = self._rides.get(server, legs, partial(self._ride, legs, tunnels))
         return tables
 
     def _round(self, dead: int, bypass: Bypass) -> Iterator[PlacedFlow]:
@@ -118,7 +120,7 @@ class DiversionCompiler:
         lapping = next((number for number, leg in enumerate(legs) if leg.completes_a_lap), None)
         if lapping is not None:
             attempts[lapping] = _COUNT_A_LAP + attempts[lapping]
-        flows = {_LOST: _JOIN_THE_RING, _RIDING: attempts[0]}
+        flows = {**_FIXED, _LOST: _JOIN_THE_RING, _RIDING: attempts[0]}
         for failed, actions in zip(legs, [*attempts[1:], DROP], strict=True):
             flows[self._leg_failed(tunnels.numbers[failed.tunnel])] = actions
         return flows

@@ -50,9 +50,11 @@ class UnicastCompiler:
     def compile(self, routes: Routes, tunnels: Tunnels) -> list[Flows]:
         if routes.hop_sets is None:
             self._bring_up_to_date(routes.next_hops[:, : len(self.blocks)])
-            tables = [flows.copy() for flows in self._tables]
+            tables = self._tables.copy()
         else:
             tables = self._tables_sharing(routes.hop_sets)
+        if routes.by_pair:
+            tables = [flows.copy() for flows in tables]
         for pair_routes in routes.by_pair.values():
             self._add_pair_routes(tables, pair_routes, tunnels)
         return tables
@@ -68,14 +70,15 @@ class UnicastCompiler:
         """A fault moves few routes, so the last plan's tables are rewritten where they differ."""
         entries = np.where(self._prefixes.needed(next_hops), next_hops, _NO_ENTRY)
         stale = entries != self._entries
-        for server, choices in enumerate(self._choices):
-            flows, row = self._tables[server], entries[server]
-            targets = stale[server].nonzero()[0]
-            for target, neighbour in zip(targets.tolist(), row[targets].tolist(), strict=True):
-                if neighbour == _NO_ENTRY:
-                    del flows[self.blocks[target]]
-                else:
-                    flows[self.blocks[target]] = choices[neighbour]
+        for server in stale.any(axis=1).nonzero()[0].tolist():
+            self._tables[server] = self._tables[server].copy()  # the last plan keeps its own
+        servers, targets = np.divmod(np.flatnonzero(stale), stale.shape[1])
+        cells = servers.tolist(), targets.tolist(), entries[servers, targets].tolist()
+        for server, target, neighbour in zip(*cells, strict=True):
+            if neighbour == _NO_ENTRY:
+                del self._tables[server][self.blocks[target]]
+            else:
+                self._tables[server][self.blocks[target]] = self._choices[server][neighbour]
         self._entries = entries
 
     def _tables_sharing(self, hop_sets: HopSets) -> list[Flows]:

@@ -11,9 +11,9 @@ from cellring.controller.planning.by_destination import by_destination
 from cellring.controller.planning.hop_sets import HopSets, equal_cost_hops
 from cellring.controller.planning.next_hops import (
     NO_ROUTE,
+    ShortestHops,
     family_hops,
     on_servers_routes,
-    shortest_hops,
     where_intact,
 )
 from cellring.controller.planning.policy import Policy
@@ -43,7 +43,7 @@ class Router:
         self._fabric, self._policy = fabric, policy
 
     def routes(self, network: Network) -> Routes:
-        shortest = shortest_hops(network)
+        shortest = self._undamaged.after(network)
         next_hops, by_pair, tree = shortest, {}, None
         hop_sets = None
         if self._policy.routing == "native":
@@ -66,6 +66,10 @@ class Router:
         if tree is not None and self._fabric.routing_switches:
             tree = on_servers_routes(tree, self._fabric.servers)
         return Routes(next_hops, by_pair, tree, hop_sets)
+
+    @cached_property
+    def _undamaged(self) -> ShortestHops:
+        return ShortestHops(Network(self._fabric))
 
     @cached_property
     def _native(self) -> Matrix:

@@ -4,7 +4,7 @@ Each column is a tree, so one table can route unicast to that server, or read ba
 its broadcasts. The diagonal, and pairs with no way between them, hold NO_ROUTE.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -16,20 +16,55 @@ NO_ROUTE = -1
 
 
 def shortest_hops(network: Network) -> Matrix:
-    if network.fabric.is_weighted:
-        return _lightest_table(network)
-    servers = np.arange(network.fabric.routers, dtype=np.int32)
-    columns = neighbour_columns(network.adjacency)
+    return ShortestHops(network).table
+
+
+class ShortestHops:
+    """A network's `table` of shortest hops, from which that for more faults follows quickly."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        if network.fabric.is_weighted:
+            self.table = _lightest_table(network)
+            return
+        self._routers = routers = np.arange(network.fabric.routers, dtype=np.int32)
+        columns = neighbour_columns(network.adjacency)
+        self._distance = distance = distance_matrix(columns, range(len(routers)))
+        options = ((column[:, None], distance[column]) for column in columns)
+        self.table = _nearest(routers[:, None], routers, distance, options)
+
+    def after(self, damaged: Network) -> Matrix:
+        """Faults only lengthen routes, so a hop stays the best if it is as near as it was."""
+        if damaged == self._network:
+            return self.table
+        if damaged.fabric.is_weighted:
+            return _lightest_table(damaged)
+        columns = neighbour_columns(damaged.adjacency)
+        distance = distance_matrix(columns, range(len(self._routers)))
+        stale = distance != self._distance
+        stale |= stale[self.table, self._routers]
+        for router, neighbours in enumerate(damaged.adjacency):
+            if neighbours is not self._network.adjacency[router]:
+                stale[router] |= ~np.isin(self.table[router], neighbours)
+        routers, targets = np.divmod(np.flatnonzero(stale).astype(np.int32), len(stale))
+        options = ((onward, distance[onward, targets]) for onward in columns[:, routers])
+        table = self.table.copy()
+        table[routers, targets] = _nearest(routers, targets, distance[routers, targets], options)
+        return table
+
+
+def _nearest(
+    routers: Matrix, targets: Matrix, distance: Matrix, options: Iterable[tuple[Matrix, Matrix]]
+) -> Matrix:
+    """For each pair, the best of the options: each is a neighbour, and its distance in turn."""
     # A cost has the distance in its high bits, and the tie-break in its low ones.
-    distance = distance_matrix(columns, range(len(servers))) << TIE_BREAK_BITS
-    best = distance.copy()  # only a closer neighbour can beat this
-    table = np.full_like(distance, NO_ROUTE)
-    for column in columns:
-        neighbour = column[:, None]
-        cost = distance[column] | tie_break(servers[:, None], neighbour, servers)
-        np.copyto(table, neighbour, where=cost < best)
+    best = distance << TIE_BREAK_BITS  # only a closer neighbour can beat this
+    hops = np.full_like(distance, NO_ROUTE)
+    for neighbour, its_distance in options:
+        cost = its_distance << TIE_BREAK_BITS | tie_break(routers, neighbour, targets)
+        np.copyto(hops, neighbour, where=cost < best)
         np.minimum(best, cost, out=best)
-    return table
+    return hops
 
 
 def _lightest_table(network: Network) -> Matrix:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from cellring.controller.planning.bypasses import Bypass, bypass_of
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
-from cellring.controller.planning.skips import Legs, legs_along
+from cellring.controller.planning.skips import Legs, are_plain, legs_along
 from cellring.controller.planning.tunnels import MAX_PATHS, PathFinder, Tunnel
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.failover import Paths
@@ -46,7 +46,12 @@ class Protection:
         network = Network(fabric)
         bypassed = range(fabric.routers if policy.protection else 0)
         bypasses = {server: bypass_of(network, server) for server in bypassed}
-        self.undamaged = self._safeguards(PathFinder(network, self._limit, {}), bypasses)
+        finder = PathFinder(network, self._limit, {})
+        self.undamaged = self._safeguards(finder, bypasses, [{}] * self._ring_count)
+        self._plain_legs = [
+            {server: legs for server, legs in legs_of.items() if are_plain(legs, finder)}
+            for legs_of in self.undamaged.legs
+        ]
 
         self._tunnels_over: dict[Cable, list[Tunnel]] = defaultdict(list)
         for tunnel, paths in self.undamaged.tunnels.items():
@@ -65,15 +70,20 @@ class Protection:
         if not network.cut:
             return self.undamaged
         intact, bypasses = dict(self.undamaged.tunnels), dict(self.undamaged.bypasses)
-        for cable in network.cut:
-            for tunnel in self._tunnels_over.get(cable, ()):
-                intact.pop(tunnel, None)
+        plain_legs = [legs_of.copy() for legs_of in self._plain_legs]
+        for tunnel in {each for cable in network.cut for each in self._tunnels_over.get(cable, ())}:
+            del intact[tunnel]
+            for legs_of in plain_legs:
+                legs_of.pop(tunnel.lower, None)
+                legs_of.pop(tunnel.higher, None)
         broken = {server for cable in network.cut for server in self._bypasses_over.get(cable, ())}
         for server in broken:
             bypasses[server] = bypass_of(network, server)
-        return self._safeguards(PathFinder(network, self._limit, intact), bypasses)
+        return self._safeguards(PathFinder(network, self._limit, intact), bypasses, plain_legs)
 
-    def _safeguards(self, finder: PathFinder, bypasses: dict[int, Bypass]) -> Safeguards:
+    def _safeguards(
+        self, finder: PathFinder, bypasses: dict[int, Bypass], known: list[Legs]
+    ) -> Safeguards:
         network = finder.network
         adjacency = network.adjacency
         tunnels = {
@@ -81,10 +91,10 @@ class Protection:
         }
         ring_sets = [rings(network, number, self._ring_count) for number in range(self._ring_count)]
         all_legs = []
-        for ring_set in ring_sets:
+        for ring_set, known_legs in zip(ring_sets, known, strict=True):
             legs_of: Legs = {}
             for ring in ring_set:
-                legs_of |= legs_along(ring, finder)
+                legs_of |= legs_along(ring, finder, known_legs)
             for legs in legs_of.values():
                 for leg in legs:
                     tunnels[leg.tunnel] = finder.paths(leg.tunnel)

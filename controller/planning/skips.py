@@ -42,16 +42,39 @@ Legs = dict[int, list[Leg]]
 """By server, in the order in which it tries them."""
 
 
-def legs_along(ring: Ring, finder: PathFinder) -> Legs:
+def legs_along(ring: Ring, finder: PathFinder, known: Legs | None = None) -> Legs:
     """The legs of every server on a ring.
 
     A frame needs only a cyclic order of the servers, since a tunnel can join any two. So a path is
     closed into a cycle, and a walk's later visits to a server are left out.
+
+    `known` has plain legs from another ring, whose tunnels are intact. A server keeps those if the
+    same servers follow it here.
     """
     order = list(dict.fromkeys(ring.order))
     if len(order) < 2:
         return {}
-    return {server: _legs_from(order, position, finder) for position, server in enumerate(order)}
+    known, legs_of = known or {}, {}
+    for position, server in enumerate(order):
+        legs = known.get(server)
+        if not (legs and _still_fit(legs, order, position)):
+            legs = _legs_from(order, position, finder)
+        legs_of[server] = legs
+    return legs_of
+
+
+def are_plain(legs: list[Leg], finder: PathFinder) -> bool:
+    """Whether they lead to each of the next servers in turn, and depend on nothing further off."""
+    places = [leg.places for leg in legs]
+    has_cut_nodes = bool(on_every_path(finder.paths(legs[0].tunnel)))
+    return places == list(range(1, finder.most_faults + 2)) and not has_cut_nodes
+
+
+def _still_fit(legs: list[Leg], order: list[int], position: int) -> bool:
+    """Those near the end of either ring never do, since they count its laps."""
+    old_order, old_position, span = legs[0].order, legs[0].position, len(legs) + 1
+    following = order[position : position + span]
+    return len(following) == span and following == old_order[old_position : old_position + span]
 
 
 def _legs_from(order: list[int], position: int, finder: PathFinder) -> list[Leg]:
