@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache, cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -31,8 +32,10 @@ _MORE_TO_COME = 1
 _FLOW_REQUEST = struct.Struct("!B3xII4xQQHH4x")
 _ANY = 0xFFFF_FFFF
 _EMPTY_MATCH = (1, 4)  # its type and length
-_FLOW = struct.Struct("!HBx8xHHH6xQQ8x")
-_TABLE, _PRIORITY_AND_TIMEOUTS, _COOKIE = slice(2, 3), slice(12, 18), slice(24, 32)
+_FLOW_HEAD = 48  # bytes before the match
+_PACKETS = struct.Struct("!32xQ")
+_RECORD = struct.Struct("!BHHHQ")  # table, priority, idle and hard timeouts, cookie
+_PROBE_COOKIE_BYTES = PROBE_COOKIE.to_bytes(8, "big")
 _MATCH_LENGTH = struct.Struct("!2xH")
 _PORT = struct.Struct("!I4x6s2x16xII24x")
 _LAST_REAL_PORT = 0xFFFF_FF00
@@ -54,7 +57,15 @@ class FlowEntry(NamedTuple):
     expires: bool
     match: bytes
     instructions: bytes
-    packets: int
+
+    @classmethod
+    def of(cls, record: bytes) -> "FlowEntry":
+        """From one of a dump's `flow_records`."""
+        table, priority, idle, hard, cookie = _RECORD.unpack_from(record)
+        (match_length,) = _MATCH_LENGTH.unpack_from(record, _RECORD.size)
+        match_end = _RECORD.size + match_length + -match_length % 8
+        match, instructions = record[_RECORD.size : match_end], record[match_end:]
+        return cls(table, priority, cookie, bool(idle or hard), match, instructions)
 
 
 class Digest(NamedTuple):
@@ -114,34 +125,34 @@ class Dump:
         # A bridge answers requests in order.
         self.is_complete = part == self.parts[-1] and not flags & _MORE_TO_COME
 
-    def flows(self) -> list[FlowEntry]:
-        body, start, entries = self._bodies[Part.FLOWS], 0, []
+    @cached_property
+    def flow_records(self) -> list[bytes]:
+        """Each flow without its age and counters, so that it is the same in every dump."""
+        body, start, found = self._bodies[Part.FLOWS], 0, []
         while start < len(body):
-            length, table, priority, idle, hard, cookie, packets = _FLOW.unpack_from(body, start)
-            match_start = start + _FLOW.size
-            (match_length,) = _MATCH_LENGTH.unpack_from(body, match_start)
-            match_end = match_start + match_length + -match_length % 8
-            start += max(length, _FLOW.size)
-            if cookie != PROBE_COOKIE:
-                match, instructions = body[match_start:match_end], body[match_end:start]
-                expires = bool(idle or hard)
-                entries.append(
-                    FlowEntry(table, priority, cookie, expires, match, instructions, packets)
-                )
-        return entries
+            layout = _lasting_parts(body[start] << 8 | body[start + 1])
+            parts = layout.unpack_from(body, start)
+            if parts[2] != _PROBE_COOKIE_BYTES:
+                found.append(b"".join(parts))
+            start += layout.size
+        return found
+
+    def flows(self) -> list[FlowEntry]:
+        return [FlowEntry.of(record) for record in self.flow_records]
+
+    def packet_counts(self) -> dict[FlowEntry, int]:
+        counts = {}
+        for flow in records(self._bodies[Part.FLOWS], length_at=0):
+            record = b"".join(_lasting_parts(len(flow)).unpack(flow))
+            (counts[FlowEntry.of(record)],) = _PACKETS.unpack_from(flow)
+        return counts
 
     def groups(self) -> list[bytes]:
         return list(records(self._bodies[Part.GROUPS], length_at=0))
 
     def digest(self) -> Digest:
         """Equal for two dumps of the same rules, whatever their order and counters."""
-        probe = PROBE_COOKIE.to_bytes(8, "big")
-        entries = [
-            flow[_TABLE] + flow[_PRIORITY_AND_TIMEOUTS] + flow[_COOKIE] + flow[_FLOW.size :]
-            for flow in records(self._bodies[Part.FLOWS], length_at=0)
-            if flow[_COOKIE] != probe
-        ]
-        entries = sorted(entries) + sorted(self.groups())
+        entries = sorted(self.flow_records) + sorted(self.groups())
         return Digest(len(entries), blake2b(b"".join(entries), digest_size=8).digest())
 
     def ports(self) -> list[Port]:
@@ -151,6 +162,12 @@ class Dump:
             for number, mac, config, state in _PORT.iter_unpack(self._bodies[Part.PORTS])
             if number <= _LAST_REAL_PORT
         ]
+
+
+@cache
+def _lasting_parts(length: int) -> struct.Struct:
+    """Of a flow this long: its table; priority and timeouts; cookie; match and instructions."""
+    return struct.Struct(f"2x 1s 9x 6s 6x 8s 16x {length - _FLOW_HEAD}s")
 
 
 def records(data: bytes, length_at: int) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from cellring.controller.openflow import decode
@@ -17,6 +17,7 @@ from cellring.controller.openflow.connection import (
 from cellring.controller.openflow.framework import (
     event,
     handler,
+    hub,
     is_open,
     ofp,
     ofp_event,
@@ -25,22 +26,28 @@ from cellring.controller.openflow.framework import (
 )
 from cellring.controller.openflow.reporting import ReportingApp, Tick
 from cellring.controller.openflow.settings import configured_policy, current_hop_time
-from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.pipeline.compiler import Compiler, Plan
 from cellring.controller.pipeline.layout import PROBE_REPLY
-from cellring.controller.planning.ring_description import describe_rings
+from cellring.controller.planning.ring_description import RingsDescription, describe_rings
 from cellring.controller.report import ControllerReport, Phase
-from cellring.controller.updates.supervisor import PATIENCE, Changes, Supervisor
+from cellring.controller.updates.patience import PATIENCE
+from cellring.controller.updates.supervisor import HOLD_OFF, Changes, Supervisor
 from cellring.rules import wire
 from cellring.rules.values import Rules
 from cellring.topologies import Network
 
 BETWEEN_CHORES = 0.25  # seconds
 READS_AT_ONCE = 16  # parsing every dump at once would finish them all late, with no progress seen
+SENT_TOGETHER = 40  # bridges
+_REPLIES = (ofp.OFPT_MULTIPART_REPLY, ofp.OFPT_BARRIER_REPLY, ofp.OFPT_EXPERIMENTER)
 
 
 @dataclass
-class _DumpReply(event.EventBase):
+class _Reply(event.EventBase):
+    """The answer to one of our questions, as bytes."""
+
     datapath: Any
+    kind: int
     xid: int
     data: bytes
 
@@ -51,7 +58,7 @@ def _on(event_class: Any) -> Any:
 
 class Cellring(ReportingApp):
     OFP_VERSIONS = (ofp.OFP_VERSION,)
-    TICK = 0.01
+    TICK = 0.025
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -61,6 +68,8 @@ class Cellring(ReportingApp):
         self._connections: dict[int, Connection] = {}
         self._unread: dict[int, float] = {}
         """The bridges that have yet to join, each to be read not before a given time."""
+        self._reading: list[Connection] = []
+        self._described: tuple[Plan | None, RingsDescription | None] = None, None
         self._was_idle = False
         self._given_up: list[int] = []
         self._planning_error: str | None = None
@@ -68,9 +77,9 @@ class Cellring(ReportingApp):
         parsers.register_msg_parser(ofp.OFP_VERSION)(self._parse)
 
     def _parse(self, datapath: Any, version: int, kind: int, size: int, xid: int, data: Any) -> Any:
-        """Runs on each connection's own thread, and takes our dumps as bytes."""
-        if kind == ofp.OFPT_MULTIPART_REPLY and xid in OUR_XIDS and self._connection(datapath):
-            self.send_event(self.name, _DumpReply(datapath, xid, bytes(data)))
+        """Runs on each connection's own thread, and keeps our replies from the slow parser."""
+        if kind in _REPLIES and xid in OUR_XIDS and self._connection(datapath):
+            self.send_event(self.name, _Reply(datapath, kind, xid, bytes(data)))
             return None
         return parser.msg_parser(datapath, version, kind, size, xid, data)
 
@@ -110,23 +119,33 @@ class Cellring(ReportingApp):
 
     # Answers
 
-    @handler.set_ev_cls(_DumpReply)
-    def _dumped(self, reply: _DumpReply) -> None:
-        connection = self._awaiting(reply.datapath, reply.xid)
-        if connection is None:
-            return
-        connection.dump.add(reply.data)
+    @handler.set_ev_cls(_Reply)
+    def _replied(self, reply: _Reply) -> None:
+        if connection := self._awaiting(reply.datapath, reply.xid):
+            if reply.kind == ofp.OFPT_MULTIPART_REPLY:
+                self._dumped(connection, reply.data)
+            else:
+                self._committed(connection)
+        self._act()
+
+    def _committed(self, connection: Connection) -> None:
+        if connection.question is Question.CHANGE:
+            connection.strays, connection.backoff = [], FIRST_BACKOFF
+            self._supervisor.confirmed(connection.node, time.monotonic())
+        connection.question = None
+
+    def _dumped(self, connection: Connection, data: bytes) -> None:
+        connection.dump.add(data)
         connection.heard_at = now = time.monotonic()
         if not connection.dump.is_complete:
             return
         question, connection.question = connection.question, None
         dump, connection.dump = connection.dump, wire.Dump()
         if question is Question.COUNT:
-            admitted = decode.admitted(dump.flows(), self._tag)
+            admitted = decode.admitted(dump.packet_counts(), self._tag)
             self._supervisor.counted(connection.node, admitted, now)
         else:
             self._take_stock(connection, dump, is_check=question is Question.CHECK)
-        self._act()
 
     def _take_stock(self, connection: Connection, dump: wire.Dump, is_check: bool) -> None:
         node, ports = connection.node, dump.ports()
@@ -137,7 +156,7 @@ class Cellring(ReportingApp):
             connection.unblock(blocked)
         if is_check and self._supervisor.found_newly_filled(node, digest.rule_count):
             return
-        ours, connection.strays = decode.flows(dump.flows())
+        ours, connection.strays = connection.flow_reader.read(dump.flow_records)
         rules, has_strays = Rules(ours, decode.groups(dump.groups())), bool(connection.strays)
         if is_check:
             if not has_strays and self._supervisor.found_as_expected(node, rules):
@@ -147,16 +166,6 @@ class Cellring(ReportingApp):
             self.complain(problem)
         live = {port.number for port in ports if port.is_live}
         self._supervisor.joined(node, live, rules, time.monotonic(), has_strays)
-
-    @_on(ofp_event.EventONFBundleCtrlMsg)
-    @_on(ofp_event.EventOFPBarrierReply)
-    def _committed(self, reply: Any) -> None:
-        if connection := self._awaiting(reply.msg.datapath, reply.msg.xid):
-            if connection.question is Question.CHANGE:
-                connection.strays, connection.backoff = [], FIRST_BACKOFF
-                self._supervisor.confirmed(connection.node, time.monotonic())
-            connection.question = None
-            self._act()
 
     @_on(ofp_event.EventOFPErrorMsg)
     def _refused(self, error: Any) -> None:
@@ -196,6 +205,7 @@ class Cellring(ReportingApp):
     def _ticked(self, _: Tick) -> None:
         self._act()
         if time.monotonic() > self._chores_due and self.events.empty():
+            self._supervisor.allow_for(current_hop_time())
             self._drop_the_silent()
             self._probe_the_missing()
             self._report()
@@ -204,40 +214,47 @@ class Cellring(ReportingApp):
     # Acting
 
     def _act(self) -> None:
+        supervisor = self._supervisor
+        wait = supervisor.wake_at - time.monotonic()
+        if 0 < wait <= HOLD_OFF and self.events.empty():
+            hub.sleep(wait)  # the next tick would be late
+        if not self.events.empty():  # hear a burst of events out before planning for it
+            return
+        self._report_if_idleness_changed()  # first, or our changes would pass for a user's
         now = time.monotonic()
-        if self.events.empty():  # hear a burst of events out before planning for it
-            self._report_if_idleness_changed()  # first, or our changes would pass for a user's
-            self._supervisor.allow_for(current_hop_time())
-            self._send(self._supervisor.advance(now))
-            self._report_if_idleness_changed()
-            self._start_reads(time.monotonic())
+        if supervisor.is_due(now):
+            supervisor.allow_for(current_hop_time())
+        self._send(supervisor.advance(now))
+        self._report_if_idleness_changed()
+        self._start_reads(time.monotonic())
 
     def _report_if_idleness_changed(self) -> None:
         if (self._supervisor.phase is Phase.IDLE) != self._was_idle:
             self._report()
 
     def _send(self, changes: Changes) -> None:
-        """In one burst, in order, so that a daemon with several bridges is woken once."""
-        now, connections = time.monotonic(), [self._connections[node] for node in sorted(changes)]
-        encoded = [each.encode_change(changes[each.node], now) for each in connections]
-        for connection, data in zip(connections, encoded, strict=True):
-            connection.send_change(data)
+        """In bursts, so that a daemon is woken once for all its bridges, and works as we encode."""
+        now, nodes = time.monotonic(), sorted(changes)
+        for first in range(0, len(nodes), SENT_TOGETHER):
+            burst = [self._connections[node] for node in nodes[first : first + SENT_TOGETHER]]
+            encoded = [each.encode_change(changes[each.node], now) for each in burst]
+            for connection, data in zip(burst, encoded, strict=True):
+                connection.send_change(data)
 
     def _start_reads(self, now: float) -> None:
         for node in self._supervisor.to_count():
             if self._connections[node].question is None:
                 self._connections[node].read(Question.COUNT, now)
-        wanted = dict.fromkeys(self._supervisor.to_check(), Question.CHECK)
-        wanted |= {node: Question.JOIN for node, due in self._unread.items() if due <= now}
-        if not wanted:
-            return
-        reading = sum(
-            each.question in (Question.JOIN, Question.CHECK) for each in self._connections.values()
+        self._reading = [each for each in self._reading if each.is_being_read]
+        wanted = chain(
+            ((node, Question.JOIN) for node, due in self._unread.items() if due <= now),
+            ((node, Question.CHECK) for node in self._supervisor.to_check()),
         )
-        free = (node for node in wanted if self._connections[node].question is None)
-        for node in islice(free, max(0, READS_AT_ONCE - reading)):
+        free = (each for each in wanted if self._connections[each[0]].question is None)
+        for node, question in list(islice(free, READS_AT_ONCE - len(self._reading))):
             self._unread.pop(node, None)
-            self._connections[node].read(wanted[node], now)
+            self._connections[node].read(question, now)
+            self._reading.append(self._connections[node])
 
     def _probe_the_missing(self) -> None:
         """Have their neighbours send them a frame, which a bridge that forwards sends back."""
@@ -256,7 +273,7 @@ class Cellring(ReportingApp):
 
     def _drop_the_silent(self) -> None:
         now = time.monotonic()
-        overdue = self._supervisor.overdue(now)
+        overdue = set(self._supervisor.overdue(now))
         for node, connection in list(self._connections.items()):
             is_asked = connection.question not in (None, Question.CHANGE)
             if node in overdue or (is_asked and now > connection.heard_at + 2 * PATIENCE):
@@ -290,9 +307,14 @@ class Cellring(ReportingApp):
             planning_error=supervisor.planning_error,
             heard_down=supervisor.down_cables,
             planned_cut=plan.network.cut if plan else frozenset(),
-            ring=describe_rings(plan.network, plan.rings) if plan and plan.rings else None,
+            ring=self._describe_rings(plan),
             rules=supervisor.rule_count,
             version=update.release.version if update else None,
             repairs=tuple(supervisor.repairs),
             digests={node: each.digest for node, each in self._connections.items() if each.digest},
         )
+
+    def _describe_rings(self, plan: Plan | None) -> RingsDescription | None:
+        if plan and plan is not self._described[0]:
+            self._described = plan, describe_rings(plan.network, plan.rings) if plan.rings else None
+        return self._described[1]

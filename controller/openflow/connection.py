@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
-from cellring.controller.openflow import encode
+from cellring.controller.openflow import decode, encode
 from cellring.controller.pipeline.layout import Table
 from cellring.rules.values import Change
 from cellring.rules.wire import Digest, Dump, FlowEntry, Part, Port
@@ -38,6 +38,7 @@ class Connection:
         self.heard_at = 0.0
         """When the question was asked, or when part of its answer last came."""
         self.dump = Dump()
+        self.flow_reader = decode.FlowReader()
         self.strays: list[FlowEntry] = []
         self.digest: Digest | None = None
         self.backoff = FIRST_BACKOFF
@@ -45,6 +46,10 @@ class Connection:
 
     def awaits(self, xid: int) -> bool:
         return self.question is not None and xid == self._xid
+
+    @property
+    def is_being_read(self) -> bool:
+        return self.question in (Question.JOIN, Question.CHECK)
 
     def read(self, question: Question, now: float) -> None:
         self.dump = Dump((Part.FLOWS,), Table.ADMIT) if question is Question.COUNT else Dump()
@@ -68,6 +73,7 @@ class Connection:
             self.datapath.socket.sendall(data)
 
     def close(self) -> None:
+        self.question = None
         with suppress(OSError):
             self.datapath.socket.shutdown(socket.SHUT_RDWR)
         self.datapath.send(b"", close_socket=True)  # os-ken's sender ends only when woken

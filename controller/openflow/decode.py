@@ -1,7 +1,7 @@
 """A bridge's flow and group dumps back to rules."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -37,6 +37,7 @@ _FIELD_NAMES = {
     for field in ofp.oxm_types
     if field.name in ("in_port", "eth_src", "eth_dst", "eth_type", "arp_tpa")
 }
+_LOAD_HEADER = struct.pack("!HHIH", ofp.OFPAT_EXPERIMENTER, 24, 0x2320, 7)  # Nicira's reg_load
 _MATCH_HEADER = 4  # bytes
 _FIELD_HEADER = struct.Struct("!HBB")
 _INSTRUCTION = struct.Struct("!H2xB3x")
@@ -47,34 +48,45 @@ class _NotOursError(Exception):
     """Something that the compiler never writes."""
 
 
-def flows(entries: Iterable[FlowEntry]) -> tuple[Flows, list[FlowEntry]]:
-    """The flows that cellring could have written, and the strays, which are left as they came."""
-    ours: Flows = {}
-    strays = []
-    for entry in entries:
-        try:
-            if entry.cookie != COOKIE or entry.expires:
-                raise _NotOursError
-            where = _match(entry.table, entry.priority, entry.match)
-            ours[where] = _instructions(entry.instructions)
-        except _NotOursError:
-            strays.append(entry)
-    return ours, strays
+class FlowReader:
+    """Parses one bridge's dumps. A flow that was in the last one is not parsed again."""
+
+    def __init__(self) -> None:
+        self._parsed: dict[bytes, tuple[Match, Actions]] = {}
+
+    def read(self, flow_records: list[bytes]) -> tuple[Flows, list[FlowEntry]]:
+        """The flows that cellring could have written, and the strays, left as they came."""
+        earlier, parsed, strays = self._parsed, {}, []
+        for record in flow_records:
+            try:
+                parsed[record] = earlier.get(record) or _flow(record)
+            except _NotOursError:
+                strays.append(FlowEntry.of(record))
+        self._parsed = parsed
+        return dict(parsed.values()), strays
 
 
-def admitted(entries: Iterable[FlowEntry], tag: Tag) -> dict[int, int]:
+def admitted(packet_counts: Mapping[FlowEntry, int], tag: Tag) -> dict[int, int]:
     """From the flows of the ADMIT table, how many frames of each version have passed."""
     counts = {}
-    for entry in entries:
+    for entry, packets in packet_counts.items():
         with suppress(_NotOursError):
             for term in _match(entry.table, entry.priority, entry.match).terms:
-                counts[tag.version.read(term.value)] = entry.packets
+                counts[tag.version.read(term.value)] = packets
     return counts
 
 
 def groups(entries: Iterable[bytes]) -> dict[int, Group]:
     """A group that cellring could not have written comes back empty, which equals none of ours."""
     return dict(map(_group, entries))
+
+
+@lru_cache(_CACHED)
+def _flow(record: bytes) -> tuple[Match, Actions]:
+    entry = FlowEntry.of(record)
+    if entry.cookie != COOKIE or entry.expires:
+        raise _NotOursError
+    return _match(entry.table, entry.priority, entry.match), _instructions(entry.instructions)
 
 
 @lru_cache(_CACHED)
@@ -132,6 +144,11 @@ def _instructions(data: bytes) -> Actions:
 
 @lru_cache(_CACHED)
 def _raw_action(data: bytes) -> Action:
+    if data.startswith(_LOAD_HEADER) and (value := int.from_bytes(data[-8:], "big")):
+        # There are thousands of these, which differ only in the value at their end.
+        load = _raw_action(data[:-8] + bytes(8))
+        assert isinstance(load, Load)
+        return Load(load.bits, value)
     try:
         action = parser.OFPAction.parser(data, 0)
     except Exception:  # the framework fails in many ways on actions that it does not know

@@ -90,7 +90,7 @@ class Compiler:
         return int.from_bytes(digest.digest(), "big")
 
     def _merged(self, server: int, layers: tuple[Flows, ...]) -> Rules:
-        """Where nothing has changed, the last plan's own object, which an update compares at once."""
+        """If nothing has changed, it is the last plan's object, which is quick to compare."""
         last_layers, rules = self._last_merged.get(server, ((), self._fixed[server]))
         if layers != last_layers:
             flows = layers[0] | self._fixed[server].flows

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 from cellring.controller.pipeline.compiler import Compiler, Plan
 from cellring.controller.report import Phase, Repair
-from cellring.controller.updates.bridge import Bridge, Connected
+from cellring.controller.updates.bridge import Bridge
 from cellring.controller.updates.drain import Drain
+from cellring.controller.updates.patience import PATIENCE, Patience
 from cellring.controller.updates.versions import VERSIONS, Installed, Release, Versioning
 from cellring.errors import InputError
 from cellring.rules.values import Change, Rules
@@ -22,15 +23,6 @@ from cellring.topologies.model.fabric import cable_between
 
 Changes = dict[int, Change]
 """What to send, by node."""
-
-PATIENCE = 3.0
-"""Seconds to wait for a bridge that gives no sign of life. One reconnects within a second."""
-
-PROBES = 6
-"""How many must go unanswered too. Time alone would condemn sound bridges on a busy machine."""
-
-START_PER_BRIDGE = 0.02
-"""More seconds to wait while no bridge has rules: a large network may still be being built."""
 
 GATHERING = 0.05
 """Seconds of quiet after a bridge first joins. Taking stock after each would cost their square."""
@@ -63,19 +55,24 @@ class Supervisor:
         self.repairs: deque[Repair] = deque(maxlen=32)
         self.planning_error: str | None = None
         """Why the present faults have no plan, if they have none. The bridges keep the last one."""
+        self.wake_at = NEVER
+        """When `advance` will next have something to do, unless an event comes first."""
         self._unplannable: frozenset[Cable] | None = None
         self._compiler = compiler
         self._fabric = compiler.fabric
         self._versioning = Versioning(compiler)
         self._drain = Drain(self._fabric, hop_time)
-        self._bridges = [Bridge() for _ in self._fabric.nodes]
+        self._patience = Patience(len(self._fabric.nodes))
+        self._bridges: dict[int, Bridge] = {}
+        """Those that are connected, and have been read."""
+        self._pending: dict[int, Installed] = {}
+        """What each will hold once it confirms the change that it has been sent."""
+        self._unchecked: set[int] = set()
+        """Those not read back since the last update began, or since they last changed."""
+        self._counters_wanted: set[int] = set()
         self._heard_at: float | None = None
         """When the first port event that no update answers yet came."""
-        self._progress_at = -math.inf
-        """When a change was last sent or confirmed, or a new bridge joined."""
         self._advanced_at = -math.inf
-        self._wake_at = NEVER
-        self._counters_wanted: set[int] = set()
 
     # What happened
 
@@ -83,48 +80,41 @@ class Supervisor:
         self, node: int, live_ports: Collection[int], rules: Rules, now: float, strays: bool = False
     ) -> None:
         """A bridge has been read. One with strays is sent a change, if only an empty one."""
-        bridge, installed = self._bridges[node], self._versioning.read(node, rules)
+        installed = self._versioning.read(node, rules)
         down_cables = {
             cable_between(node, far)
             for port, far in self._fabric.ports(node).items()
             if port not in live_ports
         }
-        bridge.connected = Connected(installed, down_cables, strays)
-        bridge.is_given_up, bridge.unanswered_probes = False, 0
-        for version in installed.versions:
+        self._bridges[node] = Bridge(installed, down_cables, strays)
+        self._pending.pop(node, None)
+        self._unchecked.discard(node)
+        for version in installed.versions_in_use:
             self._drain.used(version, now)
-        self._plan_again(AT_ONCE)
-        if not bridge.has_ever_joined:
-            bridge.has_ever_joined = True
-            self._progress_at = now
-            self._plan_again(now + GATHERING)
+        self._plan_again(AT_ONCE if self._patience.has_ever_joined(node) else now + GATHERING)
+        self._patience.joined(node, now)
 
     def left(self, node: int, now: float) -> None:
         """What the bridge holds is no longer known: it has gone, or refused a change."""
-        bridge = self._bridges[node]
-        if bridge.connected is None:
-            return
-        if bridge.connected.pending is not None:
-            bridge.changes_dropped += 1
-        if bridge.awaited_since is None:
-            bridge.awaited_since = self._progress_at if bridge.changes_dropped else now
-        bridge.connected = None
-        self._plan_again(AT_ONCE)
+        if self._bridges.pop(node, None):
+            self._patience.left(node, now, dropped_a_change=node in self._pending)
+            self._pending.pop(node, None)
+            self._unchecked.discard(node)
+            self._plan_again(AT_ONCE)
 
     def probed(self, node: int) -> None:
         """The neighbours of a missing bridge have been told to probe it."""
-        self._bridges[node].unanswered_probes += 1
-        if self._bridges[node].unanswered_probes == PROBES:
-            self._wake_at = AT_ONCE
+        self._patience.probed(node)
+        if not self._patience.needs_more_probes(node):
+            self.wake_at = AT_ONCE
 
     def still_forwards(self, node: int, now: float) -> None:
         """A missing bridge has returned a probe, so an update without it would cut it off."""
-        bridge = self._bridges[node]
-        if bridge.connected is None and not bridge.keeps_failing:
-            bridge.awaited_since, bridge.unanswered_probes = now, 0
+        if node not in self._bridges:
+            self._patience.still_forwards(node, now)
 
     def port_changed(self, node: int, port: int, live: bool, now: float) -> None:
-        far, bridge = self._fabric.ports(node).get(port), self._bridges[node].connected
+        far, bridge = self._fabric.ports(node).get(port), self._bridges.get(node)
         if far is None or bridge is None:
             return
         cable = cable_between(node, far)
@@ -136,90 +126,84 @@ class Supervisor:
             self._plan_again(self._heard_at + HOLD_OFF)
 
     def confirmed(self, node: int, now: float) -> None:
-        record = self._bridges[node]
-        bridge = record.connected
-        assert bridge and bridge.pending is not None
-        old_stamp = bridge.installed.stamp
-        if old_stamp is not None and old_stamp != bridge.pending.stamp:
-            self._drain.used(old_stamp, now)
-        bridge.installed, bridge.pending = bridge.pending, None
-        record.awaited_since, record.changes_dropped = None, 0
-        self._progress_at = now
+        bridge = self._bridges[node]
+        old_stamp, bridge.installed = bridge.installed.stamp, self._pending.pop(node)
+        if old_stamp and old_stamp != bridge.installed.stamp:
+            self._drain.used(old_stamp.version, now)
+        self._patience.forgive([node])
+        self._patience.progress_at = now
 
     def allow_for(self, hop_time: float) -> None:
         """The cables may have become slower or quicker."""
         if hop_time != self._drain.hop_time:
             self._drain.hop_time = hop_time
             self._counters_wanted = set()
-            self._wake_at = AT_ONCE
+            self.wake_at = AT_ONCE
 
     def counted(self, node: int, admitted: Mapping[int, int], now: float) -> None:
         """A bridge has said how many frames it has admitted under each version."""
-        if bridge := self._bridges[node].connected:
+        if bridge := self._bridges.get(node):
             for version, frames in admitted.items():
                 if frames != bridge.admitted.get(version, 0):
                     self._drain.used(version, now)
             bridge.admitted, bridge.counted_at = admitted, now
         self._counters_wanted.discard(node)
         if not self._counters_wanted:
-            self._wake_at = AT_ONCE
+            self.wake_at = AT_ONCE
 
     def found_as_expected(self, node: int, rules: Rules) -> bool:
         """Check rules that were read back. If they are wrong, let the bridge join afresh."""
-        bridge = self._bridges[node].connected
+        bridge = self._bridges.get(node)
         if bridge is None or rules != self._versioning.written(node, bridge.installed):
             return False
-        self._mark_checked(bridge)
+        self._mark_checked(node)
         return True
 
     def found_newly_filled(self, node: int, rule_count: int) -> bool:
         """In a network's first update, the right count will do. Parsing would slow the start."""
-        bridge, update = self._bridges[node].connected, self.update
+        bridge, update = self._bridges.get(node), self.update
         if not (bridge and update and update.fills_new_network):
             return False
         if rule_count == len(bridge.installed):
-            self._mark_checked(bridge)
-        return bridge.is_checked
+            self._mark_checked(node)
+        return node not in self._unchecked
 
-    def _mark_checked(self, bridge: Connected) -> None:
-        bridge.is_checked = True
-        if self.phase is Phase.CHECKING and not self.to_check():
-            self._wake_at = AT_ONCE
+    def _mark_checked(self, node: int) -> None:
+        self._unchecked.discard(node)
+        if self.phase is Phase.CHECKING and not self._unchecked:
+            self.wake_at = AT_ONCE
 
     # How things stand
 
     @property
     def down_cables(self) -> frozenset[Cable]:
         """The cables that a bridge at either end reports down."""
-        return frozenset().union(*(each.down_cables for each in self._connected().values()))
+        return frozenset().union(*(each.down_cables for each in self._bridges.values()))
 
     @property
     def rule_count(self) -> int:
         """The flows and groups that bridges have confirmed."""
-        return sum(len(each.installed) for each in self._connected().values())
+        return sum(len(each.installed) for each in self._bridges.values())
 
     def missing(self) -> list[int]:
         """The bridges that are out of reach although they have a live cable."""
         network = Network(self._fabric, self.down_cables)
-        absent = (node for node, bridge in enumerate(self._bridges) if bridge.connected is None)
+        absent = (node for node in self._fabric.nodes if node not in self._bridges)
         return [node for node in absent if network.attached(node)]
 
     def given_up(self) -> list[int]:
-        return [node for node, bridge in enumerate(self._bridges) if bridge.is_given_up]
+        """The missing bridges that are no longer waited for."""
+        return sorted(self._patience.given_up)
 
     def overdue(self, now: float) -> list[int]:
         """The bridges that have sat on a change for too long, and should be disconnected."""
-        if now <= self._progress_at + PATIENCE:
-            return []
-        return [node for node, each in self._connected().items() if each.pending is not None]
+        return list(self._pending) if now > self._patience.progress_at + PATIENCE else []
 
     # What to ask
 
-    def to_check(self) -> list[int]:
+    def to_check(self) -> Collection[int]:
         """The bridges to read back, for `found_as_expected`."""
-        if self.phase is not Phase.CHECKING:
-            return []
-        return [node for node, each in self._connected().items() if not each.is_checked]
+        return self._unchecked if self.phase is Phase.CHECKING else ()
 
     def to_count(self) -> Collection[int]:
         """The bridges whose counters are needed, for `counted`."""
@@ -231,18 +215,25 @@ class Supervisor:
 
     # What to do
 
+    def is_due(self, now: float) -> bool:
+        """Whether `advance` has anything to decide."""
+        return now >= self.wake_at and not self._pending
+
     def advance(self, now: float) -> Changes:
         """The next changes to send, if any are due. Call it after events and at short intervals."""
         if now - self._advanced_at > PATIENCE / 4:
-            self._excuse_the_bridges(now)
+            self._patience.excuse_all(now)
         self._advanced_at = now
-        if now < self._wake_at or self._is_awaiting_confirmation():
+        if not self.is_due(now):
             return {}
+        self.wake_at = AT_ONCE
 
         missing = self.missing()
-        if not self._connected() or self._is_waiting_for(missing, now):
-            self.phase = Phase.WAITING
+        wait_until = self._wait_for(missing, now)
+        if now < wait_until:
+            self.phase, self.wake_at = Phase.WAITING, wait_until
             return {}
+        self._patience.given_up.update(missing)
         cut = self.down_cables | self._fabric.cut_by(missing)
 
         update = self.update
@@ -265,7 +256,7 @@ class Supervisor:
                     self.update = update
         self._heard_at = None
         if update is None:
-            self.phase, self._wake_at = Phase.IDLE, NEVER
+            self.phase, self.wake_at = Phase.IDLE, NEVER
             return {}
         return self._stage(update, now) or self._switch(update, now) or self._finish(update, now)
 
@@ -275,29 +266,36 @@ class Supervisor:
         if release is None:
             return None
         plan = self._compiler.compile(cut)
-        for bridge in self._connected().values():
+        for bridge in self._bridges.values():
             bridge.is_staged = False
-            if self.update:  # someone may have changed its rules by hand since the last one
-                bridge.is_checked = False
+        if self.update:  # someone may have changed rules by hand since the last one
+            self._unchecked = set(self._bridges)
         heard_at = self._heard_at
         if self.update and not self.update.has_switched and self.update.heard_at is not None:
             heard_at = self.update.heard_at
         return Update(plan, release, heard_at, self._is_new_network())
 
     def _release_for(self, fingerprint: int, now: float) -> Release | None:
-        """Take up the version that already stands for this plan, or else the longest unused."""
-        installed = [bridge.installed for bridge in self._connected().values()]
-        served = {release for release in map(self._versioning.serving, installed) if release}
+        """Take up the version that already stands for this plan, or else the best free one."""
+        installed = [bridge.installed for bridge in self._bridges.values()]
+        stamps = {each.stamp for each in installed if each.stamp}
         # A bridge that was away may hold a version that has since been given to another plan.
-        taken = {each.version for each in served if each.fingerprint != fingerprint}
-        if ours := [each for each in served if each.version not in taken]:
+        taken = {each.version for each in stamps if each.fingerprint != fingerprint}
+        if ours := [each for each in stamps if each.version not in taken]:
             return min(ours)
-        stamped = {each.stamp for each in installed}
-        version = min(VERSIONS, key=lambda each: (each in stamped, self._drain.last_used(each)))
-        return Release(version, fingerprint) if self._has_drained({version}, now) else None
+        admitted = {version for each in installed for version in each.versions}
+
+        def cost(version: int) -> tuple[bool, float, bool, float]:
+            """Of those that are free now, one that is admitted already saves most work."""
+            free_at = max(now, self._drain.over_at([version]))
+            is_new = version not in admitted
+            return version in taken, free_at, is_new, self._drain.last_used(version)
+
+        version = min(VERSIONS, key=cost)
+        return Release(version, fingerprint) if self._await_drain({version}, now) else None
 
     def _stage(self, update: Update, now: float) -> Changes:
-        def staged(node: int, bridge: Connected) -> Installed:
+        def staged(node: int, bridge: Bridge) -> Installed:
             if bridge.is_staged:
                 return bridge.installed
             bridge.is_staged = True
@@ -307,9 +305,7 @@ class Supervisor:
         return self._take_step(Phase.STAGING, update, staged, now)
 
     def _switch(self, update: Update, now: float) -> Changes:
-        def switched(node: int, bridge: Connected) -> Installed:
-            if bridge.installed.stamp == update.release.version:
-                return bridge.installed
+        def switched(node: int, bridge: Bridge) -> Installed:
             return self._versioning.switched(node, bridge.installed, update.release)
 
         changes = self._take_step(Phase.SWITCHING, update, switched, now)
@@ -324,79 +320,71 @@ class Supervisor:
     def _finish(self, update: Update, now: float) -> Changes:
         """Drain, settle, and then check."""
 
-        def settled(node: int, _: Connected) -> Installed:
+        def settled(node: int, _: Bridge) -> Installed:
             return self._versioning.settled(node, update.plan.rules[node], update.release)
 
         self.phase = Phase.DRAINING
-        admitted = {v for each in self._connected().values() for v in each.installed.versions}
-        if not self._has_drained(admitted - {update.release.version}, now):
+        in_use = {v for each in self._bridges.values() for v in each.installed.versions_in_use}
+        if not self._await_drain(in_use - {update.release.version}, now):
             return {}
         if changes := self._take_step(Phase.SETTLING, update, settled, now):
             return changes
-        self._wake_at = NEVER
+        self.wake_at = NEVER
         self.phase = Phase.CHECKING
         if not self.to_check():
             self.phase, update.fills_new_network = Phase.IDLE, False
-            for bridge in self._bridges:
-                if bridge.connected:
-                    bridge.awaited_since, bridge.changes_dropped = None, 0
+            self._patience.forgive(self._bridges)
         return {}
 
     def _take_step(
-        self, phase: Phase, update: Update, step: Callable[[int, Connected], Installed], now: float
+        self, phase: Phase, update: Update, step: Callable[[int, Bridge], Installed], now: float
     ) -> Changes:
         """The changes that bring each bridge to what `step` wants of it."""
         self.phase = phase
         changes = {}
-        for node, bridge in self._connected().items():
+        for node, bridge in self._bridges.items():
             wanted = step(node, bridge)
             if wanted is bridge.installed:
                 continue
             change = self._versioning.change(node, bridge.installed, wanted)
             if change or bridge.has_strays:
                 changes[node] = change
-                bridge.pending, bridge.has_strays, bridge.is_checked = wanted, False, False
+                self._pending[node], bridge.has_strays = wanted, False
+                self._unchecked.add(node)
                 update.rules_sent += len(change)
-                self._progress_at = now
+                self._patience.progress_at = now
             else:
                 bridge.installed = wanted  # equal, but shared objects compare faster
         return changes
 
     # Waiting
 
-    def _has_drained(self, versions: set[int], now: float) -> bool:
+    def _await_drain(self, versions: set[int], now: float) -> bool:
+        """True once these versions have drained. Until then, it arranges to be woken."""
         over_at = self._drain.over_at(versions)
-        if self._must_sleep_until(over_at, now):
+        if now < over_at:
+            self.wake_at = over_at
             return False
         if self._drain.needs_counters:
             self._counters_wanted = {
                 node
-                for node, bridge in self._connected().items()
+                for node, bridge in self._bridges.items()
                 if bridge.counted_at < over_at and versions & bridge.installed.versions.keys()
             }
-        return not (self._counters_wanted and self._must_sleep_until(NEVER, now))
+        if self._counters_wanted:
+            self.wake_at = NEVER
+        return not self._counters_wanted
 
-    def _is_waiting_for(self, missing: list[int], now: float) -> bool:
-        """Whether any missing bridge still has time to come back. If none has, give them all up."""
-        patience = PATIENCE
-        if self._is_new_network():
-            patience += START_PER_BRIDGE * len(self._bridges)
-        awaited = [self._bridges[node] for node in missing if not self._bridges[node].is_given_up]
+    def _wait_for(self, missing: list[int], now: float) -> float:
+        """Until when the missing bridges may yet come back."""
+        if not self._bridges:
+            return NEVER
+        awaited = set(missing) - self._patience.given_up
         if not awaited:
-            return False
-        began = [
-            self._progress_at if bridge.awaited_since is None else bridge.awaited_since
-            for bridge in awaited
-        ]
-        if self._must_sleep_until(max(began) + patience, now):
-            return True
-        for node in self._within_probing_reach():
-            bridge = self._bridges[node]
-            if bridge.unanswered_probes < PROBES and not bridge.keeps_failing:
-                return self._must_sleep_until(NEVER, now)
-        for bridge in awaited:
-            bridge.is_given_up = True
-        return False
+            return AT_ONCE
+        runs_out_at = self._patience.runs_out_at(awaited, self._is_new_network())
+        are_probing = any(map(self._patience.needs_more_probes, self._within_probing_reach()))
+        return NEVER if now >= runs_out_at and are_probing else runs_out_at
 
     def _within_probing_reach(self) -> list[int]:
         if self._is_new_network():  # no bridge has the flow that returns a probe
@@ -405,30 +393,13 @@ class Supervisor:
         return [
             node
             for node in self.missing()
-            if not self._bridges[node].is_given_up
-            and any(self._bridges[far].connected for far in network.attached(node))
+            if node not in self._patience.given_up
+            and any(far in self._bridges for far in network.attached(node))
         ]
 
-    def _excuse_the_bridges(self, now: float) -> None:
-        """We were too busy to listen, which is no bridge's fault."""
-        self._progress_at = now
-        for bridge in self._bridges:
-            if bridge.awaited_since is not None and not bridge.changes_dropped:
-                bridge.awaited_since = now
-
-    def _must_sleep_until(self, moment: float, now: float) -> bool:
-        self._wake_at = moment if now < moment else AT_ONCE
-        return now < moment
-
     def _plan_again(self, at: float) -> None:
-        self.phase, self._wake_at = Phase.PLANNING, at
+        self.phase, self.wake_at = Phase.PLANNING, at
         self._counters_wanted = set()
 
-    def _is_awaiting_confirmation(self) -> bool:
-        return any(each.connected and each.connected.pending is not None for each in self._bridges)
-
     def _is_new_network(self) -> bool:
-        return self.rule_count == 0
-
-    def _connected(self) -> dict[int, Connected]:
-        return {node: each.connected for node, each in enumerate(self._bridges) if each.connected}
+        return not any(each.installed for each in self._bridges.values())

@@ -1,12 +1,14 @@
 """Moves one bridge from plan to plan so that no frame ever follows a mixture of two.
 
 A server's bridge stamps each of its host's frames with a version, and every bridge admits only
-the versions that it has rules for. An update has three steps, each finished on all bridges
+the versions in use, and one spare. An update has three steps, each finished on all bridges
 before the next begins:
 
-1. stage: admit a new version, and overlay the rules that differ with stand-ins for it alone;
+1. stage: overlay the rules that differ with stand-ins for a new version alone. If that is the
+   spare, a bridge whose rules stay the same needs nothing;
 2. switch: stamp the new version, which is when traffic moves;
-3. settle: once older frames have drained, write the stand-ins in place and drop old versions.
+3. settle: once older frames have drained, write the stand-ins in place, drop old versions and
+   admit the next spare.
 
 A stand-in is a flow one priority above the one that it replaces, which also matches the version.
 
@@ -16,7 +18,6 @@ Each step is a function of what a bridge holds now, so it can start from any sta
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import product
 from typing import NamedTuple
 
 from cellring.controller.pipeline.compiler import Compiler
@@ -49,6 +50,7 @@ from cellring.topologies.model.fabric import HOST_PORT
 VERSIONS = range(1 << VERSION_BITS)
 
 _FROM_HOST_PORT = match(Table.INGRESS, IngressBand.HOST, IN_PORT_NUMBER.equal(HOST_PORT))
+_TO_FROM_HOST = Goto(Table.FROM_HOST)
 _FINGERPRINT = Bits("metadata", 0, 64)
 _CACHED = 1 << 11  # matches; an update changes much the same ones on every bridge
 
@@ -68,8 +70,19 @@ class Installed:
     """The rules that name no version."""
     versions: Mapping[int, Flows] = field(default_factory=dict)
     """For each version, the flow that admits it and its stand-ins."""
-    stamp: int | None = None
-    """The version that the bridge writes on its host's frames."""
+    stamp: Release | None = None
+    """What the bridge's host sends under."""
+
+    @property
+    def versions_in_use(self) -> set[int]:
+        """Those that frames may bear. A spare that has been given no stand-ins is not one.
+
+        A bridge that stamps nothing cannot tell which is the spare, but the servers' bridges can.
+        """
+        if self.stamp and self.versions.keys() != {self.stamp.version, _spare(self.stamp)}:
+            return set(self.versions)
+        in_use = {version for version, flows in self.versions.items() if len(flows) > 1}
+        return in_use | {self.stamp.version} if self.stamp else in_use
 
     def __len__(self) -> int:
         count = len(self.base) + sum(len(flows) for flows in self.versions.values())
@@ -87,21 +100,22 @@ class Versioning:
         shapes = {_shape(where) for where in compiler.covering_matches}
         self._covering_shapes = sorted(shapes, reverse=True)
         self._covering = lru_cache(_CACHED)(self._find_covering)
-        self._admitting = [
-            match(Table.ADMIT, BASE_BAND, tag.version.equal(each)) for each in VERSIONS
+        self._admissions: list[Flows] = [
+            {match(Table.ADMIT, BASE_BAND, tag.version.equal(each)): (Goto(Table.PATH),)}
+            for each in VERSIONS
         ]
-        self._stamping = {
-            (server, version): self._stamp(server, version)
-            for server, version in product(range(fabric.servers), VERSIONS)
-        }
 
     def staged(self, node: int, installed: Installed, rules: Rules, release: Release) -> Installed:
-        if {*installed.versions, installed.stamp} <= {release.version, None}:
+        version, stamp = release.version, installed.stamp
+        is_current = stamp == release and installed.versions_in_use <= {version}
+        if is_current or not (installed.versions or stamp):
             # No other version's frames can be here, so there is nothing to keep apart.
-            return replace(self.settled(node, rules, release), stamp=installed.stamp)
+            return replace(self.settled(node, rules, release), stamp=stamp)
+        if installed.base is rules and installed.versions.get(version) == self._admissions[version]:
+            return installed
         flows = installed.base.flows
-        stand_ins = self._admission(release)
-        in_version = self._tag.version.equal(release.version)
+        stand_ins = self._admissions[version].copy()
+        in_version = self._tag.version.equal(version)
         for where, actions in differing(flows, rules.flows).items():
             if where.table < Table.PATH:  # the same in every plan, so someone changed it by hand
                 flows = _with(flows, where, actions)
@@ -109,36 +123,27 @@ class Versioning:
                 stand_ins[_stand_in(where, in_version)] = self._beneath(where, rules.flows)
             else:
                 stand_ins[_stand_in(where, in_version)] = actions
-        versions = {**installed.versions, release.version: stand_ins}
-        return Installed(Rules(flows, rules.groups), versions, installed.stamp)
+        versions = {**installed.versions, version: stand_ins}
+        return Installed(Rules(flows, rules.groups), versions, stamp)
 
     def switched(self, node: int, installed: Installed, release: Release) -> Installed:
-        if not self._fabric.is_server(node):
+        if not self._fabric.is_server(node) or installed.stamp == release:
             return installed
-        return Installed(installed.base, installed.versions, release.version)
+        return Installed(installed.base, installed.versions, release)
 
     def settled(self, node: int, rules: Rules, release: Release) -> Installed:
         if not self._fabric.holds_routes(node):
             return Installed(rules)
-        stamp = release.version if self._fabric.is_server(node) else None
-        return Installed(rules, {release.version: self._admission(release)}, stamp)
-
-    def serving(self, installed: Installed) -> Release | None:
-        """The release that this bridge's host sends under."""
-        version = installed.stamp
-        if version is None or version not in installed.versions:
-            return None
-        match installed.versions[version].get(self._admitting[version]):
-            case (Load(value=fingerprint), Goto()):
-                return Release(version, fingerprint)
-        return None
+        versions = {each: self._admissions[each] for each in (release.version, _spare(release))}
+        return Installed(rules, versions, release if self._fabric.is_server(node) else None)
 
     def change(self, node: int, old: Installed, new: Installed) -> Change:
         flows = differing(old.base.flows, new.base.flows)
-        for version in {*old.versions, *new.versions}:
-            flows |= differing(old.versions.get(version, {}), new.versions.get(version, {}))
+        if old.versions is not new.versions:
+            for version in {*old.versions, *new.versions}:
+                flows |= differing(old.versions.get(version, {}), new.versions.get(version, {}))
         if new.stamp is not None and new.stamp != old.stamp:
-            flows[_FROM_HOST_PORT] = self._stamping[node, new.stamp]
+            flows[_FROM_HOST_PORT] = self._stamping(node, new.stamp)
         return Change(flows, differing_groups(old.base.groups, new.base.groups))
 
     def written(self, node: int, installed: Installed) -> Rules:
@@ -147,32 +152,32 @@ class Versioning:
         for of_version in installed.versions.values():
             flows |= of_version
         if installed.stamp is not None:
-            flows[_FROM_HOST_PORT] = self._stamping[node, installed.stamp]
+            flows[_FROM_HOST_PORT] = self._stamping(node, installed.stamp)
         return Rules(flows, installed.base.groups)
 
     def read(self, node: int, rules: Rules) -> Installed:
         """The inverse of `written`."""
         if not self._fabric.holds_routes(node):
             return Installed(rules)
-        base: Flows = {}
+        base = rules.flows.copy()
         versions: dict[int, Flows] = {}
-        for where, actions in rules.flows.items():
-            version = self._version_named(where)
-            if version is None:
-                base[where] = actions
-            else:
-                versions.setdefault(version, {})[where] = actions
-        stamp = self._version_stamped(node, base.get(_FROM_HOST_PORT))
+        for where in rules.flows:
+            is_stand_in = where.priority % 2 == 1 and where.table > Table.ADMIT
+            if is_stand_in or where.table == Table.ADMIT:
+                version = self._version_named(where)
+                if version is not None:
+                    versions.setdefault(version, {})[where] = base.pop(where)
+        stamp = self._release_stamped(node, base.get(_FROM_HOST_PORT))
         if stamp is not None:
             del base[_FROM_HOST_PORT]
         return Installed(Rules(base, rules.groups), versions, stamp)
 
-    def _version_stamped(self, server: int, actions: Actions | None) -> int | None:
-        if not self._fabric.is_server(server):
-            return None
-        for version in VERSIONS:
-            if self._stamping[server, version] == actions:
-                return version
+    def _release_stamped(self, server: int, actions: Actions | None) -> Release | None:
+        match actions:
+            case (Load(value=tag), Load(value=fingerprint), _) if self._fabric.is_server(server):
+                release = Release(self._tag.version.read(tag), fingerprint)
+                if actions == self._stamping(server, release):
+                    return release
         return None
 
     def _beneath(self, gone: Match, flows: Flows) -> Actions:
@@ -202,21 +207,21 @@ class Versioning:
         return covering
 
     def _version_named(self, where: Match) -> int | None:
-        if where.table < Table.ADMIT:  # a probe's address covers the version's bits too
-            return None
         bits = self._tag.version
         for term in where.terms:
             if term.field == bits.field and term.mask & bits.mask == bits.mask:
                 return bits.read(term.value)
         return None
 
-    def _admission(self, release: Release) -> Flows:
-        actions = (Load(_FINGERPRINT, release.fingerprint), Goto(Table.PATH))
-        return {self._admitting[release.version]: actions}
+    def _stamping(self, server: int, release: Release) -> Actions:
+        """The fingerprint does nothing to a frame. It tells a new controller which plan this is."""
+        tag = self._fabric.address(server) | self._tag.version.equal(release.version).value
+        return Load(SOURCE, tag), Load(_FINGERPRINT, release.fingerprint), _TO_FROM_HOST
 
-    def _stamp(self, server: int, version: int) -> Actions:
-        tag = self._fabric.address(server) | self._tag.version.equal(version).value
-        return Load(SOURCE, tag), Goto(Table.FROM_HOST)
+
+def _spare(release: Release) -> int:
+    """The version that is admitted ahead of need, for the next update."""
+    return (release.version + 1) % len(VERSIONS)
 
 
 @lru_cache(_CACHED)

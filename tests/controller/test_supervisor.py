@@ -9,7 +9,8 @@ import pytest
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
 from cellring.controller.report import Phase
-from cellring.controller.updates.supervisor import PATIENCE, Supervisor
+from cellring.controller.updates.patience import PATIENCE
+from cellring.controller.updates.supervisor import Supervisor
 from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
 from cellring.rules.values import DROP, Rules
@@ -77,7 +78,7 @@ class Bench:
             self.supervisor.probed(node)
         for node in list(self.supervisor.to_count()):
             self.supervisor.counted(node, dict(self.admitted), self.now)
-        for node in self.supervisor.to_check():
+        for node in list(self.supervisor.to_check()):
             if not self.supervisor.found_as_expected(node, self.bridges[node]):
                 self.connect(node)
 
@@ -156,6 +157,27 @@ def test_a_restart_sends_only_what_differs():
     bench.restart()
     bench.settle()
     assert bench.sent == 2
+
+
+def test_staging_leaves_alone_the_bridges_whose_rules_stay_the_same():
+    bench = Bench("dcell,2,2")
+    for cable in bench.fabric.cables[::9]:  # more than there are versions
+        before = bench.supervisor.update.plan.rules
+        bench.toggle(cable)
+        bench.now += 0.01
+        bench.pending += bench.supervisor.advance(bench.now).items()
+        after = bench.supervisor.update.plan.rules
+        changed = {node for node in bench.fabric.nodes if before[node] != after[node]}
+        assert {node for node, _ in bench.pending} == changed
+        bench.settle()
+
+
+def test_a_restart_with_nothing_to_do_waits_for_no_drain():
+    bench = Bench("dcell,4,1")
+    bench.restart()
+    began = bench.now
+    bench.settle()
+    assert bench.now - began < 0.2
 
 
 def test_a_repair_puts_right_what_was_changed_by_hand():

@@ -102,7 +102,7 @@ class Monitor:
             if expected and expected != dump.digest():
                 yield CHANGED
         else:
-            if not dump.flows() and not report.misses_reach_it:
+            if not dump.flow_records and not report.misses_reach_it:
                 yield NO_RULES
             return  # the ports are the user's to block, as spanning-tree apps do
         for port in dump.ports():

@@ -38,5 +38,5 @@ class OwnRules:
 
 
 def _lasting_rules(dump: wire.Dump) -> frozenset[object]:
-    flows = (flow._replace(packets=0) for flow in dump.flows() if not flow.expires)
+    flows = (flow for flow in dump.flows() if not flow.expires)
     return frozenset([*flows, *dump.groups()])
