@@ -9,7 +9,7 @@ from cellring.errors import listed, unknown
 from cellring.rules.fields import FIELDS, mask_of
 from cellring.rules.values import Rules
 from cellring.topologies import Fabric
-from cellring.verifier.field_usage import FieldUsage, unicast_goes_by_mac_alone
+from cellring.verifier.field_usage import FieldUsage
 from cellring.verifier.header_classes import Case, Classifier, Ends, decisions_in, pair_groups
 from cellring.verifier.header_sets import FREE_BITS, USUAL_VALUES, HeaderSet, HeaderSets
 from cellring.verifier.intent import Entry, Intent
@@ -86,7 +86,7 @@ class Coverage:
         if "arp" in self._kinds:
             classes.append(ARP_REQUEST)
             may_skip = "unicast" in self._kinds and not self._intent
-            if not (may_skip and unicast_goes_by_mac_alone(self._all_rules)):
+            if not (may_skip and self._usage.unicast_goes_by_mac_alone()):
                 classes.append(ARP_REPLY)
         if "broadcast" in self._kinds:
             for broadcast in self._distinct_broadcasts():

@@ -1,7 +1,7 @@
 """Which sets of faults a verification must try."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cellring.errors import InputError, unknown
 from cellring.topologies import Cable, Fabric
@@ -26,6 +26,8 @@ class FaultBudget:
 
     most: int = 0
     of: str = "cables"
+    share: tuple[int, int] = (0, 1)
+    """With (k, n), only the k-th of n parts into which the faults are divided."""
 
     def __post_init__(self) -> None:
         if self.most < 0:
@@ -35,11 +37,19 @@ class FaultBudget:
 
     def causes(self, fabric: Fabric, cable: Cable) -> Iterator[Fault]:
         """The faults that would take this cable down. A bridge cannot tell them apart."""
-        if self.of in ("cables", "any"):
+        share, shares = self.share
+        if self.of in ("cables", "any") and cable[1] % shares == share:
             yield cable
         for node in cable:
-            if self.of in ("servers" if fabric.is_server(node) else "switches", "any"):
+            kind = "servers" if fabric.is_server(node) else "switches"
+            if self.of in (kind, "any") and node % shares == share:
                 yield node
+
+    def divided(self, shares: int) -> list["FaultBudget"]:
+        """Budgets that between them allow the same sets. Only single faults can be divided."""
+        if self.most != 1:
+            return [self]
+        return [replace(self, share=(share, shares)) for share in range(shares)]
 
 
 def fault_names(fabric: Fabric, faults: frozenset[Fault]) -> list[str]:

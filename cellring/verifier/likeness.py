@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cellring.rules.fields import mask_of
-from cellring.verifier.field_usage import SAME_IN_IP_AND_ARP, unicast_goes_by_mac_alone
+from cellring.verifier.field_usage import SAME_IN_IP_AND_ARP
 from cellring.verifier.merged_sources import MergedSources
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import ARP_REQUEST, PacketClass, ipv4
@@ -12,13 +12,11 @@ from cellring.verifier.simulator import Simulator
 _SHARED_BITS = mask_of(*SAME_IN_IP_AND_ARP)
 
 
-def requests_fare_as_ipv4(model: Model) -> bool:
+def requests_leave_as_ipv4(model: Model) -> bool:
     """Whether each sender's bridge readdresses a request to its target, and sends it as IPv4.
 
-    From there on the two differ only in bits that no rule looks at.
+    If unicast goes by MAC address alone, the two then differ only in bits that no rule looks at.
     """
-    if not unicast_goes_by_mac_alone([each.rules for each in model.listings()]):
-        return False
     steps = zip(_first_steps(model, ipv4()), _first_steps(model, ARP_REQUEST), strict=True)
     return all(of_ipv4 is not None and of_ipv4 == of_request for of_ipv4, of_request in steps)
 

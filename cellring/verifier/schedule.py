@@ -4,6 +4,7 @@ A short cut can only clear a class. Whatever is left open is searched pair by pa
 round, so no violation that is reported depends on one.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -12,10 +13,12 @@ from cellring.parallel import on_all_cores
 from cellring.verifier.coverage import Coverage
 from cellring.verifier.faults import FaultBudget
 from cellring.verifier.intent import Intent
-from cellring.verifier.likeness import requests_fare_as_ipv4
+from cellring.verifier.likeness import requests_leave_as_ipv4
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import ARP_REQUEST, PacketClass, ipv4
+from cellring.verifier.packet_classes import ARP_REPLY, ARP_REQUEST, PacketClass, ipv4
 from cellring.verifier.search import SearchResult, prove_with_sources_merged, search
+
+MAX_SHARES = 4  # of one proof's faults; each repeats the work that is done with no faults
 
 _Job = tuple[PacketClass, Callable[[], SearchResult | None]]
 """It gives None if it cannot settle its class."""
@@ -50,12 +53,21 @@ class Schedule:
     def _quickest(self, kind: PacketClass) -> list[_Job]:
         if kind.is_broadcast or not self._asks_the_same_of_all:
             return self._pair_by_pair(kind)
-        return [(kind, partial(self._unicast_at_once, kind))]
+        # Replies are left out only where unicast goes by MAC address alone.
+        if kind == ARP_REQUEST and ARP_REPLY not in self._classes:
+            return [(kind, self._requests_as_ipv4)]
+        cores = len(os.sched_getaffinity(0))
+        if self._budget.of == "cables":  # these are quick, and the other classes need a core
+            cores = max(1, cores - 1)
+        budgets = self._budget.divided(min(cores, MAX_SHARES))
+        return [
+            (kind, partial(prove_with_sources_merged, self._model, kind, each)) for each in budgets
+        ]
 
-    def _unicast_at_once(self, kind: PacketClass) -> SearchResult | None:
-        if kind == ARP_REQUEST and ipv4() in self._classes and requests_fare_as_ipv4(self._model):
+    def _requests_as_ipv4(self) -> SearchResult | None:
+        if requests_leave_as_ipv4(self._model):
             return SearchResult(same_as=ipv4())
-        return prove_with_sources_merged(self._model, kind, self._budget)
+        return prove_with_sources_merged(self._model, ARP_REQUEST, self._budget)
 
     def _pair_by_pair(self, kind: PacketClass) -> list[_Job]:
         return [
@@ -65,11 +77,15 @@ class Schedule:
 
 
 def _run(jobs: list[_Job]) -> Results:
+    """The results of each class that all its jobs settled."""
     results: Results = defaultdict(list)
+    unsettled = set()
     for (kind, _), result in zip(jobs, on_all_cores(lambda job: job[1](), jobs), strict=True):
         if result:
             results[kind].append(result)
-    return dict(results)
+        else:
+            unsettled.add(kind)
+    return {kind: its_results for kind, its_results in results.items() if kind not in unsettled}
 
 
 def _is_clean(results: list[SearchResult]) -> bool:

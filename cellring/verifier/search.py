@@ -107,7 +107,7 @@ def prove_with_sources_merged(
         if unproved.packets:
             return None
         result = SearchResult(partitions={each.faults for each in unproved.partitions})
-        if packet_class.has_one_receiver:
+        if packet_class.has_one_receiver and budget.share[0] == 0:
             taken = hops_taken(model.fabric, usual_ways, list(starts))
             for its_taken, its_fewest in zip(taken, _fewest_hops(model, space), strict=True):
                 result.hops.update(paired(its_taken, its_fewest))

@@ -8,6 +8,7 @@ from cellring.rules.ofctl.words import NotModelledError
 from cellring.verifier.coverage import Coverage
 from cellring.verifier.faults import FaultBudget, fault_names, listing_order
 from cellring.verifier.intent import Intent
+from cellring.verifier.limits import require_few_turns
 from cellring.verifier.model import Model
 from cellring.verifier.results import Stretch, Verdict, Violation, ViolationKind
 from cellring.verifier.schedule import Schedule
@@ -43,6 +44,7 @@ def verify(
     True
     """
     budget = FaultBudget(min(failures, model.fabric.cable_count), of)
+    require_few_turns(model.fabric)
     listings = model.listings()
     coverage = Coverage(model.fabric, [each.rules for each in listings], only, intent)
     violations = list(_about_rules("overlap", list(_overlaps(model))))
