@@ -25,17 +25,17 @@ _NO_PORT = 0  # packets on their way to a departure have not left the bridge
 _NO_FAULTS = Conditions()
 
 
-class Arrival(NamedTuple):
-    """A bridge, and the header with which packets come to it. The header includes the port."""
+@dataclass(slots=True, eq=False)
+class Arrival:
+    """A bridge, and the header with which packets come to it. The header includes the port.
+
+    A simulator makes each only once, so that they are quick to compare and to look up.
+    """
 
     node: int
     header: Header
     call: Call | None = None
     """Set for a fork or a departure: the packets are part of the way through the bridge."""
-
-    @classmethod
-    def by(cls, node: int, port: int, header: Header) -> "Arrival":
-        return cls(node, Header(header.bits | (port << _IN_PORT.offset), header.original))
 
     @property
     def port(self) -> int:
@@ -140,13 +140,28 @@ class Simulator:
         self._logged, self._departures = logged, departures
         self._most_visits = MAX_VISITS_PER_BRIDGE * len(model.fabric.nodes)
         self._lookups = LookupCache(space)
+        self._arrivals: dict[tuple[object, ...], Arrival] = {}
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
         self._forks: WildcardCache[Arrival] = WildcardCache()
         self._passes: WildcardCache[tuple[int, Outcome]] = WildcardCache()
 
     def first_arrival(self, source: int) -> Arrival:
         """Where a server's packets enter the fabric."""
-        return Arrival.by(source, HOST_PORT, self.space.as_sent)
+        return self._arrival_by(source, HOST_PORT, self.space.as_sent)
+
+    def _arrival_by(self, node: int, port: int, header: Header) -> Arrival:
+        return self._arrival(node, header.bits | (port << _IN_PORT.offset), header.original)
+
+    def _arrival(self, node: int, bits: int, original: int, call: Call | None = None) -> Arrival:
+        key = node, bits, original, call
+        arrival = self._arrivals.get(key)
+        if arrival is None:
+            arrival = self._arrivals[key] = Arrival(node, Header(bits, original), call)
+        return arrival
+
+    def _next_arrival(self, bridge: BridgeModel, sent: Sent) -> Arrival | None:
+        peer = bridge.peers.get(sent.port)
+        return self._arrival_by(peer.node, peer.port, sent.header) if peer else None
 
     def outcome(
         self, arrival: Arrival, faults: frozenset[Fault], choices: frozenset[HashChoice] | None
@@ -184,11 +199,19 @@ class Simulator:
         place = arrival.node, arrival.call, original, cuts, choices
         if known := self._passes.get(place, bits):
             earlier_bits, outcome = known
-            return _with_bits_flipped(outcome, bits ^ earlier_bits)
+            return self._with_bits_flipped(outcome, bits ^ earlier_bits)
         outcome = self._pass_through(arrival, cuts, choices)
         if outcome.carried_bits:
             self._passes.add(place, bits, outcome.carried_bits, (bits, outcome))
         return outcome
+
+    def _with_bits_flipped(self, outcome: Outcome, flipped: int) -> Outcome:
+        copies = []
+        for (port, packets, (bits, original)), onward in outcome.sent:
+            if onward:
+                onward = self._arrival(onward.node, onward.header.bits ^ flipped, original)
+            copies.append((Sent(port, packets, Header(bits ^ flipped, original)), onward))
+        return Outcome(copies, *outcome[1:])
 
     def _pass_through(
         self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
@@ -208,10 +231,10 @@ class Simulator:
         else:
             defer = self._departures and self.model.fabric.holds_routes(arrival.node)
             sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=defer)
-        copies = [(each, _next_arrival(bridge, each)) for each in sent]
+        copies = [(each, self._next_arrival(bridge, each)) for each in sent]
         is_checkpoint = arrival.call is not None and arrival.call.group is not None
         for call, leaving, header in bridge_pass.deferred:
-            onward = Arrival(arrival.node, header, call)
+            onward = self._arrival(arrival.node, *header, call)
             if call.group is None:
                 onward = self._first_fork_like(onward)
             elif not is_from_host:
@@ -348,17 +371,3 @@ class Simulator:
             return [Conditions(faults, choices | {dependency})]
         causes = budget.causes(self.model.fabric, dependency)
         return [Conditions(faults | {cause}, choices) for cause in causes]
-
-
-def _with_bits_flipped(outcome: Outcome, flipped: int) -> Outcome:
-    copies = []
-    for (port, packets, (bits, original)), onward in outcome.sent:
-        if onward:
-            onward = Arrival(onward.node, Header(onward.header.bits ^ flipped, original))
-        copies.append((Sent(port, packets, Header(bits ^ flipped, original)), onward))
-    return Outcome(copies, *outcome[1:])
-
-
-def _next_arrival(bridge: BridgeModel, sent: Sent) -> Arrival | None:
-    peer = bridge.peers.get(sent.port)
-    return Arrival.by(peer.node, peer.port, sent.header) if peer else None
