@@ -17,13 +17,23 @@ from cellring.text import read_text
 from cellring.topologies import Fabric, Network
 from cellring.topologies.custom.as_built import AsBuilt
 from cellring.topologies.spec import Spec, as_fabric, names_a_file
+from cellring.verifier.limits import require_few_turns
 from cellring.verifier.model import Model
 
 RulesPath = str | Path | None
 
 
-def load_model(spec: Spec, rules: RulesPath, fail: Iterable[str], policy: Policy) -> Model:
+def load_model(
+    spec: Spec,
+    rules: RulesPath,
+    fail: Iterable[str],
+    policy: Policy,
+    *,
+    for_all_packets: bool = False,
+) -> Model:
     """The network that the spec describes, with the given rules or else cellring's own.
+
+    With `for_all_packets`, a fabric that is too dense to verify is refused before rules are made.
 
     Raises:
         InputError: The spec, a name or the rules cannot be read, or the fabric is too large.
@@ -32,6 +42,8 @@ def load_model(spec: Spec, rules: RulesPath, fail: Iterable[str], policy: Policy
         _pasted(str(spec), rules) if is_pasted(spec, rules) else (as_fabric(spec), [])
     )
     fabric.require_at_most(MAX_COMPILED, "verification")
+    if for_all_packets:
+        require_few_turns(fabric)
     network = Network.without(fabric, fail)
     if rules is None and not listings:
         listings = [*map(Listing, loadable(Compiler(fabric, policy), network.cut))]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cellring.collector import collector_paused
 from cellring.controller.planning.policy import Policy
 from cellring.topologies.spec import Spec
 from cellring.verifier.results import Comparison, Trace, Verdict
@@ -44,7 +45,7 @@ def verify(
 
     Raises:
         InputError: An argument is not valid, a file cannot be read as rules or as an intent, or
-            the fabric has more than 4,096 servers.
+            the fabric has more than 4,096 servers or is too densely joined.
 
     >>> verify("dcell,4,1", failures=1, of="any")["ok"]
     True
@@ -55,8 +56,9 @@ def verify(
     from cellring.verifier import verdict
     from cellring.verifier.intent_entries import read_intent
 
-    model = load_model(spec, rules, fail, Policy(**policy))
-    return verdict.verify(model, failures, only, of, read_intent(model.fabric, intent))
+    with collector_paused():
+        model = load_model(spec, rules, fail, Policy(**policy), for_all_packets=True)
+        return verdict.verify(model, failures, only, of, read_intent(model.fabric, intent))
 
 
 def compare(
@@ -87,7 +89,7 @@ def compare(
     from cellring.models import load_model, with_rules
     from cellring.verifier import changes
 
-    new = load_model(spec, rules, fail, Policy(**policy))
+    new = load_model(spec, rules, fail, Policy(**policy), for_all_packets=True)
     return changes.compare(with_rules(new.network, Path(against)), new, failures, only, of)
 
 

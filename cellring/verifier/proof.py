@@ -77,13 +77,15 @@ class Proof:
             for arrival, ways in self._leads_to.items()
         }
 
-    def unproved(self, budget: FaultBudget) -> Unproved:
-        """What cannot be proved under the faults that the budget allows."""
+    def unproved(self, budget: FaultBudget, *, any_will_do: bool = False) -> Unproved:
+        """What cannot be proved under the faults that the budget allows, or just some of it."""
         result, failing = Unproved(), {}
         self._unchecked, self._only_under = list(self._to_check), {}
         while self._unchecked:
             arrival = self._unchecked.pop()
             failing[arrival] = self._check(arrival, budget, result)
+            if any_will_do and result.suspects:
+                return Unproved(packets=result.suspects[0][1])
         # Every packet starts unproved, so that those in a loop stay so.
         unproved = dict(self._to_check)
 

@@ -103,7 +103,7 @@ def prove_with_sources_merged(
     try:
         proof = Proof(simulator, starts)
         usual_ways = proof.ways_to_delivery()
-        unproved = proof.unproved(budget)
+        unproved = proof.unproved(budget, any_will_do=True)
         if unproved.packets:
             return None
         result = SearchResult(partitions={each.faults for each in unproved.partitions})

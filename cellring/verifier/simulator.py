@@ -147,9 +147,10 @@ class Simulator:
 
     def first_arrival(self, source: int) -> Arrival:
         """Where a server's packets enter the fabric."""
-        return self._arrival_by(source, HOST_PORT, self.space.as_sent)
+        return self.arrival_by(source, HOST_PORT, self.space.as_sent)
 
-    def _arrival_by(self, node: int, port: int, header: Header) -> Arrival:
+    def arrival_by(self, node: int, port: int, header: Header) -> Arrival:
+        """The arrival of packets with this header by a port of a node's bridge."""
         return self._arrival(node, header.bits | (port << _IN_PORT.offset), header.original)
 
     def _arrival(self, node: int, bits: int, original: int, call: Call | None = None) -> Arrival:
@@ -161,7 +162,7 @@ class Simulator:
 
     def _next_arrival(self, bridge: BridgeModel, sent: Sent) -> Arrival | None:
         peer = bridge.peers.get(sent.port)
-        return self._arrival_by(peer.node, peer.port, sent.header) if peer else None
+        return self.arrival_by(peer.node, peer.port, sent.header) if peer else None
 
     def outcome(
         self, arrival: Arrival, faults: frozenset[Fault], choices: frozenset[HashChoice] | None

@@ -14,7 +14,7 @@ from cellring.rules.ofctl.words import NotModelledError
 from cellring.verifier.conditions import HashChoice
 from cellring.verifier.packet_classes import ARP_REPLY, ipv4
 from cellring.verifier.packets import PacketSpace
-from cellring.verifier.simulator import Arrival, Simulator
+from cellring.verifier.simulator import Simulator
 
 SELECT, LAST_TABLE = 4, 3
 GROUP_KINDS = {1: "ff", 2: "indirect", 3: "all", SELECT: "select", 5: "ff"}
@@ -122,7 +122,8 @@ def packet(chance):
 def predictions(model, packet_class, target):
     """The header that h1 sends, and what s0 sends on under each choice that its hashes have."""
     space = PacketSpace(model.fabric, packet_class, [1], [target])
-    arrival, simulator = Arrival.by(0, 2, space.as_sent), Simulator(model, space)
+    simulator = Simulator(model, space)
+    arrival = simulator.arrival_by(0, 2, space.as_sent)
     allowed, pending = [], [frozenset()]
     while pending:
         choices = pending.pop()
