@@ -243,6 +243,11 @@ def add(sets: dict[Key, PacketSet], key: Key, packets: PacketSet) -> None:
     sets[key] = packets if earlier is None or earlier is packets else earlier | packets
 
 
+def without(packets: PacketSet, others: PacketSet) -> PacketSet:
+    """`packets & ~others`. This way is quicker, as it makes no long negative number."""
+    return packets ^ (packets & others)
+
+
 def addresses(fabric: Fabric, server: int, fields: tuple[str, ...]) -> int:
     """A header with the server's MAC or IP address in each of these fields."""
     mac, ip = int(fabric.mac(server).replace(":", ""), 16), int(IPv4Address(fabric.ip(server)))

@@ -25,14 +25,14 @@ different fault upstream. That can leave a correct packet unproved, but never pr
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.fixpoint import ByArrival, Ways, solve
-from cellring.verifier.packets import PacketSet, add
+from cellring.verifier.packets import PacketSet, add, without
+from cellring.verifier.reach import passages
 from cellring.verifier.simulator import Arrival, Simulation, Simulator, Stops
 
 
@@ -101,47 +101,21 @@ class Proof:
             within_reach = self._space.to_any(part)
             for source in part.intersection(self._space.sources):
                 arrival = self._simulator.first_arrival(source)
-                owed = _without(within_reach, self._space.to_server(source))
-                never_delivered = _without(owed, self._expected[arrival])
+                owed = without(within_reach, self._space.to_server(source))
+                never_delivered = without(owed, self._expected[arrival])
                 result.packets |= self._first_arrivals[arrival] & (
                     unproved[arrival] | never_delivered
                 )
         return result
 
     def _find_arrivals(self) -> None:
-        """Unicast advances a hop at a time, so that hops can be counted.
-
-        A broadcast does so only for its first hop. It then runs ahead, and takes along the other
-        sources' packets that are waiting on its way, which saves most of the steps.
-        """
-        this_hop, hops = dict(self._first_arrivals), 0
-        while this_hop:
-            next_hop: ByArrival = {}
-            counting_hops = hops == 0 or not self._is_broadcast
-            while this_hop:
-                arrival, packets = this_hop.popitem()
-                for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and onward.ends_hop(self._model.fabric)
-                    add(next_hop if ends_hop else this_hop, onward, new)
-            this_hop, hops = next_hop, hops + 1
-
-    def _advance(
-        self, arrival: Arrival, packets: PacketSet, hops: int
-    ) -> Iterator[tuple[Arrival, PacketSet]]:
-        """Record where a bridge sends the packets. Yield those that are new at the next one."""
-        for sent, onward in self._simulator.outcome(arrival, frozenset(), None).sent:
-            going = self._space.both(sent.packets, packets)
-            if not going:
-                continue
-            if onward is None:
+        for arrival, _, onward, going, hops in passages(self._simulator, self._reaching):
+            if onward:
+                add(self._leads_to[arrival], onward, going)
+            else:
                 delivered = going & self._space.to_server(arrival.node)
                 self._expected[arrival] |= delivered
                 self.delivered_after[hops] |= delivered
-                continue
-            add(self._leads_to[arrival], onward, going)
-            if new := _without(going, self._reaching.get(onward, 0)):
-                add(self._reaching, onward, new)
-                yield onward, new
 
     def _expected_here_or_later(self, arrival: Arrival) -> PacketSet:
         packets = self._expected[arrival]
@@ -158,13 +132,13 @@ class Proof:
         for conditions, packets, simulation in simulations:
             for onward, going in simulation.stops:
                 add(self._leads_to[arrival], onward, going)
-                if onward in self._only_under or _without(going, self._to_check.get(onward, 0)):
+                if onward in self._only_under or without(going, self._to_check.get(onward, 0)):
                     self._reach(onward, conditions.faults, budget)
             delivered, mishandled = self._tally(simulation)
             expected = self._expected[arrival] & packets
             if delivered == expected and not mishandled:
                 continue
-            missing, unexpected = _without(expected, delivered), _without(delivered, expected)
+            missing, unexpected = without(expected, delivered), without(delivered, expected)
             if missing and conditions.faults:
                 missing = self._unexcused(missing, arrival, conditions, result)
             if wrong := mishandled | missing | unexpected:
@@ -218,13 +192,13 @@ class Proof:
         """Leave out the packets that could not have come here, or had no way on from here."""
         space, faults = self._space, conditions.faults
         dead = [each for each in faults if isinstance(each, int) and each in space.targets]
-        missing = _without(missing, space.from_any(dead) | space.to_any(dead))
+        missing = without(missing, space.from_any(dead) | space.to_any(dead))
         if not missing:
             return 0
         if self._model.is_split_by(faults):
             result.partitions.append(conditions)
         cut_off = self._cut_off(arrival, faults)
-        return _without(missing, space.from_any(cut_off) | space.to_any(cut_off))
+        return without(missing, space.from_any(cut_off) | space.to_any(cut_off))
 
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
@@ -251,17 +225,12 @@ class Proof:
         for visit, sent in simulation.deliveries:
             for_this_host = sent.packets & space.to_server(visit.arrival.node)
             copies.append(for_this_host)
-            mishandled |= _without(for_this_host, space.intact(sent.header))
+            mishandled |= without(for_this_host, space.intact(sent.header))
             if self._is_broadcast:
                 mishandled |= for_this_host & space.to_self
             elif not space.packet_class.others_may_hear:
-                mishandled |= _without(sent.packets, for_this_host)
+                mishandled |= without(sent.packets, for_this_host)
         for packets in copies:
             mishandled |= delivered & packets
             delivered |= packets
         return delivered, mishandled
-
-
-def _without(packets: PacketSet, others: PacketSet) -> PacketSet:
-    """`packets & ~others`. This way is quicker, as it makes no long negative number."""
-    return packets ^ (packets & others)

@@ -16,7 +16,12 @@ from cellring.verifier.intent import Intent
 from cellring.verifier.likeness import requests_leave_as_ipv4
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import ARP_REPLY, ARP_REQUEST, PacketClass, ipv4
-from cellring.verifier.search import SearchResult, prove_with_sources_merged, search
+from cellring.verifier.search import (
+    SearchResult,
+    prove_with_sources_merged,
+    prove_with_targets_merged,
+    search,
+)
 
 MAX_SHARES = 4  # of one proof's faults; each repeats the work that is done with no faults
 
@@ -38,21 +43,28 @@ class Schedule:
 
     def run(self) -> Results:
         """The results of each class that needed a search of its own, in the classes' order."""
-        twins = self._coverage.twin_broadcasts() if self._asks_the_same_of_all else {}
-        first_round = [each for each in self._classes if each not in twins]
-        results = _run([job for each in first_round for job in self._quickest(each)])
-        cleared = {each for each, twin in twins.items() if _clears(twin, each, results[twin])}
-        for kind, its_results in list(results.items()):
-            twin = its_results[0].same_as
-            if twin and (twin not in results or not _is_clean(results[twin])):
-                del results[kind]
+        results: Results = {}
+        cleared: set[PacketClass] = set()
+        if self._asks_the_same_of_all:
+            twins = self._coverage.twin_broadcasts()
+            untwinned = (each for each in self._classes if each not in twins)
+            results = _run([job for each in untwinned for job in self._short_cuts(each)])
+            if ARP_REQUEST in results and results[ARP_REQUEST][0].is_as_ipv4:
+                del results[ARP_REQUEST]
+                if ipv4() in results:
+                    cleared.add(ARP_REQUEST)
+            for twin, first in twins.items():
+                # No match tells them apart, so only an action on the bits that differ could.
+                differing = first.header ^ twin.header
+                if first in results and not results[first][0].touched & differing:
+                    cleared.add(twin)
         left = [each for each in self._classes if each not in results and each not in cleared]
         results |= _run([job for each in left for job in self._pair_by_pair(each)])
         return {each: results[each] for each in self._classes if each in results}
 
-    def _quickest(self, kind: PacketClass) -> list[_Job]:
-        if kind.is_broadcast or not self._asks_the_same_of_all:
-            return self._pair_by_pair(kind)
+    def _short_cuts(self, kind: PacketClass) -> list[_Job]:
+        if kind.is_broadcast:
+            return [(kind, partial(prove_with_targets_merged, self._model, kind, self._budget))]
         # Replies are left out only where unicast goes by MAC address alone.
         if kind == ARP_REQUEST and ARP_REPLY not in self._classes:
             return [(kind, self._requests_as_ipv4)]
@@ -66,7 +78,7 @@ class Schedule:
 
     def _requests_as_ipv4(self) -> SearchResult | None:
         if requests_leave_as_ipv4(self._model):
-            return SearchResult(same_as=ipv4())
+            return SearchResult(is_as_ipv4=True)
         return prove_with_sources_merged(self._model, ARP_REQUEST, self._budget)
 
     def _pair_by_pair(self, kind: PacketClass) -> list[_Job]:
@@ -86,13 +98,3 @@ def _run(jobs: list[_Job]) -> Results:
         else:
             unsettled.add(kind)
     return {kind: its_results for kind, its_results in results.items() if kind not in unsettled}
-
-
-def _is_clean(results: list[SearchResult]) -> bool:
-    return not any(each.findings for each in results)
-
-
-def _clears(searched: PacketClass, twin: PacketClass, results: list[SearchResult]) -> bool:
-    """No match tells twins apart, so only an action on the bits in which they differ could."""
-    differing = searched.header ^ twin.header
-    return _is_clean(results) and not any(each.touched & differing for each in results)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
+from cellring.verifier.broadcast_proof import BroadcastProof
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.hop_counts import Hops, as_array, hops_taken, paired
@@ -46,9 +47,9 @@ class SearchResult:
     partitions: set[frozenset[Fault]] = field(default_factory=set)
     hops: Hops = field(default_factory=Counter)
     touched: int = 0
-    """A mask of the header bits that any action read or wrote."""
-    same_as: PacketClass | None = None
-    """Set if no search was made, because the packets fare as those of this class do."""
+    """For a broadcast that was cleared at once, the header bits that any action read or wrote."""
+    is_as_ipv4: bool = False
+    """No search was made, because the packets fare as unicast IPv4 does."""
 
 
 def search(
@@ -82,7 +83,6 @@ def search(
         if follower.finds_harm(unproved, so_far):
             result.is_complete &= most == budget.most
             break
-    result.touched = space.touched
     return result
 
 
@@ -114,6 +114,16 @@ def prove_with_sources_merged(
     except SourceMattersError:
         return None
     return result
+
+
+def prove_with_targets_merged(
+    model: Model, broadcast: PacketClass, budget: FaultBudget
+) -> SearchResult | None:
+    """The same for a broadcast from every server."""
+    space = PacketSpace(model.fabric, broadcast, range(model.fabric.servers), targets=[0])
+    if not BroadcastProof(Simulator(model, space, departures=True)).holds(budget):
+        return None
+    return SearchResult(touched=space.touched)
 
 
 class _Follower:
