@@ -160,7 +160,7 @@ class Proof:
         return Stops(self._reaching, stopping)
 
     def _may_split(self, faults: frozenset[Fault]) -> bool:
-        """To find what is cut off is slow and only saves work, so it is done where that is likely."""
+        """The search for what is cut off is slow, and only saves work where a split is likely."""
         if not faults:
             return False
         connectivity = self._model.fabric.connectivity

@@ -1,6 +1,5 @@
 import random
 import re
-from itertools import combinations, permutations
 
 import networkx as nx
 import pytest
@@ -13,16 +12,10 @@ from cellring.rules.ofctl import render
 from cellring.rules.ofctl.parse import Listing, parse_listing
 from cellring.rules.values import Rules
 from cellring.topologies import Network, parse_spec
-from cellring.verifier.conditions import Conditions
-from cellring.verifier.coverage import Coverage
-from cellring.verifier.intent import Duties
-from cellring.verifier.judging import Judge
 from cellring.verifier.model import Model
-from cellring.verifier.packet_classes import ARP_REPLY
-from cellring.verifier.packets import PacketSpace
-from cellring.verifier.simulator import Simulator
 from cellring.verifier.verdict import verify as verify_model
 from tests.mutations import MUTATIONS, mutated
+from tests.verifier.exhaustive import brute_force
 
 FAMILIES = ["dcell,4,1", "hypercube,3", "octagon,2", "buscube,4,3", "bcube,3,1", "ficonn,4,1"]
 
@@ -117,29 +110,6 @@ def test_a_mistake_that_only_a_dead_server_shows_is_caught_exactly():
 def test_native_rules_are_few():
     rules = loadable(Compiler(parse_spec("dcell,4,2"), Policy("native")), frozenset())
     assert max(map(len, rules)) <= 250
-
-
-def brute_force(model, failures, of="cables"):
-    """Every packet under every set of faults, one by one, with no proof to lean on."""
-    fabric, servers = model.fabric, range(model.fabric.servers)
-    parts = [*fabric.cables, *fabric.nodes] if of == "any" else fabric.cables
-    fault_sets = [frozenset(c) for n in range(failures + 1) for c in combinations(parts, n)]
-    classes = Coverage(fabric, [listing.rules for listing in model.listings()]).classes()
-    # The verifier may let IPv4 stand for ARP replies. This check must not rely on that.
-    for packet_class in dict.fromkeys([ARP_REPLY, *classes]):
-        if packet_class.is_broadcast:
-            ends = [(source, servers) for source in servers]
-        else:
-            ends = [(source, [target]) for source, target in permutations(servers, 2)]
-        for source, targets in ends:
-            space = PacketSpace(fabric, packet_class, [source], targets)
-            simulator, judge = Simulator(model, space), Judge(model, space, Duties(space))
-            start = simulator.first_arrival(source)
-            for faults in (each for each in fault_sets if source not in each):
-                simulation = simulator.simulate(start, space.everything, Conditions(faults))
-                if any(judge.problems(simulation, space.everything, faults)):
-                    return False
-    return True
 
 
 @pytest.mark.parametrize("mutation", MUTATIONS)
