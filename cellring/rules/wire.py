@@ -85,6 +85,11 @@ class Port(NamedTuple):
         return [name for bit, name in PORT_BLOCKS.items() if self.config & bit]
 
 
+def flow_record(table: int, priority: int, cookie: int, match_and_instructions: bytes) -> bytes:
+    """How a flow that never expires appears among a dump's `flow_records`."""
+    return _RECORD.pack(table, priority, 0, 0, cookie) + match_and_instructions
+
+
 def framed(message_type: int, body: bytes, xid: int) -> bytes:
     return HEADER.pack(VERSION, message_type, HEADER.size + len(body), xid) + body
 

@@ -1,5 +1,6 @@
 """The Ryu app. All its state changes on the one thread that runs its handlers."""
 
+import gc
 import time
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -156,6 +157,8 @@ class Cellring(ReportingApp):
             connection.unblock(blocked)
         if is_check and self._supervisor.found_newly_filled(node, digest.rule_count):
             return
+        if dump.flow_records and connection.flow_reader.is_new:
+            connection.flow_reader.expect(self._supervisor.likely_flows(node))
         ours, connection.strays = connection.flow_reader.read(dump.flow_records)
         rules, has_strays = Rules(ours, decode.groups(dump.groups())), bool(connection.strays)
         if is_check:
@@ -209,6 +212,8 @@ class Cellring(ReportingApp):
             self._drop_the_silent()
             self._probe_the_missing()
             self._report()
+            if self._was_idle:
+                gc.collect(0)  # now, rather than in the middle of a repair
             self._chores_due = time.monotonic() + BETWEEN_CHORES
 
     # Acting

@@ -6,7 +6,13 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from cellring.controller.openflow.encode import GROUP_TYPES, HASH_WITH_UDP, MODULO
+from cellring.controller.openflow.encode import (
+    GROUP_TYPES,
+    HASH_WITH_UDP,
+    MATCH_FIELDS,
+    MODULO,
+    as_dumped,
+)
 from cellring.controller.openflow.framework import ofp, parser
 from cellring.controller.pipeline.layout import Tag
 from cellring.rules.values import (
@@ -32,12 +38,7 @@ from cellring.rules.wire import FlowEntry, records
 
 _GROUP_KINDS = {number: kind for kind, number in GROUP_TYPES.items()}
 _OWN_IN_PORT = 0xFFF8
-_FIELD_NAMES = {
-    field.oxm_field: field.name
-    for field in ofp.oxm_types
-    if field.name in ("in_port", "eth_src", "eth_dst", "eth_type", "arp_tpa")
-}
-_LOAD_HEADER = struct.pack("!HHIH", ofp.OFPAT_EXPERIMENTER, 24, 0x2320, 7)  # Nicira's reg_load
+_FIELD_NAMES = {each.oxm_field: each.name for each in ofp.oxm_types if each.name in MATCH_FIELDS}
 _MATCH_HEADER = 4  # bytes
 _FIELD_HEADER = struct.Struct("!HBB")
 _INSTRUCTION = struct.Struct("!H2xB3x")
@@ -49,10 +50,18 @@ class _NotOursError(Exception):
 
 
 class FlowReader:
-    """Parses one bridge's dumps. A flow that was in the last one is not parsed again."""
+    """Parses one bridge's dumps, but not the flows that were expected or were in the last one."""
 
     def __init__(self) -> None:
         self._parsed: dict[bytes, tuple[Match, Actions]] = {}
+
+    @property
+    def is_new(self) -> bool:
+        return not self._parsed
+
+    def expect(self, flows: Flows) -> None:
+        """Encoding a flow is quicker than parsing it, and the caller gets its own objects back."""
+        self._parsed |= {as_dumped(*flow): flow for flow in flows.items()}
 
     def read(self, flow_records: list[bytes]) -> tuple[Flows, list[FlowEntry]]:
         """The flows that cellring could have written, and the strays, left as they came."""
@@ -144,11 +153,6 @@ def _instructions(data: bytes) -> Actions:
 
 @lru_cache(_CACHED)
 def _raw_action(data: bytes) -> Action:
-    if data.startswith(_LOAD_HEADER) and (value := int.from_bytes(data[-8:], "big")):
-        # There are thousands of these, which differ only in the value at their end.
-        load = _raw_action(data[:-8] + bytes(8))
-        assert isinstance(load, Load)
-        return Load(load.bits, value)
     try:
         action = parser.OFPAction.parser(data, 0)
     except Exception:  # the framework fails in many ways on actions that it does not know

@@ -28,7 +28,15 @@ from cellring.rules.values import (
     Term,
     ToGroup,
 )
-from cellring.rules.wire import HEADER, PORT_BLOCKS, PROBE_COOKIE, FlowEntry, Port, framed
+from cellring.rules.wire import (
+    HEADER,
+    PORT_BLOCKS,
+    PROBE_COOKIE,
+    FlowEntry,
+    Port,
+    flow_record,
+    framed,
+)
 
 GROUP_TYPES: dict[GroupKind, int] = {
     "all": ofp.OFPGT_ALL,
@@ -37,12 +45,15 @@ GROUP_TYPES: dict[GroupKind, int] = {
     "ff": ofp.OFPGT_FF,
 }
 HASH_WITH_UDP, MODULO = 3, 0  # of the multipath action
+MATCH_FIELDS = ("in_port", "eth_src", "eth_dst", "eth_type", "arp_tpa")
+"""Those that the compiler uses, in the order in which Open vSwitch lists them."""
 FIELD_BYTES = {field.name: field.type.size for field in ofp.oxm_types}
 
 _ONF = 0x4F4E4600
 _FLAGS = ofp.ONF_BF_ATOMIC | ofp.ONF_BF_ORDERED
-_BUNDLED = struct.Struct("!BBHI II I2xH BBHI")  # a bundle-add, then the header of what it holds
+_ADDING = struct.Struct("!III2xH")  # vendor, type, bundle and flags, before the message to add
 _FLOW_MOD = struct.Struct("!QQBBHHHIIIH2x")
+_MATCH = struct.Struct("!HH")
 _APPLY = struct.Struct("!HH4x")
 _CACHED = 1 << 13  # enough for what bridges share; more would only fill with past updates
 _PROBE_FRAME = (bytes(6) + PROBE.to_bytes(6, "big") + b"\x88\xb6").ljust(60, b"\0")
@@ -59,6 +70,13 @@ def update(change: Change, strays: Iterable[FlowEntry], xid: int) -> bytes:
             return framed(*single, xid) + framed(ofp.OFPT_BARRIER_REQUEST, b"", xid)
         case messages:
             return _bundle(messages, xid)
+
+
+def as_dumped(where: Match, actions: Actions) -> bytes:
+    """The record that Open vSwitch is expected to give for this flow."""
+    return flow_record(
+        where.table, where.priority, COOKIE, _match(where.terms) + _instructions(actions)
+    )
 
 
 def probes(ports: Iterable[int], xid: int) -> bytes:
@@ -92,11 +110,16 @@ def unblocking(ports: Iterable[Port]) -> bytes:
 def _bundle(messages: list[Message], xid: int) -> bytes:
     """The first message opens the bundle by naming it, which saves a reply for each bridge."""
     parts: list[bytes] = []
+    version, experimenter, add = (
+        ofp.OFP_VERSION,
+        ofp.OFPT_EXPERIMENTER,
+        ofp.ONF_ET_BUNDLE_ADD_MESSAGE,
+    )
+    adding = _ADDING.pack(_ONF, add, xid, _FLAGS)
     for kind, body in messages:
-        inner = HEADER.size + len(body)
-        outer = (ofp.OFP_VERSION, ofp.OFPT_EXPERIMENTER, _BUNDLED.size + len(body), xid)
-        adding = (_ONF, ofp.ONF_ET_BUNDLE_ADD_MESSAGE, xid, _FLAGS)
-        parts += (_BUNDLED.pack(*outer, *adding, ofp.OFP_VERSION, kind, inner, xid), body)
+        length = HEADER.size + len(body)
+        outer = HEADER.pack(version, experimenter, HEADER.size + _ADDING.size + length, xid)
+        parts += (outer, adding, HEADER.pack(version, kind, length, xid), body)
     control = struct.pack(
         "!IIIHH", _ONF, ofp.ONF_ET_BUNDLE_CONTROL, xid, ofp.ONF_BCT_COMMIT_REQUEST, _FLAGS
     )
@@ -111,26 +134,35 @@ def _messages(change: Change, strays: Iterable[FlowEntry]) -> Iterator[Message]:
         if after is not None:
             yield _group_mod(ofp.OFPGC_ADD if before is None else ofp.OFPGC_MODIFY, number, after)
     for where, actions in change.flows.items():
-        kind, head = _flow_head(where, actions is None)
-        yield kind, head + _instructions(actions or ())
+        if actions is None:
+            yield _flow_mod(
+                ofp.OFPFC_DELETE_STRICT, where.table, where.priority, _match(where.terms)
+            )
+        else:
+            body = _match(where.terms) + _instructions(actions)
+            yield _flow_mod(ofp.OFPFC_ADD, where.table, where.priority, body)
     for number, (before, after) in change.groups.items():
         if after is None and before is not None:
             yield _group_mod(ofp.OFPGC_DELETE, number, Group(before.kind, ()))
 
 
 @lru_cache(_CACHED)
-def _flow_head(where: Match, delete: bool) -> Message:
-    command = ofp.OFPFC_DELETE_STRICT if delete else ofp.OFPFC_ADD
-    # In order of field number, which puts each field after those that it depends on.
-    match = b"".join(sorted(map(_term, where.terms)))
-    match = struct.pack("!HH", ofp.OFPMT_OXM, 4 + len(match)) + match
-    return _flow_mod(command, where.table, where.priority, match + bytes(-len(match) % 8))
+def _match(terms: tuple[Term, ...]) -> bytes:
+    if len(terms) > 1:
+        terms = tuple(sorted(terms, key=lambda term: MATCH_FIELDS.index(term.field)))
+    fields = b"".join(map(_term, terms))
+    match = _MATCH.pack(ofp.OFPMT_OXM, _MATCH.size + len(fields)) + fields
+    return match + bytes(-len(match) % 8)
 
 
-def _flow_mod(command: int, table: int, priority: int, match: bytes) -> Message:
+def _flow_mod(command: int, table: int, priority: int, match_and_instructions: bytes) -> Message:
+    return ofp.OFPT_FLOW_MOD, _flow_mod_head(command, table, priority) + match_and_instructions
+
+
+@lru_cache(_CACHED)
+def _flow_mod_head(command: int, table: int, priority: int) -> bytes:
     anywhere = (ofp.OFP_NO_BUFFER, ofp.OFPP_ANY, ofp.OFPG_ANY)
-    head = _FLOW_MOD.pack(COOKIE, 0, table, command, 0, 0, priority, *anywhere, 0)
-    return ofp.OFPT_FLOW_MOD, head + match
+    return _FLOW_MOD.pack(COOKIE, 0, table, command, 0, 0, priority, *anywhere, 0)
 
 
 @lru_cache(_CACHED)
@@ -152,10 +184,11 @@ def _term_header(field: str, is_masked: bool) -> bytes:
 
 @lru_cache(_CACHED)
 def _instructions(actions: Actions) -> bytes:
-    applied = b"".join(_action(action) for action in actions if not isinstance(action, Goto))
-    if applied:
-        applied = _APPLY.pack(ofp.OFPIT_APPLY_ACTIONS, _APPLY.size + len(applied)) + applied
-    return applied + b"".join(_action(action) for action in actions if isinstance(action, Goto))
+    encoded = list(map(_action, actions))
+    goto = encoded.pop() if actions and isinstance(actions[-1], Goto) else b""
+    if applied := b"".join(encoded):
+        return _APPLY.pack(ofp.OFPIT_APPLY_ACTIONS, _APPLY.size + len(applied)) + applied + goto
+    return goto
 
 
 @lru_cache(_CACHED)
@@ -173,21 +206,25 @@ def _framework_action(action: Action) -> Any:
         case ToGroup(group):
             return parser.OFPActionGroup(group)
         case Load((field, offset, width), value):
-            name = "in_port_nxm" if field == "in_port" else field  # the 16-bit form is writable
-            return parser.NXActionRegLoad(offset << 6 | width - 1, name, value)
+            return parser.NXActionRegLoad(offset << 6 | width - 1, _in_action(field), value)
         case Move(source, target):
-            fields = (source.field, target.field)
+            fields = (_in_action(source.field), _in_action(target.field))
             return parser.NXActionRegMove(*fields, source.width, source.offset, target.offset)
         case Spread(count, (field, offset, width), hash_function):
             place, basis = offset << 6 | width - 1, hash_function.basis
             return parser.NXActionMultipath(
-                HASH_WITH_UDP, basis, MODULO, count - 1, 0, place, field
+                HASH_WITH_UDP, basis, MODULO, count - 1, 0, place, _in_action(field)
             )
         case Resubmit(table):
             return parser.NXActionResubmitTable(table_id=table)
         case Goto(table):
             return parser.OFPInstructionGotoTable(table)
     raise TypeError(f"the compiler does not write {action}")
+
+
+def _in_action(field: str) -> str:
+    """Open vSwitch dumps a field by its Nicira name, and only that form of in_port is writable."""
+    return f"{field}_nxm" if field in MATCH_FIELDS else field
 
 
 @lru_cache(1024)

@@ -85,7 +85,7 @@ def launch(
     if is_ours:
         # Rules are many, long-lived and free of cycles, so the collector need seldom look at them.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 20)
+        gc.set_threshold(1_000_000)
     if inherited_listener is not None:
         services.append(hub.spawn(accept_bridges, socket.socket(fileno=inherited_listener)))
     hub.joinall(services)

@@ -1,8 +1,10 @@
 """Puts the layers together: the fixed flows, tunnels, unicast, diversions and broadcast."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 
+from cellring.controller.own_routing.function import OwnRouting
 from cellring.controller.pipeline import ports
 from cellring.controller.pipeline.broadcast import BroadcastCompiler
 from cellring.controller.pipeline.diversions import DiversionCompiler
@@ -82,6 +84,11 @@ class Compiler:
         servers = [self._merged(*each) for each in enumerate(zip(*layers, strict=True))]
         first_rings = safeguards.rings if self._policy.rings else []
         return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
+
+    @cached_property
+    def undamaged(self) -> Plan | None:
+        """The plan for no faults, unless that would mean running a user's routing function."""
+        return None if isinstance(self._policy.routing, OwnRouting) else self.compile()
 
     def fingerprint(self, cut: frozenset[Cable]) -> int:
         """Names a plan in 64 bits, so that bridges can tell a new controller which they hold."""

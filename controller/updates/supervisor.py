@@ -17,7 +17,7 @@ from cellring.controller.updates.drain import Drain
 from cellring.controller.updates.patience import PATIENCE, Patience
 from cellring.controller.updates.versions import VERSIONS, Installed, Release, Versioning
 from cellring.errors import InputError
-from cellring.rules.values import Change, Rules
+from cellring.rules.values import Change, Flows, Rules
 from cellring.topologies import Cable, Network
 from cellring.topologies.model.fabric import cable_between
 
@@ -184,6 +184,11 @@ class Supervisor:
     def rule_count(self) -> int:
         """The flows and groups that bridges have confirmed."""
         return sum(len(each.installed) for each in self._bridges.values())
+
+    def likely_flows(self, node: int) -> Flows:
+        """A guess at most of what a bridge holds."""
+        plan = self.update.plan if self.update else self._compiler.undamaged
+        return plan.rules[node].flows if plan else {}
 
     def missing(self) -> list[int]:
         """The bridges that are out of reach although they have a live cable."""

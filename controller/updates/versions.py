@@ -62,6 +62,14 @@ class Release(NamedTuple):
     fingerprint: int
 
 
+class _Shape(NamedTuple):
+    """A match with the mask of each field, but none of its values."""
+
+    table: int
+    priority: int
+    masks: tuple[tuple[str, int], ...]
+
+
 @dataclass(frozen=True)
 class Installed:
     """What is on one bridge."""
@@ -100,6 +108,7 @@ class Versioning:
         shapes = {_shape(where) for where in compiler.covering_matches}
         self._covering_shapes = sorted(shapes, reverse=True)
         self._covering = lru_cache(_CACHED)(self._find_covering)
+        self._shapes_beneath = lru_cache(_CACHED)(self._find_shapes_beneath)
         self._admissions: list[Flows] = [
             {match(Table.ADMIT, BASE_BAND, tag.version.equal(each)): (Goto(Table.PATH),)}
             for each in VERSIONS
@@ -193,18 +202,22 @@ class Versioning:
 
     def _find_covering(self, where: Match) -> list[Match]:
         """The flows that a plan could have which cover this one, highest priority first."""
-        own = {term.field: term for term in where.terms}
-
-        def is_implied(term: Term) -> bool:
-            return term.field in own and term.mask & ~own[term.field].mask == 0
-
+        values = {term.field: term.value for term in where.terms}
         covering = []
-        for shape in self._covering_shapes:
-            is_beneath = shape.table == where.table and shape.priority < where.priority
-            if is_beneath and all(is_implied(term) for term in shape.terms):
-                terms = [Term(name, own[name].value & mask, mask) for name, _, mask in shape.terms]
-                covering.append(Match(shape.table, shape.priority, tuple(terms)))
+        for table, priority, masks in self._shapes_beneath(_shape(where)):
+            terms = [Term(name, values[name] & mask, mask) for name, mask in masks]
+            covering.append(Match(table, priority, tuple(terms)))
         return covering
+
+    def _find_shapes_beneath(self, narrow: _Shape) -> list[_Shape]:
+        own = dict(narrow.masks)
+        return [
+            shape
+            for shape in self._covering_shapes
+            if shape.table == narrow.table
+            and shape.priority < narrow.priority
+            and all(mask & ~own.get(name, 0) == 0 for name, mask in shape.masks)
+        ]
 
     def _version_named(self, where: Match) -> int | None:
         bits = self._tag.version
@@ -229,9 +242,9 @@ def _stand_in(where: Match, in_version: Term) -> Match:
     return Match.of(where.table, where.priority + 1, *where.terms, in_version)
 
 
-def _shape(where: Match) -> Match:
-    """The match with its masks but none of its values."""
-    return where._replace(terms=tuple(term._replace(value=0) for term in where.terms))
+def _shape(where: Match) -> _Shape:
+    masks = tuple((term.field, term.mask) for term in where.terms)
+    return _Shape(where.table, where.priority, masks)
 
 
 def _with(flows: Flows, where: Match, actions: Actions | None) -> Flows:

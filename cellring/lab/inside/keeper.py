@@ -4,12 +4,12 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from cellring import parcel
-from cellring.controller.report import Phase
-from cellring.controller.updates.drain import USUAL_COUNTER_LAG, counter_lag
+from cellring.controller.report import ControllerReport, Phase
 from cellring.errors import InputError
 from cellring.lab import requests, shaping
 from cellring.lab.fault_names import Site, sites_called
@@ -28,7 +28,8 @@ from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
 from cellring.topologies import Fabric
 from cellring.topologies.model.cable_settings import CableSettings
 
-HURRY_EVERY, HOLD_DOWN_EVERY = 0.25, 0.02  # seconds
+HURRY_EVERY, HURRY_FEW_EVERY, HOLD_DOWN_EVERY = 0.25, 0.1, 0.02  # seconds
+FEW_BRIDGES = 100
 
 
 class Keeper:
@@ -60,7 +61,7 @@ class Keeper:
         self._monitor = Monitor(
             self.network, self._controller, self._faults, self._own_rules, errors
         )
-        if options.has_controller and counter_lag(self._fabric) > USUAL_COUNTER_LAG:
+        if options.has_controller:
             threading.Thread(target=self._hurry_bridges, daemon=True).start()
         if options.has_other_controller:
             threading.Thread(target=self._hold_faults_down, daemon=True).start()
@@ -160,11 +161,16 @@ class Keeper:
         return [each for name in in_fabric for each in sites_called(name, self._fabric)]
 
     def _hurry_bridges(self) -> None:
-        """A large lab's daemons doze for long: wake those that the controller is waiting for."""
+        """An idle daemon dozes between the steps of connecting, so wake those that are awaited."""
         while True:
+            awaited: Collection[int] = ()
             if self._controller.state() == "running":
-                self.network.wake(self._controller.report().unreachable)
-            time.sleep(HURRY_EVERY)
+                report = self._controller.report()
+                is_loading = report == ControllerReport()
+                awaited = self._fabric.nodes if is_loading else report.unreachable
+                self.network.wake(awaited)
+            is_few = 0 < len(awaited) <= FEW_BRIDGES
+            time.sleep(HURRY_FEW_EVERY if is_few else HURRY_EVERY)
 
     def _hold_faults_down(self) -> None:
         """OpenFlow lets a controller set a port up, as Ryu's spanning tree does, and so mend it."""

@@ -13,7 +13,7 @@ from mininet.link import Intf, Link
 from mininet.node import Host, Node, Switch
 
 from cellring.errors import LabError
-from cellring.lab.inside import management
+from cellring.lab.inside import management, neighbours
 from cellring.lab.inside.interface import Interface
 from cellring.lab.inside.namespaces import TIME_LIMIT, entered, ip_batch, run
 from cellring.lab.inside.vswitch import BridgeConfig, VSwitch
@@ -71,10 +71,8 @@ class LabHost(_ShellOnDemand, Host):
             ip_batch([f"route add default dev {self.defaultIntf()}"])
 
     def reserve_neighbours(self, addresses: Iterable[str]) -> None:
-        """ARP fills these entries in as usual, but the machine's limit does not count them."""
-        device = self.defaultIntf()
         with entered(self.namespace):
-            ip_batch(f"neigh add {ip} dev {device} nud none extern_learn" for ip in addresses)
+            neighbours.reserve_neighbours(self.defaultIntf().name, addresses)
 
     def configDefault(self, **_: Any) -> None:  # noqa: N802
         interface, address, mac = self.defaultIntf(), self.params["ip"], self.params["mac"]
