@@ -22,6 +22,7 @@ from cellring.lab.apps import framework_for
 from cellring.lab.client import Client, LabEndedError
 from cellring.lab.options import LabOptions
 from cellring.lab.spawn import LabProcess, Progress
+from cellring.lab.starting import await_controller
 from cellring.lab.status import Status, status_of
 from cellring.options import options_from
 from cellring.topologies import Fabric, Network
@@ -39,8 +40,6 @@ Socket = socket.socket  # within the class, `socket` is a method
 
 POLL = 0.02
 CHECK_WARM_UP = 5.0  # seconds
-STALL_LIMIT, STALL_LIMIT_AFTER_ERROR = 120.0, 15.0
-"""Seconds that a starting lab may go with no more bridges connected or rules confirmed."""
 
 _RELAY = Path(__file__).with_name("relay.py")
 
@@ -290,7 +289,7 @@ class Lab:
         from cellring.lab import inspection
         from cellring.lab.replay import replayed
 
-        status = self.status()
+        status = self.status(read_bridges=not self.options.is_ours)
         if not status["settled"] and not status["unreachable"]:
             self.wait_settled()  # bridges dumped in mid-update would not agree
         lab = self._keeper, self.fabric, self.options
@@ -347,6 +346,14 @@ class Lab:
         """Each Open vSwitch daemon's processor time so far, and the frames that it has missed."""
         return self._keeper.ask(requests.GetStrain())
 
+    def forget_cached_flows(self) -> None:
+        """Empty Open vSwitch's caches, as `check` does when it ends.
+
+        Every fault and new rule makes a daemon go over each flow that it has seen in the last
+        ten seconds, so a burst of many short flows slows the next failover and repair.
+        """
+        self._keeper.ask(requests.ForgetCachedFlows())
+
     # Running things on its nodes
 
     def command(self, node: str, *arguments: str) -> list[str]:
@@ -397,23 +404,11 @@ class Lab:
         return self._process
 
     def _await_rules(self, progress: Progress) -> Status:
-        last_seen, changed_at = None, time.monotonic()
-        while report := self._keeper.ask(requests.GetBusyReport()):
-            if (report.rules, report.unreachable) != last_seen:
-                last_seen, changed_at = (report.rules, report.unreachable), time.monotonic()
-                if self.options.is_ours:
-                    progress(f"installing rules ({report.rules or 0:,} confirmed)")
-                else:
-                    progress("waiting for the bridges to connect")
-            is_ailing = report.errors or self.options.outside_controller
-            limit = STALL_LIMIT_AFTER_ERROR if is_ailing else STALL_LIMIT
-            if time.monotonic() > changed_at + limit:
-                break
-            time.sleep(POLL)
+        has_finished = await_controller(self._keeper, self.options, progress)
         status = self.status(read_bridges=not self.options.is_ours)  # ours has just read them
-        if not (report or status["settled"]):
+        if has_finished and not status["settled"]:
             status = self.wait_settled()
-        if report or status["controller"] not in ("running", "none"):
+        if not has_finished or status["controller"] not in ("running", "none"):
             clue = (status["errors"] or status["problems"] or ["it was too slow"])[-1]
             raise LabError(f"the controller of lab {self.name} failed to start: {clue}")
         return status

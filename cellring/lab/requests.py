@@ -116,6 +116,10 @@ class GetStrain(Request[dict[str, Strain]]):
     time_limit = 120.0
 
 
+class ForgetCachedFlows(Request[None]):
+    time_limit = 120.0
+
+
 class GetCableSettings(Request[set[CableSettings]]):
     """All the different settings that cables have now."""
 

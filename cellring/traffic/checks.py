@@ -90,7 +90,9 @@ def check_delivery(
         check.send_pairs(pairs_within(parts, most_pairs))
         check.send_broadcasts(origins, parts)
         check.await_late_copies(QUIET_UNDER_AN_APP if lab.options.has_other_controller else QUIET)
-        return {"pairs": check.pair_delivery(), "broadcast": check.broadcast_delivery()}
+        deliveries = {"pairs": check.pair_delivery(), "broadcast": check.broadcast_delivery()}
+    lab.forget_cached_flows()
+    return deliveries
 
 
 def check_pairs(lab: RunningLab, pairs: list[Pair], size: int = MAX_SIZE) -> Delivery:

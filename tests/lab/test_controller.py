@@ -3,10 +3,15 @@
 import re
 import socket
 import struct
+import sys
 
 import pytest
 
 from cellring import Lab
+from cellring.controller.openflow.encode import as_dumped
+from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.updates.versions import loadable
+from cellring.topologies import Network
 from tests.helpers import wait_until
 from tests.lab.support import assert_delivers, ofctl, rules_of, signal_program
 
@@ -148,3 +153,28 @@ def test_a_bridge_that_connects_twice(lab):
         while connection.recv(4096):
             pass  # until the real bridge reconnects, and displaces this one
     assert_in_line(lab)
+
+
+def test_the_bridges_dump_flows_in_the_very_bytes_that_the_controller_expects(lab):
+    """A flow that comes back in other bytes has to be parsed, which makes a restart slow."""
+    assert_in_line(lab)
+    script = (
+        "from cellring.lab.inside import management, namespaces;"
+        "dump = management.read(next(namespaces.RUN.glob('*/s0.mgmt')));"
+        "print(*(record.hex() for record in dump.flow_records))"
+    )
+    dumped = set(lab.run("controller", sys.executable, "-c", script).stdout.split())
+    compiler, status = Compiler(lab.fabric), lab.status()
+    cut = Network.without(lab.fabric, status["faults"]).cut
+    flows = loadable(compiler, cut, status["version"])[0].flows
+    assert dumped == {as_dumped(*flow).hex() for flow in flows.items()}
+
+
+def test_a_check_leaves_no_cached_flows_to_slow_the_next_repair(lab):
+    def cached():
+        return lab.run("s0", "ovs-appctl", "dpctl/dump-flows").stdout
+
+    lab.run("h0", "ping", "-c1", lab.ip("h5"))
+    assert cached()
+    assert lab.check()["ok"]
+    assert "eth_type(0x0800)" not in cached()

@@ -1,5 +1,6 @@
 """The lab's controller process."""
 
+import os
 import pickle
 import select
 import socket
@@ -7,6 +8,8 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from cellring import tracebacks
 from cellring.controller.openflow.launch import CELLRING_APP
@@ -24,6 +27,7 @@ _FABRIC = RUN / "fabric"
 _POLICY = RUN / "policy"
 _REPORT = RUN / "controller.report"
 _HOP_TIME = RUN / "hop-time"
+_NICENESS = -10
 _TUNNEL = "cellring.lab.inside.tunnel"
 _ROLL_CALL = "cellring.controller.openflow.roll_call"
 
@@ -131,6 +135,7 @@ class ControllerProcess:
                 start_new_session=True,
             )
         process.returncode = 0  # `Child` waits for it, so `subprocess` must not
+        _favour(process.pid)
         return process.pid
 
     def _launch_arguments(self) -> list[str]:
@@ -162,3 +167,13 @@ class ControllerProcess:
         if fate.startswith("exited"):
             fate += f": {tracebacks.summary(LOG.read_text(errors='replace'))}"
         self._errors.add(f"the controller {fate}")
+
+
+def _favour(pid: int) -> None:
+    """A real controller has a machine to itself, and does not queue behind the bridges' daemons.
+
+    Only root may do this. Linux may share the processor by session, so that is favoured too.
+    """
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, pid, _NICENESS)
+        Path(f"/proc/{pid}/autogroup").write_text(str(_NICENESS))

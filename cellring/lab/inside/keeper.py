@@ -24,6 +24,7 @@ from cellring.lab.inside.network import LabNetwork, Progress, in_parallel
 from cellring.lab.inside.own_rules import OwnRules
 from cellring.lab.inside.shaper import Shaper
 from cellring.lab.inside.strain import strain_of
+from cellring.lab.inside.vswitch import VSwitch
 from cellring.lab.requests import CONTROLLER, EVERYTHING, Description, Request
 from cellring.topologies import Fabric
 from cellring.topologies.model.cable_settings import CableSettings
@@ -84,6 +85,8 @@ class Keeper:
                 daemons = list(self.network.nodes_on)
                 names = [daemon.namespace for daemon in daemons]
                 return dict(zip(names, in_parallel(strain_of, daemons), strict=True))
+            case requests.ForgetCachedFlows():
+                in_parallel(VSwitch.forget_cached_flows, list(self.network.nodes_on))
             case requests.GetCableSettings():
                 return self._shaper.settings_in_use()
             case requests.GetCableLoad():

@@ -1,6 +1,7 @@
 """A private Open vSwitch: one database and one daemon, serving a few bridges."""
 
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,7 +106,17 @@ class VSwitch:
         """An idle daemon takes each step towards a controller only when something wakes it."""
         with socket.socket(socket.AF_UNIX) as knock:
             knock.setblocking(False)
-            knock.connect_ex(str(self._folder / f"{DAEMON}.{self._programs[DAEMON].pid}.ctl"))
+            knock.connect_ex(self._control_socket)
+
+    def forget_cached_flows(self) -> None:
+        """As `ovs-appctl revalidator/purge` does, but with no new process."""
+        if self.ailments():
+            return
+        with socket.socket(socket.AF_UNIX) as control, suppress(OSError):  # a status will tell
+            control.settimeout(TIME_LIMIT)
+            control.connect(self._control_socket)
+            control.sendall(b'{"method": "revalidator/purge", "params": [], "id": 0}')
+            control.recv(1024)
 
     def apply_backoff(self) -> None:
         """Open vSwitch 3.1 heeds `max_backoff` only if it reconfigures while it is connected.
@@ -117,6 +128,10 @@ class VSwitch:
     def run(self, *command: str, feed: str = "", time_limit: float = TIME_LIMIT) -> str:
         with entered(self.namespace):
             return run(*command, feed=feed, environment=self.environment, time_limit=time_limit)
+
+    @property
+    def _control_socket(self) -> str:
+        return str(self._folder / f"{DAEMON}.{self._programs[DAEMON].pid}.ctl")
 
     def _launch(self, program: str) -> None:
         if program == DATABASE:
