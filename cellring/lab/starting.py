@@ -4,8 +4,8 @@ import time
 
 from cellring.lab import requests
 from cellring.lab.client import Client
+from cellring.lab.options import LabOptions
 from cellring.lab.spawn import Progress
-from cellring.options import LabOptions
 
 POLL = 0.02
 STALL_LIMIT, STALL_LIMIT_AFTER_ERROR = 120.0, 15.0
