@@ -8,7 +8,19 @@ from cellring.topologies import Fabric, Network
 MAX_DRAWN = 4_096
 
 
-class PlacedNode(TypedDict):
+class NodeDetails(TypedDict, total=False):
+    """Results that earlier versions wrote have none of these."""
+
+    switch_label: str
+    """What a user's graph calls a switch, if that is not its name."""
+    bridge: str
+    ip: str
+    mac: str
+    ports: dict[str, int]
+    """By the name of the node at the far end."""
+
+
+class PlacedNode(NodeDetails):
     label: str | None
     """None for a switch."""
     x: float
@@ -25,13 +37,22 @@ class Layout(TypedDict):
 
 def layout_of(fabric: Fabric) -> Layout:
     fabric.require_at_most(MAX_DRAWN, "a picture")
-    nodes: dict[str, PlacedNode] = {}
-    for node in fabric.nodes:
-        x, y = fabric.position(node)
-        label = fabric.label(node) if fabric.is_server(node) else None
-        nodes[fabric.name(node)] = {"label": label, "x": round(x, 3), "y": round(y, 3)}
+    nodes = {fabric.name(node): _placed(fabric, node) for node in fabric.nodes}
     cables = [fabric.cable_name(cable) for cable in fabric.cables]
     return {"nodes": nodes, "cables": cables, "bars": fabric.draw_switches_as_bars}
+
+
+def _placed(fabric: Fabric, node: int) -> PlacedNode:
+    x, y = fabric.position(node)
+    placed = PlacedNode(label=None, x=round(x, 3), y=round(y, 3))
+    placed["bridge"] = fabric.bridge(node)
+    placed["ports"] = {fabric.name(far): port for port, far in fabric.ports(node).items()}
+    if fabric.is_server(node):
+        placed["label"] = fabric.label(node)
+        placed["ip"], placed["mac"] = fabric.ip(node), fabric.mac(node)
+    elif fabric.node_label(node) != fabric.name(node):
+        placed["switch_label"] = fabric.node_label(node)
+    return placed
 
 
 def names_along(network: Network, hops: Iterable[tuple[int, int]]) -> list[str]:
