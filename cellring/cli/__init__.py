@@ -15,6 +15,7 @@ from cellring.cli import (
     labs,
     stock_mininet,
     studies,
+    view,
 )
 from cellring.cli.output import note
 from cellring.errors import CellringError
@@ -32,7 +33,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (drills, labs, checking, fabrics, studies, cubes, stock_mininet, examples, doctor):
+for group in (
+    drills,
+    labs,
+    view,
+    checking,
+    fabrics,
+    studies,
+    cubes,
+    stock_mininet,
+    examples,
+    doctor,
+):
     app.add_typer(group.commands)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import TypedDict
 
-from cellring.topologies import Fabric, Network
+from cellring.controller.planning.ring_description import RingsDescription
+from cellring.topologies import Fabric, Network, Ring
 
 MAX_DRAWN = 4_096
 
@@ -66,3 +67,14 @@ def names_along(network: Network, hops: Iterable[tuple[int, int]]) -> list[str]:
             nodes.append(server)
         nodes += cabled.links(server, onward)[1:]
     return fabric.names(nodes)
+
+
+def rings_along(network: Network, described: RingsDescription | None) -> list[list[str]]:
+    """The servers and switches that each of a lab's rings passes."""
+    parts = [described, *described["other_parts"]] if described else []
+    rings = [
+        Ring(part["kind"], [network.fabric.node(name) for name in part["order"]])
+        for part in parts
+        if part["kind"]
+    ]
+    return [names_along(network, ring.steps()) for ring in rings]

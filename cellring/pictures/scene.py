@@ -14,6 +14,13 @@ from cellring.topologies.model.plain_text import plain_text
 NodeKind = Literal["server", "switch", "bus"]
 FaultKind = Literal["failed", "silent", "one-way", "degraded"]
 
+_FAULT_WORDS: dict[FaultKind, str] = {
+    "failed": "failed",
+    "silent": "silently failed",
+    "one-way": "failed one way",
+    "degraded": "degraded",
+}
+
 
 class SceneNode(TypedDict):
     name: str
@@ -82,6 +89,12 @@ def scene_of(layout: Layout) -> Scene:
     kinds = dict.fromkeys(node["kind"] for node in nodes)
     gaps = {kind: _usual_gap([node for node in nodes if node["kind"] == kind]) for kind in kinds}
     return Scene(nodes=nodes, cables=cables, gaps=gaps)
+
+
+def fault_in_words(fault: Fault) -> str:
+    """What follows its name, such as `degraded: loss 5%`."""
+    words = _FAULT_WORDS[fault["kind"]]
+    return f"{words}: {fault['note']}" if fault["note"] else words
 
 
 def _node(name: str, placed: PlacedNode, has_buses: bool) -> SceneNode:

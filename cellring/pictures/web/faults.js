@@ -10,6 +10,7 @@ const SIGN_SIZE = 15; // pixels
 const HALO = 15;
 const TAG_FONT = 11;
 const MAX_TAGS = 24; // in sight: more would hide the fabric
+const TAG_TRIES = 12;
 const SIGN_PLACES = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8];
 
 function faultInWords({ kind, note }) {
@@ -28,22 +29,22 @@ function sign(kind, { x, y }, heading = 0) {
   );
 }
 
-// Call it once the nodes have taken their space. What it returns goes under them.
+// Call it once the nodes have taken their space. Lines go `under` the nodes. Signs and tags go
+// `over` them, in places that no name has.
 function drawFaults(fabric, camera, space, faults) {
   const marks = faults.map((fault) => {
     const mark = fabric.nodes.has(fault.name) ? markNode : markCable;
     return { fault, ...mark(fault, fabric, camera, space) };
   });
-  const inSight = marks.filter(({ at }) => camera.sees(at));
-  for (const { fault, at, owner, parts } of inSight.slice(0, MAX_TAGS)) {
-    parts.unshift(...tag(fault, { ...at, owner }, space));
+  for (const mark of marks.filter(({ at }) => camera.sees(at)).slice(0, MAX_TAGS)) {
+    addTag(mark, space);
   }
-  // Lines go first, so that none crosses another fault's tag.
-  const lines = marks.flatMap((mark) => mark.lines);
-  const groups = marks.map(({ fault, parts }) =>
-    svg("g", { "data-mark": fault.name, "data-fault": fault.kind }, ...parts),
-  );
-  return [...lines, ...groups];
+  return {
+    under: marks.flatMap((mark) => mark.lines),
+    over: marks.map(({ fault, parts }) =>
+      svg("g", { "data-mark": fault.name, "data-fault": fault.kind }, ...parts),
+    ),
+  };
 }
 
 function markNode(fault, fabric, camera) {
@@ -79,15 +80,15 @@ function halo({ x, y }, colour) {
   return svg("circle", { cx: x, cy: y, r: HALO, ...look });
 }
 
-function tag(fault, { x, y, owner }, space) {
+function addTag({ fault, at, owner, lines, parts }, space) {
   const { colour } = FAULT_LOOKS[fault.kind];
-  const text = shortened(`${fault.name} ${faultInWords(fault)}`, TAG_FONT, space.camera.width * 0.7);
+  const text = shortened(Picture.inWords(fault), TAG_FONT, space.camera.width * 0.7);
   const size = { width: textWidth(text, TAG_FONT) + 10, height: TAG_FONT + 7 };
-  const box = space.takeBeside({ x, y, owner, ...size }, HALO, 14);
-  if (!box) return [];
-  return [
-    stroke(polyline([{ x, y }, box]), colour, 1),
+  const box = space.takeBeside({ x: at.x, y: at.y, owner, ...size }, HALO, TAG_TRIES);
+  if (!box) return;
+  lines.push(stroke(polyline([at, box]), colour, 1));
+  parts.push(
     rectangle(box, { rx: 3, fill: COLOUR.paper, stroke: colour, "stroke-width": 1.2 }),
     centredText(text, box, TAG_FONT, { fill: colour }),
-  ];
+  );
 }

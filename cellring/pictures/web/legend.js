@@ -17,7 +17,9 @@ function legendEntries(fabric, state) {
     return [kind, frame(box, kind === "server" ? 5 : 0, lookOf({ kind }))];
   });
   for (const kind of new Set(state.faults.map((fault) => fault.kind))) {
-    entries.push([FAULT_LOOKS[kind].words, sign(kind, middle)]);
+    // Names are here too, for a fault that is out of sight or has found no room for its tag.
+    const names = state.faults.filter((fault) => fault.kind === kind).map((fault) => fault.name);
+    entries.push([`${FAULT_LOOKS[kind].words}: ${names.join(", ")}`, sign(kind, middle)]);
   }
   state.rings.forEach((_, index) => {
     const band = stroke(line, ringColour(index), 6, { "stroke-opacity": 0.5 });
@@ -29,6 +31,7 @@ function legendEntries(fabric, state) {
     const { colour, dash } = pathLook(index);
     entries.push([name, stroke(line, colour, PATH_WIDTH, { "stroke-dasharray": dash })]);
   });
+  if (state.trail) entries.push(["broadcast, slowed down", stroke(line, COLOUR.green, 3.5)]);
   if (heaviest(state.load) > 0) {
     const wedge = svg("path", { d: `M0 0L${SAMPLE} -4V4Z`, fill: COLOUR.blue, "fill-opacity": 0.6 });
     entries.push([`load, up to ${figure(heaviest(state.load))} ${state.load_unit}`, wedge]);
@@ -53,5 +56,5 @@ function drawLegend(fabric, state, width) {
     x += length + 14;
   }
   const height = y + LEGEND_ROW / 2 + 2;
-  return { height, parts: [svg("rect", { width, height, fill: COLOUR.paper }), ...items] };
+  return { height, parts: [svg("rect", { width, height: "100%", fill: COLOUR.paper }), ...items] };
 }

@@ -42,8 +42,8 @@ function heaviest(load) {
   return Object.values(load).reduce((most, each) => Math.max(most, each), 0);
 }
 
-function drawLoad(fabric, camera, load) {
-  const most = heaviest(load);
+function drawLoad(fabric, camera, load, fullLoad) {
+  const most = Math.max(heaviest(load), fullLoad);
   const widest = 8 * cableWidth(camera);
   const group = svg("g", { stroke: COLOUR.blue, "stroke-opacity": 0.6 });
   for (const [name, carried] of Object.entries(load)) {
@@ -91,6 +91,23 @@ function drawPaths(fabric, camera, paths) {
   });
 }
 
+function drawTrail(fabric, camera, { crossings, reached, progress }) {
+  const done = crossings.slice(0, Math.floor(progress));
+  const lines = done.map((ends) => polyline(fabric.segment(...ends).map(camera.pixel)));
+  const arrivedAt = new Set(done.map(([, to]) => to));
+  const parts = [
+    stroke([...new Set(lines)].join(""), COLOUR.green, 3.5, ROUND),
+    ...drawGlow(fabric, camera, reached.filter((name) => arrivedAt.has(name)), COLOUR.green, 0.4),
+  ];
+  if (done.length < crossings.length) {
+    const [from, to] = fabric.segment(...crossings[done.length]).map(camera.pixel);
+    const head = between(from, to, progress - done.length);
+    parts.push(stroke(polyline([from, head]), COLOUR.green, 3.5, ROUND));
+    parts.push(svg("circle", { cx: head.x, cy: head.y, r: 7, fill: COLOUR.green }));
+  }
+  return parts;
+}
+
 // An arrowhead on each stretch that is long enough, `share` of the way along it.
 function arrows(points, colour, size, share) {
   const heads = points.slice(1).map((to, step) => {
@@ -110,11 +127,11 @@ function arrowhead({ x, y }, heading, size) {
 }
 
 // A glow under these nodes and cables.
-function drawGlow(fabric, camera, names, colour) {
+function drawGlow(fabric, camera, names, colour, opacity = 0.7) {
   return names.map((name) => {
     const points = fabric.extent(name).map(camera.pixel);
     const width = points.length > 1 ? 11 : clamp(camera.room() * 1.3, 16, 52);
-    const look = { ...ROUND, "stroke-opacity": 0.7, "data-glow": name };
+    const look = { ...ROUND, "stroke-opacity": opacity, "data-glow": name };
     return stroke(polyline([points[0], points.at(-1)]), colour, width, look);
   });
 }

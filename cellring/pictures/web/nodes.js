@@ -9,46 +9,64 @@ const LETTERINGS = [
 ];
 const MAP_LETTERING = LETTERINGS[1];
 const MAX_MAP_NODES = 120; // in sight, for their labels to move aside rather than be left out
+const MOST = 0.75;
+const MOVE_TRIES = 4;
 const WIDEST_LABEL = 110; // pixels
 
-function drawNodes(fabric, camera, space, faults) {
+function drawNodes(fabric, camera, space, faults, alwaysNamed) {
   const inSight = [...fabric.nodes.values()].filter((node) => camera.sees(camera.pixel(node)));
   const width = clamp(camera.room() * 0.55, 2.5, 10);
-  const dots = inSight.map((node) =>
-    space.take({ ...camera.pixel(node), width, height: width, owner: node.name, isDot: true }),
-  );
-  const letterings = {};
+  const places = inSight.map((node) => {
+    const dot = { ...camera.pixel(node), width, height: width, owner: node.name, isDot: true };
+    return { node, dot: space.take(dot) };
+  });
   for (const kind of Object.keys(fabric.gaps)) {
-    letterings[kind] = letteringFor(inSight.filter((node) => node.kind === kind), camera);
+    const ofKind = places.filter(({ node }) => node.kind === kind);
+    const chosen = letteringFor(ofKind, camera, space);
+    for (const place of ofKind) {
+      const fallback = alwaysNamed.includes(place.node.name) ? MAP_LETTERING : undefined;
+      place.plate = plateOf(place.node, place.dot, chosen ?? fallback);
+    }
   }
   // Names that fit in their own places go first, so that those which must move go round them.
-  const plates = inSight.map((node, index) => plateOf(node, dots[index], letterings[node.kind]));
-  const staying = plates.map((plate) => plate && space.isFree(plate) && space.isInSight(plate) && space.take(plate));
-  const leaders = [];
-  const drawn = inSight.map((node, index) => {
-    const dot = dots[index];
-    const fault = faults.find((each) => each.name === node.name && each.kind !== "degraded");
-    const look = lookOf(node, fault);
-    const group = svg("g", { "data-node": node.name, "data-fault": fault?.kind });
-    const plate = staying[index] || (plates[index] && space.takeBeside(plates[index], width, 4));
-    if (!staying[index]) group.append(frame(dot, node.kind === "server" ? width : 0, look));
-    if (plate) group.append(frame(plate, node.kind === "server" ? 5 : 0, look), ...lettering(plate, look));
-    if (plate && !staying[index]) leaders.push(stroke(polyline([dot, plate]), COLOUR.ink, 0.6));
-    return group;
-  });
-  return [...leaders, ...drawn];
+  const named = places.filter(({ plate }) => plate);
+  for (const place of named) {
+    place.isInPlace = space.isFree(place.plate) && space.isInSight(place.plate);
+    if (place.isInPlace) space.take(place.plate);
+  }
+  const moving = named.filter(({ isInPlace }) => !isInPlace);
+  for (const place of moving) place.plate = space.takeBeside(place.plate, width, MOVE_TRIES);
+
+  const leaders = moving
+    .filter(({ plate }) => plate)
+    .map(({ dot, plate }) => stroke(polyline([dot, plate]), COLOUR.ink, 0.6));
+  // Bare dots go first, since a name that has moved may lie on them.
+  const inOrder = [...places.filter(({ plate }) => !plate), ...places.filter(({ plate }) => plate)];
+  return [...leaders, ...inOrder.map((place) => drawNode(place, faults))];
 }
 
-// The richest lettering that leaves some cable showing between most neighbours.
-function letteringFor(nodes, camera) {
-  const hasWords = nodes.some((node) => /\p{L}/u.test(node.label));
-  const fitting = LETTERINGS.find((each) =>
-    nodes.every((node) => {
-      const { width, height } = plateOf(node, {}, each);
-      return Math.max(width, height) * 1.15 <= camera.room(node.kind);
-    }),
-  );
-  return hasWords && nodes.length <= MAX_MAP_NODES && !fitting?.withLabel ? MAP_LETTERING : fitting;
+function drawNode({ node, dot, plate, isInPlace }, faults) {
+  const fault = faults.find((each) => each.name === node.name && each.kind !== "degraded");
+  const look = lookOf(node, fault);
+  const radius = node.kind === "server" ? 5 : 0;
+  const group = svg("g", { "data-node": node.name, "data-fault": fault?.kind });
+  if (!isInPlace) group.append(frame(dot, radius, look));
+  if (plate) group.append(frame(plate, radius, look), ...lettering(plate, look));
+  return group;
+}
+
+// The richest lettering with which most names fit in place, and leave some cable showing.
+function letteringFor(places, camera, space) {
+  const fitting = LETTERINGS.find((each) => {
+    const fit = places.filter(({ node, dot }) => {
+      const plate = plateOf(node, dot, each);
+      const hasRoom = Math.max(plate.width, plate.height) * 1.15 <= camera.room(node.kind);
+      return hasRoom && space.isFree(plate);
+    });
+    return fit.length >= MOST * places.length;
+  });
+  const isMap = places.length <= MAX_MAP_NODES && places.some(({ node }) => /\p{L}/u.test(node.label));
+  return isMap && !fitting?.withLabel ? MAP_LETTERING : fitting;
 }
 
 // The box that holds a node's name.

@@ -14,6 +14,10 @@
 //
 // scene.py describes the scene and the state. Each `show` replaces the last, and any key may be
 // left out. A fault's kind is "failed", "silent", "one-way" (named like "h3>h16") or "degraded".
+// Two more keys are for a live picture:
+//   full_load   the least load that is drawn at full width
+//   trail       a broadcast: the `crossings` [from, to] in order, the servers `reached`, and its
+//               `progress`, in crossings
 //
 // Options
 //   title       what a screen reader calls the picture, and the name of a saved file
@@ -29,12 +33,15 @@
 //   visit(names)       zooms to them
 //   describe(name)     lines of text about one, as on hover
 //   toSVG()            the text of a standalone file, as the picture is now
+//   FabricPicture.inWords(fault)
 
-const LAYERS = ["glow", "hover", "cables", "rings", "load", "paths", "faults", "nodes", "legend"];
-const EMPTY_STATE = { faults: [], rings: [], paths: [], load: {}, load_unit: "" };
+const LAYERS = ["glow", "hover", "cables", "rings", "load", "paths", "trail", "faults", "nodes", "tags", "legend"];
+const EMPTY_STATE = { faults: [], rings: [], paths: [], load: {}, load_unit: "", full_load: 0, trail: null };
+const MAX_NAMED_MATCHES = 12;
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 60; // pixels
 const DRAG_AFTER = 5; // pixels, within which a press is a click
+const NARROW = 600; // pixels
 const UNMEASURED_WIDTH = 720; // for an element that is hidden
 
 class Picture {
@@ -69,6 +76,10 @@ class Picture {
     new ResizeObserver(() => this.#drawSoon()).observe(this.#stage);
   }
 
+  static inWords(fault) {
+    return `${fault.name} ${faultInWords(fault)}`;
+  }
+
   show(state) {
     this.#state = { ...EMPTY_STATE, ...state };
     this.#draw();
@@ -89,9 +100,7 @@ class Picture {
     const lines = this.#fabric.describe(name);
     for (const fault of faults) {
       if (fault.name === name) lines.push(faultInWords(fault));
-      else if (this.#fabric.cable(fault.name)?.name === name) {
-        lines.push(`${fault.name} ${faultInWords(fault)}`);
-      }
+      else if (this.#fabric.cable(fault.name)?.name === name) lines.push(Picture.inWords(fault));
     }
     if (Object.hasOwn(load, name)) lines.push(`load ${figure(load[name])} ${unit}`);
     return lines;
@@ -119,7 +128,7 @@ class Picture {
 
   #draw() {
     const [fabric, camera, layers] = [this.#fabric, this.#camera, this.#layers];
-    const { faults, rings, paths, load } = this.#state;
+    const { faults, rings, paths, load, full_load: fullLoad, trail } = this.#state;
     this.#frame();
     const viewpoint = [camera.width, camera.height, camera.zoom, camera.centre];
     const redraw = (layer, input, parts) => {
@@ -131,13 +140,19 @@ class Picture {
     redraw("glow", this.#highlighted, () => drawGlow(fabric, camera, this.#highlighted, COLOUR.yellow));
     redraw("cables", null, () => drawCables(fabric, camera));
     redraw("rings", rings, () => drawRings(fabric, camera, rings));
-    redraw("load", load, () => drawLoad(fabric, camera, load));
+    redraw("load", load, () => drawLoad(fabric, camera, load, fullLoad));
     redraw("paths", paths, () => drawPaths(fabric, camera, paths));
-    redraw("nodes", faults, () => {
+    redraw("trail", trail, () => (trail ? drawTrail(fabric, camera, trail) : []));
+    const pathEnds = paths.flatMap(({ nodes }) => [nodes[0], nodes.at(-1)]);
+    const alwaysNamed = [...pathEnds, ...this.#highlighted.slice(0, MAX_NAMED_MATCHES)];
+    redraw("nodes", [faults, alwaysNamed], () => {
       this.#space = new Space(camera);
-      return drawNodes(fabric, camera, this.#space, faults);
+      const nodes = drawNodes(fabric, camera, this.#space, faults, alwaysNamed);
+      const { under, over } = drawFaults(fabric, camera, this.#space, faults);
+      layers.faults.replaceChildren(...under);
+      layers.tags.replaceChildren(...over);
+      return nodes;
     });
-    redraw("faults", faults, () => drawFaults(fabric, camera, this.#space, faults));
     this.#canvas.classList.toggle("picture-zoomed", camera.zoom > 1);
   }
 
@@ -146,7 +161,11 @@ class Picture {
     const width = this.#stage.clientWidth || UNMEASURED_WIDTH;
     const legend = drawLegend(this.#fabric, this.#state, width);
     let height = Math.min(this.#camera.heightFor(width), this.#options.maxHeight);
-    if (this.#options.fill) height = Math.max(this.#stage.clientHeight - legend.height, MIN_HEIGHT);
+    if (this.#options.fill) {
+      // Spare rows keep the fabric still under the pointer when a fault joins the legend.
+      legend.height = Math.max(legend.height, LEGEND_ROW * (width < NARROW ? 4 : 2) + 4);
+      height = Math.max(this.#stage.clientHeight - legend.height, MIN_HEIGHT);
+    }
     this.#camera.resize(width, height);
     this.#layers.legend.replaceChildren(...legend.parts);
     this.#layers.legend.setAttribute("transform", `translate(0 ${rounded(height)})`);
