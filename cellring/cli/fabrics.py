@@ -131,13 +131,15 @@ def draw(
         raise InputError(f"cannot draw to {output}: name an .svg, .png or .pdf file")
 
     from cellring.controller.planning.rings import rings
-    from cellring.pictures.fabric import Scene, draw_fabric
+    from cellring.pictures.fabric import draw_fabric
     from cellring.pictures.layout import layout_of, names_along
+    from cellring.pictures.scene import Route, State, failures, scene_of
 
-    layout = layout_of(fabric)
-    scene = Scene(network.faults())
+    scene = scene_of(layout_of(fabric))
+    components = [each for name in failed or () for each in fabric.components(name)]
+    state = State(faults=failures(map(fabric.component_name, components)))
     if with_ring:
-        scene.rings = [names_along(network, each.steps()) for each in rings(network)]
+        state["rings"] = [names_along(network, each.steps()) for each in rings(network)]
     if ends:
         path = queries.route(fabric, *ends, **options, fail=failed or ())
         if path is None:
@@ -145,8 +147,9 @@ def draw(
                 f"the faults cut {ends[0]} off from {ends[1]}: there is no route to draw"
             )
         routers = [fabric.node(name) for name in path]
-        scene.paths = {" to ".join(ends): names_along(network, pairwise(routers))}
-    draw_fabric(layout, scene).savefig(output, dpi=150, bbox_inches="tight")
+        passed = names_along(network, pairwise(routers))
+        state["paths"] = [Route(name=" to ".join(ends), nodes=passed)]
+    draw_fabric(scene, state).savefig(output, dpi=150, bbox_inches="tight")
     note(escape_controls(f"wrote {output}"))
 
 

@@ -1,7 +1,6 @@
-"""Draws a fabric, with its rings, paths, faults or load."""
+"""Draws a scene for print, with its rings, paths, faults or load."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -12,88 +11,70 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cellring.pictures import style
-from cellring.pictures.labels import label_offsets
-from cellring.pictures.layout import Layout
+from cellring.pictures.labels import Box, Space
+from cellring.pictures.scene import Fault, Scene, SceneNode, State, fault_in_words
 from cellring.topologies.model.fabric import Point
-from cellring.topologies.model.plain_text import plain_text
-
-Step = tuple[str, str]
-"""The names of two nodes that are cabled together."""
 
 MIN_INCHES, MAX_INCHES = 6.0, 20.0
 LABEL_ROOM = 0.5  # inches between neighbouring servers that their labels would like
 POINTS_PER_INCH = 72
-MIN_FONT, MAP_FONT = 4.0, 7.0
+MIN_FONT, MAP_FONT, MAX_FONT = 4.0, 7.0, 8.5
 MAX_MAP_LABELS = 300
+MAX_TAGS = 24  # more would hide the fabric
+MARK_PLACES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)  # along a cable
 PATH_COLOURS = (style.INK, style.ORANGE, style.GREEN, style.PINK)
+_MARKS, _NODES, _NAMES = 3, 4, 5  # layers
 
 
-@dataclass
-class Scene:
-    """Rings and paths are the names of the servers and switches that they pass."""
-
-    faults: Sequence[str] = ()
-    rings: Sequence[Sequence[str]] = ()
-    paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    load: Mapping[str, float] | None = None
-    """A figure for each cable, shown by its width."""
-
-
-def draw_fabric(layout: Layout, scene: Scene, most_inches: float = MAX_INCHES) -> Figure:
-    return _Drawing(layout, most_inches).draw(scene)
+def draw_fabric(scene: Scene, state: State, most_inches: float = MAX_INCHES) -> Figure:
+    return _Drawing(scene, most_inches).draw(state)
 
 
 class _Drawing:
-    def __init__(self, layout: Layout, most_inches: float) -> None:
-        self._nodes = layout["nodes"]
-        self._switches_are_buses = layout["bars"]
-        self._cables = {name: _ends_of(name) for name in layout["cables"]}
-        self._servers = [name for name in self._nodes if not self._is_switch(name)]
+    """Places are complex numbers of points, so that text and the fabric share one scale."""
+
+    def __init__(self, scene: Scene, most_inches: float) -> None:
+        self._nodes = {node["name"]: node for node in scene["nodes"]}
+        self._cables = {cable["name"]: cable["ends"] for cable in scene["cables"]}
         self._legend: list[tuple[Artist, str]] = []
+        self._space = Space()
 
         # The picture grows until neighbouring servers have room for their labels.
-        points = np.array([self._at(name) for name in self._nodes])
-        gap = _usual_gap([self._at(name) for name in self._servers])
+        points = np.array([(node["x"], node["y"]) for node in scene["nodes"]])
+        gap = scene["gaps"]["server"]
         extent = np.ptp(points, axis=0) + 2 * gap
         inches = np.clip(extent.max() / gap * LABEL_ROOM, MIN_INCHES, most_inches)
         width, height = extent / extent.max() * inches
-        self._points_per_unit = inches * POINTS_PER_INCH / extent.max()
-        self._gap_in_points = gap * self._points_per_unit
-        self._line_width = float(np.clip(self._gap_in_points / 36, 0.45, 1.2))
+        self._scale = float(inches * POINTS_PER_INCH / extent.max())
+        self._room = {kind: each * self._scale for kind, each in scene["gaps"].items()}
+        self._line_width = float(np.clip(self._room["server"] / 36, 0.45, 1.2))
+        self._dot = min(self._room["server"] * 0.45, 11)
+        self._tag_font = max(MAX_FONT, float(inches))  # a large picture is seen from further away
 
         self._figure = style.new_figure(max(width, 4), height + 0.5)
         self._axes: Axes = self._figure.add_subplot(aspect="equal")
         self._axes.set_axis_off()
-        self._axes.update_datalim([points.min(axis=0) - gap / 2, points.max(axis=0) + gap / 2])
+        corners = np.array([points.min(axis=0) - gap / 2, points.max(axis=0) + gap / 2])
+        self._axes.update_datalim(corners * self._scale)
 
-    def draw(self, scene: Scene) -> Figure:
-        dead = [name for name in scene.faults if name in self._nodes]
-        intact, down, cut = [], [], []
-        for name, ends in self._cables.items():
-            if ends[0] in dead or ends[1] in dead:
-                down.append(ends)
-            elif name in scene.faults:
-                down.append(ends)
-                cut.append(ends)
-            else:
-                intact.append(ends)
+    def draw(self, state: State) -> Figure:
+        faults = state.get("faults", [])
+        failed = {fault["name"] for fault in faults}
+        down = [name for name, ends in self._cables.items() if failed & {name, *ends}]
+        intact = [ends for name, ends in self._cables.items() if not failed & {name, *ends}]
 
-        self._draw_lines(intact, self._line_width, color=style.GREY)
-        if scene.load:
-            self._draw_load(scene.load)
-        ring_steps = [step for ring in scene.rings for step in pairwise(ring)]
-        self._draw_lines(
-            ring_steps, 5 * self._line_width, "broadcast ring", color=style.SKY, alpha=0.6
-        )
+        self._draw_ways(intact, self._line_width, color=style.GREY)
+        self._draw_load(state.get("load", {}))
+        self._draw_rings(state.get("rings", []))
         looks = zip(PATH_COLOURS, style.DASHES, strict=True)
-        for (name, path), (colour, dash) in zip(scene.paths.items(), looks, strict=False):
-            self._draw_lines(pairwise(path), 2.4, name, color=colour, linestyle=dash)
-        self._draw_lines(down, 1.2 * self._line_width, color=style.RED, linestyle=":")
-        node_size = min(self._gap_in_points * 0.45, 11) ** 2
-        self._draw_switches(node_size)
-        self._name_routing_switches()
-        self._draw_servers(node_size)
-        self._draw_crosses(dead, cut)
+        for path, (colour, dash) in zip(state.get("paths", []), looks, strict=False):
+            self._draw_ways([path["nodes"]], 2.4, path["name"], color=colour, linestyle=dash)
+        self._draw_ways([self._cables[name] for name in down], 2, color=style.RED, linestyle=":")
+        self._draw_buses()
+        for kind, room in self._room.items():
+            nodes = [node for node in self._nodes.values() if node["kind"] == kind]
+            self._draw_nodes(nodes, room, failed)
+        self._mark(faults)
 
         self._axes.autoscale_view()
         if self._legend:
@@ -101,129 +82,155 @@ class _Drawing:
             style.add_legend(self._figure, handles, labels)
         return self._figure
 
+    # Lines
+
     def _draw_load(self, load: Mapping[str, float]) -> None:
-        most = max(load.values()) or 1
-        widths = [6 * self._line_width * load.get(name, 0) / most for name in self._cables]
-        segments = [self._segment(*ends) for ends in self._cables.values()]
+        most = max(load.values(), default=0) or 1
+        widths = [6 * self._line_width * carried / most for carried in load.values()]
+        segments = [_as_points(self._course(self._cables[name])) for name in load]
         self._axes.add_collection(LineCollection(segments, linewidths=widths, color=style.BLUE))
 
-    def _draw_crosses(self, dead: list[str], cut: list[Step]) -> None:
-        crosses = [self._at(name) for name in dead]
-        crosses += [np.mean(self._segment(*ends), axis=0) for ends in cut]
-        if crosses:
-            size = max(60, min(self._gap_in_points, 24) ** 2 / 2)
-            marks = self._draw_marks(crosses, size, color=style.RED, marker="x", zorder=6)
-            self._legend.append((marks, "failed"))
+    def _draw_rings(self, rings: Sequence[Sequence[str]]) -> None:
+        width = 5 * self._line_width
+        self._draw_ways(rings, width, "broadcast ring", color=style.SKY, alpha=0.6)
+        arrowheads = []
+        for ring in rings:
+            for start, end in pairwise(self._course(ring)):
+                if abs(end - start) > 4 * width:
+                    tip = start + 0.42 * (end - start)
+                    back = 0.7 * width * (start - end) / abs(end - start)
+                    corners = [tip + back * (1 + 0.6j), tip, tip + back * (1 - 0.6j)]
+                    arrowheads.append(_as_points(corners))
+        look: dict[str, Any] = {"linewidths": self._line_width, "color": style.BLUE}
+        self._axes.add_collection(LineCollection(arrowheads, **look))
 
-    def _draw_switches(self, size: float) -> None:
-        places = [self._at(name) for name in self._nodes if self._is_switch(name)]
-        if self._switches_are_buses:
-            right = max(node["x"] for node in self._nodes.values()) + 0.5
-            for x, y in places:
-                self._axes.plot(
-                    [x, right], [y, y], color=style.INK, linewidth=1.5 * self._line_width, zorder=1
-                )
-            taps = [self._segment(server, bus)[1] for server, bus in self._cables.values()]
-            self._draw_marks(taps, size / 4, color=style.INK, zorder=4)
-        self._draw_marks(places, size, color=style.INK, marker="s", zorder=4)
-
-    def _name_routing_switches(self) -> None:
-        """Routes and faults name them. They are the switches that are cabled to other switches."""
-        between_switches = (
-            ends for ends in self._cables.values() if all(map(self._is_switch, ends))
-        )
-        names = sorted({name for ends in between_switches for name in ends})
-        if not names:
+    def _draw_buses(self) -> None:
+        buses = [name for name, node in self._nodes.items() if node["kind"] == "bus"]
+        if not buses:
             return
-        gap = _usual_gap([self._at(name) for name in names]) * self._points_per_unit
-        font = min(8.0, gap / (max(map(len, names)) + 1))
-        if font < MIN_FONT:
-            return
-        box = {"boxstyle": "square,pad=0.3", "color": style.INK}
-        look: dict[str, Any] = {"color": "white", "ha": "center", "va": "center", "bbox": box}
-        for name in names:
-            self._axes.text(*self._at(name), name, size=font, zorder=5, **look)
+        right = max(self._at(name).real for name in self._nodes) + self._scale / 2
+        for place in map(self._at, buses):
+            self._draw_line(place, complex(right, place.imag), style.INK, 1.5 * self._line_width)
+        taps = [self._course(ends)[1] for ends in self._cables.values()]
+        self._draw_marks(taps, self._dot / 2, color=style.INK, zorder=_MARKS)
 
-    def _draw_servers(self, size: float) -> None:
-        """Labels that are digits sit in their places or are left out. A map's names move aside."""
-        scale = self._points_per_unit
-        places = [self._at(name) for name in self._servers]
-        labels = [self._label(name) for name in self._servers]
-        longest = max(len(label) for label in labels)
-        font = min(9.0, self._gap_in_points * 1.15 / min(longest + 1, 10))
-        offsets = [0j] * len(labels)
-        has_words = any(letter.isalpha() for label in labels for letter in label)
-        if has_words and len(labels) <= MAX_MAP_LABELS:
-            font = max(font, MAP_FONT)
-            offsets = label_offsets([complex(*place) * scale for place in places], labels, font)
-        outlined: dict[str, Any] = {"facecolor": "white", "edgecolor": style.INK, "linewidth": 0.6}
-        if font < MIN_FONT:
-            self._draw_marks(places, size, zorder=5, **outlined)
-            return
-        box = {"boxstyle": "round,pad=0.25", **outlined}
-        for (x, y), label, offset in zip(places, labels, offsets, strict=True):
-            moved = x + offset.real / scale, y + offset.imag / scale
-            self._axes.text(*moved, label, size=font, ha="center", va="center", bbox=box, zorder=5)
-            if offset:
-                self._axes.plot([x, moved[0]], [y, moved[1]], ".-", color=style.INK, linewidth=0.5)
-
-    def _label(self, server: str) -> str:
-        """Its label, or its name if the font lacks some of the label's letters."""
-        label = plain_text(self._nodes[server]["label"] or "")
-        return label if label and style.is_printable(label) else server
-
-    def _draw_marks(self, points: Sequence[Point], size: float, **look: Any) -> Artist:
-        return self._axes.scatter([x for x, _ in points], [y for _, y in points], size, **look)
-
-    def _draw_lines(
-        self, steps: Iterable[Step], width: float, legend: str | None = None, **look: Any
+    def _draw_ways(
+        self, ways: Iterable[Sequence[str]], width: float, legend: str | None = None, **look: Any
     ) -> None:
-        segments = self._segments(steps)
-        if not segments:
+        courses = [_as_points(self._course(way)) for way in ways if len(way) > 1]
+        if not courses:
             return
-        lines = LineCollection(segments, linewidths=width, **look)
+        lines = LineCollection(courses, linewidths=width, **look)
         self._axes.add_collection(lines)
         if legend is not None:
             self._legend.append((lines, legend))
 
-    def _segments(self, steps: Iterable[Step]) -> list[list[Point]]:
-        """Each step's cable, and for a route through a bus, the stretch of bus between two."""
-        segments = []
-        previous: Step | None = None
-        for step in steps:
-            cable = self._segment(*step)
-            segments.append(cable)
-            leaves_a_bus = self._switches_are_buses and self._is_switch(step[0])
-            if leaves_a_bus and previous and previous[1] == step[0]:
-                joined_bus_at = self._segment(*previous)[1]
-                segments.append([joined_bus_at, cable[0]])
-            previous = step
-        return segments
+    def _draw_line(self, start: complex, end: complex, colour: str, width: float) -> None:
+        xs, ys = [start.real, end.real], [start.imag, end.imag]
+        self._axes.plot(xs, ys, color=colour, linewidth=width, zorder=1)
 
-    def _segment(self, one: str, other: str) -> list[Point]:
-        ends = [self._at(one), self._at(other)]
-        if self._switches_are_buses:  # straight down from the processor to the bus
-            processor = other if self._is_switch(one) else one
-            x, _ = self._at(processor)
-            return [(x, y) for _, y in ends]
-        return ends
+    # Nodes
 
-    def _at(self, name: str) -> Point:
-        return self._nodes[name]["x"], self._nodes[name]["y"]
+    def _draw_nodes(self, nodes: list[SceneNode], room: float, failed: set[str]) -> None:
+        """Names sit in their places or are left out. Only a map's names move aside."""
+        is_server = nodes[0]["kind"] == "server"
+        texts = [_name_and_label(node) for node in nodes]
+        largest = max(max(Box.around(text, 0, 1)[1:]) for text in texts)
+        font = min(MAX_FONT, 0.7 * room / largest)
+        has_words = any(letter.isalpha() for node in nodes for letter in node["label"])
+        is_map = has_words and len(nodes) <= MAX_MAP_LABELS
+        if is_map:
+            font = max(font, MAP_FONT)
 
-    def _is_switch(self, name: str) -> bool:
-        return self._nodes[name]["label"] is None
+        usual_fill = "white" if is_server else style.INK
+        fills = [style.RED if node["name"] in failed else usual_fill for node in nodes]
+        places = [self._at(node["name"]) for node in nodes]
+        outline: dict[str, Any] = {"edgecolor": style.INK, "linewidth": 0.6}
+        marker = "o" if is_server else "s"
+        size = self._dot if font < MIN_FONT else min(self._dot, font)
+        self._draw_marks(places, size, marker=marker, facecolor=fills, zorder=_NODES, **outline)
+        if font < MIN_FONT:
+            return
+        shape = "round,pad=0.25" if is_server else "square,pad=0.25"
+        for place, text, fill in zip(places, texts, fills, strict=True):
+            box = Box.around(text, place, font)
+            if is_map:
+                centre = self._space.take_nearest(box)
+            else:
+                centre = place
+                self._space.taken.append(box)
+            if centre != place:
+                self._draw_line(place, centre, style.INK, 0.5)
+            frame = {"boxstyle": shape, "facecolor": fill, **outline}
+            self._write(text, centre, font, style.INK if fill == "white" else "white", frame)
+
+    # Faults
+
+    def _mark(self, faults: Sequence[Fault]) -> None:
+        """A cross on each cable, clear of the names, and a tag beside each fault."""
+        if not faults:
+            return
+        size = self._tag_font
+        places = [self._place_of(fault["name"], size) for fault in faults]
+        named = zip(faults, places, strict=True)
+        crosses = [place for fault, place in named if fault["name"] in self._cables]
+        look: dict[str, Any] = {"color": style.RED, "zorder": _MARKS}
+        marks = self._draw_marks(crosses, size, marker="x", linewidth=size / 4, **look)
+        self._legend.append((marks, "failed"))
+        self._draw_marks(places, 2.4 * size, alpha=0.2, linewidth=0, **look)
+        self._space.taken += [Box(place, 2 * size, 2 * size) for place in places]
+
+        frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": style.RED}
+        for fault, place in zip(faults[:MAX_TAGS], places, strict=False):
+            text = f"{fault['name']} {fault_in_words(fault)}"
+            centre = self._space.take_nearest(Box.around(text, place, size))
+            self._draw_line(place, centre, style.RED, 0.8)
+            self._write(text, centre, size, style.RED, frame)
+
+    def _place_of(self, name: str, size: float) -> complex:
+        if name in self._nodes:
+            return self._at(name)
+        ends = self._cables[name]
+        start, end = self._course(ends)
+        if self._nodes[ends[1]]["kind"] == "bus":  # such cables differ only in where they end
+            return end
+        places = [start + share * (end - start) for share in MARK_PLACES]
+        free = (place for place in places if self._space.is_free(Box(place, size, size)))
+        return next(free, places[0])
+
+    # Shared
+
+    def _write(
+        self, text: str, centre: complex, font: float, colour: str, frame: dict[str, Any]
+    ) -> None:
+        look: dict[str, Any] = {"ha": "center", "va": "center", "zorder": _NAMES, "bbox": frame}
+        self._axes.text(centre.real, centre.imag, text, size=font, color=colour, **look)
+
+    def _draw_marks(self, places: Sequence[complex], width: float, **look: Any) -> Artist:
+        xs, ys = [place.real for place in places], [place.imag for place in places]
+        return self._axes.scatter(xs, ys, width**2, **look)
+
+    def _course(self, names: Sequence[str]) -> list[complex]:
+        """The corners of a way through these nodes. A cable to a bus runs straight down to it."""
+        corners = []
+        for step in pairwise(names):
+            ends = [self._at(name) for name in step]
+            servers = [name for name in step if self._nodes[name]["kind"] != "bus"]
+            if len(servers) == 1:
+                ends = [complex(self._at(servers[0]).real, end.imag) for end in ends]
+            corners += ends
+        return corners
+
+    def _at(self, name: str) -> complex:
+        return self._scale * complex(self._nodes[name]["x"], self._nodes[name]["y"])
 
 
-def _ends_of(cable: str) -> Step:
-    one, other = cable.split("-")
-    return one, other
+def _name_and_label(node: SceneNode) -> str:
+    """The label is left out if the font lacks some of its letters."""
+    if node["label"] and style.is_printable(node["label"]):
+        return f"{node['name']}\n{node['label']}"
+    return node["name"]
 
 
-def _usual_gap(points: Sequence[Point]) -> float:
-    """The median distance from one place to the nearest other."""
-    places = np.unique([complex(x, y) for x, y in points])
-    if len(places) < 2:
-        return 1.0
-    nearest = [np.abs(places[places != place] - place).min() for place in places]
-    return float(np.median(nearest))
+def _as_points(places: Iterable[complex]) -> list[Point]:
+    return [(place.real, place.imag) for place in places]

@@ -1,20 +1,26 @@
-"""Moves labels aside where a map's places lie too close for them."""
+"""Finds places for names and tags, so that none covers another. Everything is in points."""
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-LETTER_WIDTH, LINE_HEIGHT = 0.62, 1.8  # of the font's size, with the label's frame
+LETTER_WIDTH, LINE_HEIGHT, FRAME = 0.62, 1.15, 0.65  # of the font's size
 
 
-class _Box(NamedTuple):
+class Box(NamedTuple):
     centre: complex
     width: float
     height: float
 
-    def overlaps(self, other: "_Box") -> bool:
+    @classmethod
+    def around(cls, text: str, centre: complex, font: float) -> "Box":
+        lines = text.split("\n")
+        width = LETTER_WIDTH * font * (max(map(len, lines)) + 1)
+        return cls(centre, width, font * (LINE_HEIGHT * len(lines) + FRAME))
+
+    def overlaps(self, other: "Box") -> bool:
         apart = self.centre - other.centre
         return (
             abs(apart.imag) < (self.height + other.height) / 2
@@ -22,18 +28,18 @@ class _Box(NamedTuple):
         )
 
 
-def label_offsets(places: Sequence[complex], labels: Sequence[str], font: float) -> list[complex]:
-    """For each label, the shortest move that clears those before it. Everything is in points."""
-    height = LINE_HEIGHT * font
-    placed: list[_Box] = []
-    for place, label in zip(places, labels, strict=True):
-        width = LETTER_WIDTH * font * (len(label) + 1)
-        for centre in _outwards_from(place, height):
-            box = _Box(centre, width, height)
-            if not any(box.overlaps(other) for other in placed):
-                placed.append(box)
-                break
-    return [box.centre - place for box, place in zip(placed, places, strict=True)]
+class Space:
+    def __init__(self) -> None:
+        self.taken: list[Box] = []
+
+    def is_free(self, box: Box) -> bool:
+        return not any(box.overlaps(other) for other in self.taken)
+
+    def take_nearest(self, box: Box) -> complex:
+        """Take the free place that is nearest the box's own, and return its centre."""
+        moved = (box._replace(centre=each) for each in _outwards_from(box.centre, box.height))
+        self.taken.append(next(filter(self.is_free, moved)))
+        return self.taken[-1].centre
 
 
 def _outwards_from(place: complex, step: float) -> Iterator[complex]:

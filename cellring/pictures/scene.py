@@ -3,7 +3,7 @@
 Both are plain JSON. `fabric.py` draws them for print, and `web/picture.js` in a browser.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -89,6 +89,11 @@ def scene_of(layout: Layout) -> Scene:
     kinds = dict.fromkeys(node["kind"] for node in nodes)
     gaps = {kind: _usual_gap([node for node in nodes if node["kind"] == kind]) for kind in kinds}
     return Scene(nodes=nodes, cables=cables, gaps=gaps)
+
+
+def failures(names: Iterable[str]) -> list[Fault]:
+    """Plain failures of these nodes and cables, each once."""
+    return [Fault(name=name, kind="failed", note="") for name in dict.fromkeys(names)]
 
 
 def fault_in_words(fault: Fault) -> str:

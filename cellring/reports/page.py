@@ -10,7 +10,8 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from cellring.pictures import charts
-from cellring.pictures.fabric import Scene, draw_fabric
+from cellring.pictures.fabric import draw_fabric
+from cellring.pictures.scene import Route, State, failures, scene_of
 from cellring.reports.ranking import worst_first
 from cellring.reports.result import DrillResult, EventResult, Timeline
 from cellring.reports.summary import machine_warning, workload_table
@@ -52,7 +53,7 @@ def _run(title: str, stored: DrillResult) -> dict[str, object]:
         "ranking": _ranking(result) if result["sweep"] and result["events"] else None,
         "timelines": list(_timelines(result)),
         "views": list(_views(result)),
-        "load_map": _fabric(result, Scene(load=load)) if load else None,
+        "load_map": _fabric(result, State(load=load)) if load else None,
         "busiest": _busiest(load, _mark(result)) if load else None,
     }
 
@@ -145,7 +146,9 @@ def _views(result: DrillResult) -> Iterator[dict[str, object]]:
         if view["after_events"]:
             latest = events[view["after_events"] - 1]
             title = f"After {latest['name']}, at {latest['at']:g} s"
-        picture = _fabric(result, Scene(view["faults"], view["rings"], view["paths"]))
+        paths = [Route(name=name, nodes=nodes) for name, nodes in view["paths"].items()]
+        state = State(faults=failures(view["faults"]), rings=view["rings"], paths=paths)
+        picture = _fabric(result, state)
         yield {"title": title, "picture": picture, "paths": view["paths"]}
 
 
@@ -153,8 +156,8 @@ def _events_of(result: DrillResult, round_number: int) -> list[EventResult]:
     return [event for event in result["events"] if event["round"] == round_number]
 
 
-def _fabric(result: DrillResult, scene: Scene) -> str:
-    return _embedded(draw_fabric(result["layout"], scene, FABRIC_INCHES))
+def _fabric(result: DrillResult, state: State) -> str:
+    return _embedded(draw_fabric(scene_of(result["layout"]), state, FABRIC_INCHES))
 
 
 def _embedded(figure: Figure) -> str:

@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 import cellring
 from cellring.cli import app
 from cellring.pictures import charts
-from cellring.pictures.fabric import Scene, draw_fabric
+from cellring.pictures.fabric import draw_fabric
 from cellring.pictures.layout import layout_of
+from cellring.pictures.scene import scene_of
 
 ODD = "a\x1b[2J\x07\x9bz"
 
@@ -74,7 +75,8 @@ def test_commands_print_none_and_write_well_formed_files(arguments, status, writ
             {"step": 1, "timelines": [{"name": ODD, "lost": [0, 1]}]}, [{"at": 1, "name": ODD}]
         ),
         lambda: draw_fabric(
-            layout_of(cellring.fabric("hypercube,1")), Scene(paths={ODD: ["h0", "h1"]})
+            scene_of(layout_of(cellring.fabric("hypercube,1"))),
+            {"paths": [{"name": ODD, "nodes": ["h0", "h1"]}]},
         ),
     ],
     ids=["bars", "timeline", "fabric"],
