@@ -107,7 +107,7 @@ class _Server:
     async def _act(self, request: web.Request) -> web.Response:
         try:
             result = await self._actions.perform(read_action(await request.read()))
-        except CellringError as error:
+        except (CellringError, OSError) as error:
             status = web.HTTPBadRequest if isinstance(error, InputError) else web.HTTPConflict
             return web.json_response({"error": str(error)}, status=status.status_code)
         return web.json_response({"result": result})
