@@ -1,4 +1,4 @@
-// Turns the scene's units into pixels. Zoom spreads nodes out, while text and lines keep their size.
+// Turns the scene's units into pixels. Zoom spreads nodes out, and text keeps its size.
 
 const MARGIN = 30; // pixels, for the names of the outermost nodes
 const MIN_HEIGHT = 220;

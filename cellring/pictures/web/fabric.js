@@ -10,7 +10,10 @@ class Fabric {
     const xs = scene.nodes.map((node) => node.x);
     const ys = scene.nodes.map((node) => node.y);
     this.bounds = {
-      left: Math.min(...xs), right: Math.max(...xs), bottom: Math.min(...ys), top: Math.max(...ys),
+      left: Math.min(...xs),
+      right: Math.max(...xs),
+      bottom: Math.min(...ys),
+      top: Math.max(...ys),
     };
   }
 

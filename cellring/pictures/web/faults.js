@@ -3,7 +3,12 @@
 const FAULT_LOOKS = {
   failed: { colour: COLOUR.red, dash: "6 4", words: "failed", sign: "M-3-3L3 3M-3 3L3-3" },
   silent: { colour: COLOUR.purple, dash: "2 3", words: "silently failed", sign: "M-4 0H4" },
-  "one-way": { colour: COLOUR.purple, dash: "8 3 2 3", words: "failed one way", sign: "M-3-3L1 0L-3 3M3-3V3" },
+  "one-way": {
+    colour: COLOUR.purple,
+    dash: "8 3 2 3",
+    words: "failed one way",
+    sign: "M-3-3L1 0L-3 3M3-3V3",
+  },
   degraded: { colour: COLOUR.brown, dash: "12 3", words: "degraded", sign: "M-4 1Q-2-4 0 0T4-1" },
 };
 const SIGN_SIZE = 15; // pixels

@@ -33,7 +33,11 @@ function legendEntries(fabric, state) {
   });
   if (state.trail) entries.push(["broadcast, slowed down", stroke(line, COLOUR.green, 3.5)]);
   if (heaviest(state.load) > 0) {
-    const wedge = svg("path", { d: `M0 0L${SAMPLE} -4V4Z`, fill: COLOUR.blue, "fill-opacity": 0.6 });
+    const wedge = svg("path", {
+      d: `M0 0L${SAMPLE} -4V4Z`,
+      fill: COLOUR.blue,
+      "fill-opacity": 0.6,
+    });
     entries.push([`load, up to ${figure(heaviest(state.load))} ${state.load_unit}`, wedge]);
   }
   return entries;
@@ -51,7 +55,11 @@ function drawLegend(fabric, state, width) {
       x = LEGEND_PADDING;
       y += LEGEND_ROW;
     }
-    const words = svg("text", { x: textAt, y: 4, "font-size": LEGEND_FONT, fill: COLOUR.ink }, text);
+    const words = svg(
+      "text",
+      { x: textAt, y: 4, "font-size": LEGEND_FONT, fill: COLOUR.ink },
+      text,
+    );
     items.push(svg("g", { transform: `translate(${rounded(x)} ${y})` }, sample, words));
     x += length + 14;
   }

@@ -49,7 +49,9 @@ function drawLoad(fabric, camera, load, fullLoad) {
   for (const [name, carried] of Object.entries(load)) {
     if (carried > 0) {
       const d = lineOf(fabric.cable(name), fabric, camera);
-      group.append(svg("path", { d, "stroke-width": (widest * carried) / most, "data-load": name }));
+      group.append(
+        svg("path", { d, "stroke-width": (widest * carried) / most, "data-load": name }),
+      );
     }
   }
   return [group];
@@ -85,7 +87,10 @@ function drawPaths(fabric, camera, paths) {
     return svg(
       "g",
       { "data-path": nodes.join(" ") },
-      stroke(polyline(points), colour, PATH_WIDTH, { "stroke-linejoin": "round", "stroke-dasharray": dash }),
+      stroke(polyline(points), colour, PATH_WIDTH, {
+        "stroke-linejoin": "round",
+        "stroke-dasharray": dash,
+      }),
       arrows(points, colour, 6, 0.6),
     );
   });
@@ -97,7 +102,13 @@ function drawTrail(fabric, camera, { crossings, reached, progress }) {
   const arrivedAt = new Set(done.map(([, to]) => to));
   const parts = [
     stroke([...new Set(lines)].join(""), COLOUR.green, 3.5, ROUND),
-    ...drawGlow(fabric, camera, reached.filter((name) => arrivedAt.has(name)), COLOUR.green, 0.4),
+    ...drawGlow(
+      fabric,
+      camera,
+      reached.filter((name) => arrivedAt.has(name)),
+      COLOUR.green,
+      0.4,
+    ),
   ];
   if (done.length < crossings.length) {
     const [from, to] = fabric.segment(...crossings[done.length]).map(camera.pixel);

@@ -65,7 +65,8 @@ function letteringFor(places, camera, space) {
     });
     return fit.length >= MOST * places.length;
   });
-  const isMap = places.length <= MAX_MAP_NODES && places.some(({ node }) => /\p{L}/u.test(node.label));
+  const isMap =
+    places.length <= MAX_MAP_NODES && places.some(({ node }) => /\p{L}/u.test(node.label));
   return isMap && !fitting?.withLabel ? MAP_LETTERING : fitting;
 }
 

@@ -35,8 +35,28 @@
 //   toSVG()            the text of a standalone file, as the picture is now
 //   FabricPicture.inWords(fault)
 
-const LAYERS = ["glow", "hover", "cables", "rings", "load", "paths", "trail", "faults", "nodes", "tags", "legend"];
-const EMPTY_STATE = { faults: [], rings: [], paths: [], load: {}, load_unit: "", full_load: 0, trail: null };
+const LAYERS = [
+  "glow",
+  "hover",
+  "cables",
+  "rings",
+  "load",
+  "paths",
+  "trail",
+  "faults",
+  "nodes",
+  "tags",
+  "legend",
+];
+const EMPTY_STATE = {
+  faults: [],
+  rings: [],
+  paths: [],
+  load: {},
+  load_unit: "",
+  full_load: 0,
+  trail: null,
+};
 const MAX_NAMED_MATCHES = 12;
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 60; // pixels
@@ -137,7 +157,9 @@ class Picture {
       this.#drawnFrom[layer] = drawnFrom;
     };
     redraw("hover", null, () => []);
-    redraw("glow", this.#highlighted, () => drawGlow(fabric, camera, this.#highlighted, COLOUR.yellow));
+    redraw("glow", this.#highlighted, () =>
+      drawGlow(fabric, camera, this.#highlighted, COLOUR.yellow),
+    );
     redraw("cables", null, () => drawCables(fabric, camera));
     redraw("rings", rings, () => drawRings(fabric, camera, rings));
     redraw("load", load, () => drawLoad(fabric, camera, load, fullLoad));

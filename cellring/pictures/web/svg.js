@@ -3,9 +3,18 @@
 
 // Okabe and Ito's palette, as in style.py. The red is darker, to carry white text.
 const COLOUR = {
-  ink: "#222222", grey: "#AAAAAA", paper: "#FFFFFF", blue: "#0072B2", sky: "#56B4E9",
-  orange: "#E69F00", green: "#009E73", pink: "#CC79A7", red: "#C43C00", yellow: "#F0E442",
-  purple: "#7B3294", brown: "#8A5A00",
+  ink: "#222222",
+  grey: "#AAAAAA",
+  paper: "#FFFFFF",
+  blue: "#0072B2",
+  sky: "#56B4E9",
+  orange: "#E69F00",
+  green: "#009E73",
+  pink: "#CC79A7",
+  red: "#C43C00",
+  yellow: "#F0E442",
+  purple: "#7B3294",
+  brown: "#8A5A00",
 };
 const FONT = "Helvetica, Arial, sans-serif";
 

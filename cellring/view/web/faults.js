@@ -8,7 +8,11 @@ let present = [];
 export function setUpFaults(isSilent) {
   onSubmit("fault-form", (button) => {
     const name = byId("fault-name").value;
-    act(button?.value === "restore" ? { do: "restore", name } : { do: "fail", name, silent: isSilent() });
+    act(
+      button?.value === "restore"
+        ? { do: "restore", name }
+        : { do: "fail", name, silent: isSilent() },
+    );
   });
   onClick("restore-all", () => act({ do: "restore all" }));
 }
@@ -38,6 +42,15 @@ export function showFaults(faults) {
 function row(fault) {
   const { name } = fault;
   const onclick = () => act({ do: "restore", name });
-  const button = element("button", { type: "button", ariaLabel: `Restore ${name}`, onclick }, "Restore");
-  return element("li", {}, element("span", { className: "bad" }, FabricPicture.inWords(fault)), button);
+  const button = element(
+    "button",
+    { type: "button", ariaLabel: `Restore ${name}`, onclick },
+    "Restore",
+  );
+  return element(
+    "li",
+    {},
+    element("span", { className: "bad" }, FabricPicture.inWords(fault)),
+    button,
+  );
 }

@@ -13,7 +13,11 @@ export function setUpProbe() {
 }
 
 function start() {
-  act({ do: "start probe", source: byId("probe-source").value, target: byId("probe-target").value });
+  act({
+    do: "start probe",
+    source: byId("probe-source").value,
+    target: byId("probe-target").value,
+  });
 }
 
 // The first click chooses the sender, and the second starts the probe. Returns the names to glow.

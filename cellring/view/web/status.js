@@ -8,7 +8,9 @@ let isStartable = false;
 export function setUpStatus(lab) {
   document.title = `${lab.spec} · cellring`;
   write("title", `${lab.spec} · lab ${lab.name}`);
-  onClick("switch-controller", () => act({ do: isStartable ? "start controller" : "stop controller" }));
+  onClick("switch-controller", () =>
+    act({ do: isStartable ? "start controller" : "stop controller" }),
+  );
   onClick("check", () => act({ do: "check" }));
 }
 
@@ -20,7 +22,10 @@ export function showStatus(lab, { controller, faults, problems, rules, settled }
   write("summary", summary, faults.length || problems.length ? "bad" : "good");
 
   const withRules = rules === null ? "" : `, ${counted(rules, "rule")}`;
-  write("controller", hasController ? `${lab.controlled_by}: ${controller}${withRules}` : lab.controlled_by);
+  write(
+    "controller",
+    hasController ? `${lab.controlled_by}: ${controller}${withRules}` : lab.controlled_by,
+  );
   // What is under way comes last. It is left out, since it would make the panels jump at each fault.
   const lasting = settled ? problems : problems.slice(0, -1);
   byId("problems").replaceChildren(...lasting.map((problem) => element("li", {}, problem)));
