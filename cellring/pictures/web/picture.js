@@ -1,11 +1,14 @@
 // A fabric drawn as SVG, with zoom, pan, search and hover. It uses no network.
 //
-// embedding.py joins the files of this folder into one script, which defines `FabricPicture`. A page
-// needs that script and picture.css once, and may then have any number of pictures:
+// embedding.py joins the files of this folder into one script, which defines `FabricPicture`. A
+// page needs that script and picture.css once, and may then have any number of pictures:
 //
 //   const picture = new FabricPicture(element, scene, { title: "dcell,4,1" });
 //   picture.show({
-//     faults: [{ name: "h3-h16", kind: "failed" }, { name: "h7", kind: "degraded", note: "loss 5%" }],
+//     faults: [
+//       { name: "h3-h16", kind: "failed" },
+//       { name: "h7", kind: "degraded", note: "loss 5%" },
+//     ],
 //     rings: [["h0", "w0", "h1", "h8"]],
 //     paths: [{ name: "h0 to h4", nodes: ["h0", "h4"] }],
 //     load: { "h0-h4": 12.5 },

@@ -26,7 +26,7 @@ export function showStatus(lab, { controller, faults, problems, rules, settled }
     "controller",
     hasController ? `${lab.controlled_by}: ${controller}${withRules}` : lab.controlled_by,
   );
-  // What is under way comes last. It is left out, since it would make the panels jump at each fault.
+  // What is under way comes last. It is left out, or the panels would jump at each fault.
   const lasting = settled ? problems : problems.slice(0, -1);
   byId("problems").replaceChildren(...lasting.map((problem) => element("li", {}, problem)));
   isStartable = controller !== "running";
