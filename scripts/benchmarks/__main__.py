@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from scripts.benchmarks import live, offline, width
+from scripts.benchmarks import live, offline, verification, width
 
 
 class Row(NamedTuple):
@@ -94,6 +94,26 @@ def pairs() -> Iterator[Row]:
     yield Row("dcell,4,2: cores used when idle", ours["idle"])
 
 
+def verify(
+    earlier: Path | None = None, specs: tuple[str, ...] = ("dcell,4,2", "dcell,5,2")
+) -> Iterator[Row]:
+    """`earlier` is a checkout of another version to compare with."""
+
+    def rows(work: str, ours: verification.Cost, other: verification.Cost | None) -> Iterator[Row]:
+        if not ours.finished or (other and not other.finished):
+            work += f" (stopped at {verification.MAX_SECONDS} s)"
+        yield Row(f"{work}, s", [ours.seconds], [other.seconds] if other else None)
+        yield Row(f"{work}, MB", [ours.megabytes], [other.megabytes] if other else None)
+
+    for spec in specs:
+        cables = verification.cost(ROOT, spec, failures=1)
+        theirs = verification.cost(earlier, spec, failures=1) if earlier else None
+        against = f", against {earlier.name}" if earlier else ""
+        yield from rows(f"{spec}: verify under every cut{against}", cables, theirs)
+        any_fault = verification.cost(ROOT, spec, failures=1, of="any")
+        yield from rows(f"{spec}: verify under every fault, against every cut", any_fault, cables)
+
+
 def broadcast() -> Iterator[Row]:
     ours, ring = (live.last_to_hear("dcell,4,2", mode) for mode in ("hierarchical", "ring"))
     yield Row(
@@ -145,20 +165,33 @@ def commands() -> Iterator[Row]:
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (start, dcell, hypercube, relay, pairs, broadcast, algorithms, scale, commands)
+    for group in (
+        start,
+        dcell,
+        hypercube,
+        relay,
+        pairs,
+        verify,
+        broadcast,
+        algorithms,
+        scale,
+        commands,
+    )
 }
 
 
 def main() -> None:
     parser = ArgumentParser("scripts/benchmark")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--against", type=Path, help="another version's checkout, for `relay`")
+    parser.add_argument(
+        "--against", type=Path, help="another version's checkout, for `relay` and `verify`"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - GROUPS.keys():
         parser.error(f"there is no group {min(unknown)}: choose from {', '.join(GROUPS)}")
     if arguments.against and not (arguments.against / "cellring").is_dir():
         parser.error(f"{arguments.against} is not a checkout of cellring")
-    groups = GROUPS | {"relay": partial(relay, arguments.against)}
+    groups = GROUPS | {each.__name__: partial(each, arguments.against) for each in (relay, verify)}
     print("| work | cellring | baseline | times better |\n|---|---|---|---|")
     for name in arguments.groups or GROUPS:
         for row in groups[name]():
