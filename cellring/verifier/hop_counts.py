@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellring.topologies import Fabric
-from cellring.topologies.algorithms.distances import Matrix
+from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
 from cellring.verifier.fixpoint import Ways, solve
 from cellring.verifier.merged_sources import SourceMattersError
-from cellring.verifier.packets import PacketSet
+from cellring.verifier.model import Model
+from cellring.verifier.packets import PacketSet, PacketSpace
 from cellring.verifier.simulator import Arrival
 
 Hops = Counter[tuple[int, int]]
@@ -54,6 +55,12 @@ def hops_taken(fabric: Fabric, ways: Ways, starts: list[Arrival]) -> Iterator[Ma
         for bit, packets in enumerate(hops_left[start]):
             hops[as_array(packets, fabric.servers)] += 1 << bit
         yield hops
+
+
+def fewest_hops(model: Model, space: PacketSpace) -> Matrix:
+    """A row for each source and a column for each target, with -1 where there is no path."""
+    from_routers = distance_matrix(neighbour_columns(model.network.adjacency), space.sources)
+    return from_routers[space.targets].T
 
 
 def paired(taken: Matrix | int, fewest: Matrix) -> Hops:

@@ -4,14 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
-from cellring.verifier.broadcast_proof import BroadcastProof
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
-from cellring.verifier.hop_counts import Hops, as_array, hops_taken, paired
+from cellring.verifier.hop_counts import Hops, as_array, fewest_hops, paired
 from cellring.verifier.intent import Duties, Intent
 from cellring.verifier.judging import Judge
-from cellring.verifier.merged_sources import MergedSources, SourceMattersError
 from cellring.verifier.model import Model
 from cellring.verifier.packet_classes import PacketClass
 from cellring.verifier.packets import PacketSet, PacketSpace
@@ -86,46 +83,6 @@ def search(
     return result
 
 
-def prove_with_sources_merged(
-    model: Model, packet_class: PacketClass, budget: FaultBudget
-) -> SearchResult | None:
-    """What `search` gives for unicast between all servers, if the proof clears it all at once.
-
-    This is far quicker. It gives None if the rules look at the source on the way, or if any packet
-    is left unproved.
-    """
-    space = MergedSources(model.fabric, packet_class)
-    simulator = Simulator(model, space, departures=True)
-    starts = {
-        simulator.first_arrival(source): space.everything ^ space.to_server(source)
-        for source in space.sources
-    }
-    try:
-        proof = Proof(simulator, starts)
-        usual_ways = proof.ways_to_delivery()
-        unproved = proof.unproved(budget, any_will_do=True)
-        if unproved.packets:
-            return None
-        result = SearchResult(partitions={each.faults for each in unproved.partitions})
-        if packet_class.has_one_receiver and budget.share[0] == 0:
-            taken = hops_taken(model.fabric, usual_ways, list(starts))
-            for its_taken, its_fewest in zip(taken, _fewest_hops(model, space), strict=True):
-                result.hops.update(paired(its_taken, its_fewest))
-    except SourceMattersError:
-        return None
-    return result
-
-
-def prove_with_targets_merged(
-    model: Model, broadcast: PacketClass, budget: FaultBudget
-) -> SearchResult | None:
-    """The same for a broadcast from every server."""
-    space = PacketSpace(model.fabric, broadcast, range(model.fabric.servers), targets=[0])
-    if not BroadcastProof(Simulator(model, space, departures=True)).holds(budget):
-        return None
-    return SearchResult(touched=space.touched)
-
-
 class _Follower:
     """Follows each source's packets all the way, and adds what goes wrong to the result."""
 
@@ -180,14 +137,8 @@ class _Follower:
                         return
 
 
-def _fewest_hops(model: Model, space: PacketSpace) -> Matrix:
-    """A row for each source and a column for each target, with -1 where there is no path."""
-    from_routers = distance_matrix(neighbour_columns(model.network.adjacency), space.sources)
-    return from_routers[space.targets].T
-
-
 def _hops(model: Model, space: PacketSpace, proof: Proof) -> Hops:
-    fewest = _fewest_hops(model, space).ravel()
+    fewest = fewest_hops(model, space).ravel()
     hops: Hops = Counter()
     for taken, packets in proof.delivered_after.items():
         hops.update(paired(taken, fewest[as_array(packets, len(fewest))]))

@@ -11,7 +11,7 @@ from cellring.verifier.intent import Intent
 from cellring.verifier.limits import require_few_turns
 from cellring.verifier.model import Model
 from cellring.verifier.results import Stretch, Verdict, Violation, ViolationKind
-from cellring.verifier.schedule import Schedule
+from cellring.verifier.schedule import search_all
 from cellring.verifier.search import SearchResult
 from cellring.verifier.violations import about_packets
 
@@ -49,7 +49,7 @@ def verify(
     coverage = Coverage(model.fabric, [each.rules for each in listings], only, intent)
     violations = list(_about_rules("overlap", list(_overlaps(model))))
     try:
-        by_class = Schedule(model, coverage, budget, intent).run()
+        by_class = search_all(model, coverage, budget, intent)
     except NotModelledError as what:
         by_class = {}
         violations += _about_rules("undecided", [f"the rules have {what}"])

@@ -102,7 +102,7 @@ def assert_exact(model, failures, of, monkeypatch):
     expected = {(kind, source, target) for faults, kind, source, target in wrong if not faults}
     assert affected_without_faults(model.fabric, violations) == expected
     with monkeypatch.context() as patch:
-        patch.setattr(schedule.Schedule, "_short_cuts", lambda *_: [])
+        patch.setattr(schedule, "_cleared", lambda *_: {})
         assert verify(model, failures, of=of) == verdict
     return not wrong
 
@@ -133,7 +133,7 @@ def test_our_own_rules_need_no_search_pair_by_pair(spec, monkeypatch, in_this_pr
 
 def test_routes_longer_than_the_shortest_are_counted_alike(monkeypatch, in_this_process):
     at_once = cellring.verify("dcell,2,2", routing="native", only="unicast")["stretch"]
-    monkeypatch.setattr(schedule.Schedule, "_short_cuts", lambda *_: [])
+    monkeypatch.setattr(schedule, "_cleared", lambda *_: {})
     assert cellring.verify("dcell,2,2", routing="native", only="unicast")["stretch"] == at_once
     assert at_once["max"] > 1
 
