@@ -11,13 +11,14 @@ The argument is by induction over arrivals. An arrival is a bridge, a port and a
 
 Two things keep the work small for rules that use tunnels:
 
-- A *landing* is an arrival from which some packets go to the host, and the others to failover
-  groups with no trace of the port that they came in by. Each such group, with its header, is a
-  *departure*. It counts as an arrival, so the faults beyond it are tried once for all the ways in.
-  A switch has no host, so there an arrival is a landing if it hashes packets instead.
+- A bridge's work is cut at *forks* and *departures*, which count as arrivals, so that what lies
+  beyond them is tried once for all the ways in. A fork is a look-up that sends packets several
+  ways, with no trace of the port that they came in by. A *landing* is an arrival with no such
+  trace that hands some packets to the host. A departure is a failover group that a fork, a landing
+  or the sender's own bridge ends with. It is a *checkpoint*, as is a fork or landing that has one.
 - A unicast packet that has gone round a fault may never come back to the first set of arrivals. So
-  any landing or departure that it reaches is added, and is expected to deliver every packet. If
-  only one set of faults leads there, and no more may be added, it is checked under that set alone.
+  any checkpoint that it reaches is added, and is expected to deliver every packet. If only one set
+  of faults leads there, with no room for another fault, it is checked under that set alone.
 
 Each arrival may use all the faults again, so no work is repeated for a different source or a
 different fault upstream. That can leave a correct packet unproved, but never proves a wrong one.
@@ -61,7 +62,7 @@ class Proof:
         self._find_arrivals()
         solve(self._expected, self._expected_here_or_later, self._leads_to)
         self._to_check = dict(self._reaching)
-        """Also has the landings and departures, or checkpoints, that packets reach after faults."""
+        """Also has the checkpoints that packets reach after faults."""
         self._unchecked: list[Arrival] = []
         self._only_under: dict[Arrival, frozenset[Fault]] = {}
         """The checkpoints to which just one set of faults leads, with no room for another."""

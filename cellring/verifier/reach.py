@@ -23,7 +23,7 @@ class Passage(NamedTuple):
 def passages(simulator: Simulator, reaching: ByArrival) -> Iterator[Passage]:
     """Follow the packets in `reaching`. After each passage, its packets are added there.
 
-    A hash gives all its results at once, and no packet leaves the same arrival twice.
+    A hash gives all its results at once, and a packet that comes to an arrival again stops there.
 
     Unicast advances a hop at a time, so that hops can be counted. A broadcast does so only for
     its first hop. It then runs ahead, and takes along the other sources' packets that are waiting
@@ -40,7 +40,12 @@ def passages(simulator: Simulator, reaching: ByArrival) -> Iterator[Passage]:
                 if not (going := space.both(sent.packets, packets)):
                     continue
                 yield Passage(arrival, sent, onward, going, hops)
-                if onward and (new := without(going, reaching.get(onward, 0))):
+                if onward is None:
+                    continue
+                new = without(going, reaching.get(onward, 0))
+                if onward.is_fork:  # routes of any length meet here, and each is to be counted
+                    new |= going & space.to_server(onward.node)
+                if new:
                     add(reaching, onward, new)
                     ends_hop = counting_hops and onward.ends_hop(fabric)
                     add(next_hop if ends_hop else this_hop, onward, new)

@@ -41,6 +41,10 @@ class Arrival:
     def port(self) -> int:
         return _IN_PORT.read(self.header.bits)
 
+    @property
+    def is_fork(self) -> bool:
+        return self.call is not None and self.call.group is None
+
     def ends_hop(self, fabric: Fabric) -> bool:
         return self.call is None and fabric.holds_routes(self.node)
 
@@ -233,10 +237,10 @@ class Simulator:
             defer = self._departures and self.model.fabric.holds_routes(arrival.node)
             sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=defer)
         copies = [(each, self._next_arrival(bridge, each)) for each in sent]
-        is_checkpoint = arrival.call is not None and arrival.call.group is not None
+        is_checkpoint = arrival.call is not None and not arrival.is_fork
         for call, leaving, header in bridge_pass.deferred:
             onward = self._arrival(arrival.node, *header, call)
-            if call.group is None:
+            if onward.is_fork:
                 onward = self._first_fork_like(onward)
             elif not is_from_host:
                 is_checkpoint = True

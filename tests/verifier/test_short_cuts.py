@@ -138,6 +138,12 @@ def test_routes_longer_than_the_shortest_are_counted_alike(monkeypatch, in_this_
     assert at_once["max"] > 1
 
 
+def test_each_length_of_route_counts_though_the_routes_meet():
+    """Six servers in a circle. The two ways round take 1 and 5 hops, 2 and 4, or 3 and 3."""
+    stretch = cellring.verify("dcell,2,1", routing="multipath")["stretch"]
+    assert stretch == {"mean": pytest.approx((2 * (1 + 5) + 2 * (1 + 2) + 1) / 9), "max": 5}
+
+
 def test_a_hub_with_hundreds_of_neighbours_is_verified():
     assert cellring.verify(nx.star_graph(499))["ok"]
 
