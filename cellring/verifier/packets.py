@@ -279,7 +279,7 @@ class _Index:
         if not mask:
             return _ones(len(self._headers), stride)
         if mask not in self._by_mask:
-            self._by_mask[mask] = by_value = defaultdict(list)
+            self._by_mask[mask] = defaultdict(list)
             for position, header in enumerate(self._headers):
-                by_value[header & mask].append(position)
+                self._by_mask[mask][header & mask].append(position)
         return sum(1 << (at * stride) for at in self._by_mask[mask].get(value & mask, ()))

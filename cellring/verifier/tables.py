@@ -32,9 +32,9 @@ class _Subtable:
     def candidates(self, bits: int, varying: int) -> Sequence[tuple[int, Match]]:
         """Each flow, with its value, that agrees with a header in the bits that do not vary."""
         if varying not in self._indexes:
-            self._indexes[varying] = index = defaultdict(list)
+            self._indexes[varying] = defaultdict(list)
             for value, match in self.by_value.items():
-                index[value & ~varying].append((value, match))
+                self._indexes[varying][value & ~varying].append((value, match))
         return self._indexes[varying].get(bits & self.mask, ())
 
 
