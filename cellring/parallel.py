@@ -68,7 +68,6 @@ def _prepare(work: Callable[[int], Any], workers_end: int, parents_end: int) -> 
     # The jobs make millions of small objects with next to no cycles among them.
     gc.freeze()
     gc.set_threshold(1_000_000)
-    gc.enable()  # the parent may have paused it
 
 
 def _end_with_parent(pipe: int) -> None:
