@@ -11,7 +11,7 @@ from cellring.drills.setting import Setting
 from cellring.errors import InputError
 from cellring.lab.api import Lab
 from cellring.reports.folder import prepare, save_reports
-from cellring.reports.result import DrillResult
+from cellring.reports.result import DrillResult, Origin
 from cellring.topologies.spec import Spec
 from cellring.units import seconds
 
@@ -64,7 +64,7 @@ def drill(
     with hold_signals() as interruptions:
         with interruptions.allowed():
             # Imported here, so that `import cellring` need not wait for NumPy and Pydantic.
-            from cellring.drills.planning import plan
+            from cellring.drills.planning import is_drill_file, plan
             from cellring.drills.playing import play
 
             running = Lab.attach(lab) if isinstance(lab, str) else lab
@@ -72,6 +72,14 @@ def drill(
         if warm_up is not None:
             limit = seconds(warm_up) if isinstance(warm_up, str) else warm_up
             scenario = replace(scenario, warm_up=limit)
+        origin: Origin = {
+            "path": str(what) if is_drill_file(what) else None,
+            "overridden": list(lab_options),
+            "warm_up_s": None if warm_up is None else scenario.warm_up,
+            "lab": running.name if running else None,
+            "run_file": None,
+        }
+        scenario = replace(scenario, origin=origin)
         if folder:
             prepare(folder, overwrite)
         elif scenario.captures:

@@ -1,11 +1,14 @@
-"""Brings a lab back to the faults that a drill found in it."""
+"""A lab's faults: those that a drill found, their names, and the way back to them."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from cellring.lab.api import Lab
 from cellring.lab.fault_names import Site, site_name
 from cellring.lab.requests import CONTROLLER, FaultRecord
-from cellring.topologies import Network
+from cellring.reports.result import Faults
+from cellring.topologies import Fabric, Network
+from cellring.topologies.model.cable_settings import in_words
 
 
 def faults_found(lab: Lab) -> FaultRecord:
@@ -15,6 +18,22 @@ def faults_found(lab: Lab) -> FaultRecord:
     by_hand = cut - fabric.cut_by(lab.faults().components)
     lab.fail(*map(fabric.cable_name, by_hand))
     return lab.faults()
+
+
+def named_faults(faults: FaultRecord, fabric: Fabric) -> Faults:
+    def names(sites: Iterable[Site]) -> list[str]:
+        return sorted(site_name(site, fabric) for site in sites)
+
+    settings: dict[str, dict[str, str | float]] = {}
+    for site, more in faults.degraded:
+        settings.setdefault(site_name(site, fabric), {}).update(more.described())
+    return {
+        "failed": names(faults.failed),
+        "silent": names(faults.silenced),
+        "one_way": names(faults.one_way),
+        "degraded": {name: in_words(each) for name, each in settings.items()},
+        "controller_is_stopped": faults.controller_is_stopped,
+    }
 
 
 def return_to(found: FaultRecord, lab: Lab) -> float:

@@ -7,6 +7,7 @@ from cellring.controller.planning.ring_description import RingsDescription
 from cellring.drills.machine_limits import MachineUse
 from cellring.drills.scenario import Round
 from cellring.lab.options import LabOptions
+from cellring.lab.requests import FaultRecord
 from cellring.topologies import Network
 from cellring.traffic.capture import Capture
 from cellring.traffic.checks import Delivery
@@ -25,6 +26,7 @@ class AppliedEvent:
     """What was left afterwards."""
     failed_servers: frozenset[int]
     """Those that stood failed afterwards, rather than merely cut off."""
+    faults: FaultRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class RoundRecord:
     network: Network
     """As the round found it."""
     failed_servers: frozenset[int] = frozenset()
+    faults: FaultRecord | None = None
     started_at: float = math.inf
     ended_at: float | None = None
     lateness: float = 0.0

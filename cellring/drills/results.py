@@ -27,7 +27,10 @@ from cellring.traffic.capture import Capture
 
 def result_of(scenario: Scenario, record: Record) -> DrillResult:
     fabric = scenario.fabric
-    rounds = [RoundAnalysis(number, each, fabric) for number, each in enumerate(record.rounds, 1)]
+    rounds = [
+        RoundAnalysis(number, each, fabric, record.options)
+        for number, each in enumerate(record.rounds, 1)
+    ]
     measurements: Measurements = {
         "format": FORMAT,
         "name": scenario.name,
@@ -42,6 +45,12 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         "warm_up_s": _warm_up_seconds(record),
         "errors": record.errors or record.problems,
         "file": scenario.file_text,
+        "expect": scenario.expect.described(),
+        "expect_of_entry": {
+            entry: limits.described()
+            for entry, limits in scenario.expect_of_entry.items()
+            if limits != scenario.expect
+        },
         "versions": software_versions(record.options),
         "checks": [check for each in rounds for check in each.checks()],
         "traffic": _over_all_rounds(stream for each in rounds for stream in each.streams()),
@@ -60,6 +69,8 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         "captures": [_capture_result(capture, fabric) for capture in record.captures],
         "layout": layout_of(fabric),
     }
+    if scenario.origin:
+        measurements["origin"] = scenario.origin
     lateness = max((each.lateness for each in record.rounds), default=0.0)
     warm_up_failure = None
     if record.warm_up and record.warm_up.failure:

@@ -7,8 +7,11 @@ from typing import cast
 
 import numpy as np
 
+from cellring.drills.lab_faults import named_faults
+from cellring.drills.planned_routes import routes_of_the_worst
 from cellring.drills.record import Repair, RoundRecord, Snapshot
 from cellring.drills.scenario import DrillStream
+from cellring.lab.options import LabOptions
 from cellring.pictures.layout import names_along
 from cellring.reports.result import (
     Baseline,
@@ -29,7 +32,9 @@ MAX_STEPS = 2_000  # in a timeline
 
 
 class RoundAnalysis:
-    def __init__(self, number: int, record: RoundRecord, fabric: Fabric) -> None:
+    def __init__(
+        self, number: int, record: RoundRecord, fabric: Fabric, options: LabOptions
+    ) -> None:
         self._number, self._record, self._fabric = number, record, fabric
         self._networks = [record.network, *(event.network for event in record.events)]
         periods = [Period(-math.inf, record.network.parts, record.failed_servers)]
@@ -40,6 +45,8 @@ class RoundAnalysis:
         ]
         last_sent = (analysis.sent_at.max(initial=0) for _, analysis in self._analyses)
         self._ended_at = float(max(last_sent, default=record.ended_at or 0))
+        self._traffic = [self._figures(period) for period in range(len(periods))]
+        self._routes = routes_of_the_worst(record, self._traffic, options)
 
     def checks(self) -> list[CheckResult]:
         return [each.described(name, self._fabric) for name, each in self._record.checks.items()]
@@ -64,8 +71,16 @@ class RoundAnalysis:
             yield result
 
     def baseline(self) -> Baseline:
-        traffic = self._figures(period=0)
-        return {"round": self._number, "outage_ms": _worst_outage(traffic), "traffic": traffic}
+        traffic = self._traffic[0]
+        baseline: Baseline = {
+            "round": self._number,
+            "outage_ms": _worst_outage(traffic),
+            "traffic": traffic,
+            "routes": self._routes.get(0, {}),
+        }
+        if self._record.faults:
+            baseline["faults"] = named_faults(self._record.faults, self._fabric)
+        return baseline
 
     def events(self, all_repairs: Collection[Repair]) -> Iterator[EventResult]:
         events = self._record.events
@@ -76,8 +91,8 @@ class RoundAnalysis:
             if repairs:
                 detection_ms = _ms(min(repair.heard_at for repair in repairs) - event.at)
                 repair_ms = _ms(max(repair.confirmed_at for repair in repairs) - event.at)
-            traffic = self._figures(period)
-            yield {
+            traffic = self._traffic[period]
+            result: EventResult = {
                 "round": self._number,
                 "name": event.name,
                 "at": round(event.at - self._record.started_at, 3),
@@ -86,7 +101,11 @@ class RoundAnalysis:
                 "rules_changed": sum(repair.rules_sent for repair in repairs),
                 "outage_ms": _worst_outage(traffic),
                 "traffic": traffic,
+                "routes": self._routes.get(period, {}),
             }
+            if event.faults:
+                result["faults"] = named_faults(event.faults, self._fabric)
+            yield result
 
     def over_time(self) -> RoundResult:
         """What a report draws: rates over time, and the network as it stood between events."""

@@ -10,6 +10,7 @@ from cellring.drills.targets import routes_are_predictable
 from cellring.errors import LabError
 from cellring.lab import machine
 from cellring.lab.api import Lab
+from cellring.traffic.analysis import IN_FLIGHT
 from cellring.traffic.flows import Pair
 from cellring.traffic.paths import observed_path
 from cellring.traffic.streams import Streams
@@ -94,6 +95,16 @@ class RoundTraffic:
             self._interruptions.sleep(step)
             if not self._streams.are_flowing(parts, since=began):
                 flowing_since = time.monotonic()
+
+    def unicast_by_loss(self) -> list[int]:
+        """The numbers of the unicast streams, from the one that has missed the largest share."""
+        shares = {}
+        for number, recording in enumerate(self._streams.recordings):
+            if recording.stream.target is not None:
+                sent = len(recording.sent_at)
+                on_the_way = 1 + int(recording.stream.rate * (IN_FLIGHT + self._transit))
+                shares[number] = max(0, sent - on_the_way - len(recording.sequences)) / max(sent, 1)
+        return sorted(shares, key=shares.__getitem__, reverse=True)
 
     def path_of(self, number: int | Pair) -> list[int]:
         """The nodes that a unicast stream passes now, as far as it gets. Empty if not known.

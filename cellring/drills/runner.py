@@ -115,7 +115,7 @@ class Runner:
                         self._return_to_start()
                         self._await_controller()
                     self._record.rounds.append(
-                        RoundRecord(plan, self._network(), self._failed_servers())
+                        RoundRecord(plan, self._network(), self._failed_servers(), self._faults)
                     )
                     self._play(self._record.rounds[-1])
                 self._judge_lab()
@@ -335,7 +335,9 @@ class Runner:
         else:
             at = self._lab.restore(*names)
         self._faults = self._lab.faults()
-        record.events.append(AppliedEvent(title, at, self._network(), self._failed_servers()))
+        record.events.append(
+            AppliedEvent(title, at, self._network(), self._failed_servers(), self._faults)
+        )
         if CONTROLLER in names or len(record.events) % STATUS_EVERY == 0:
             self._status()
         self._progress(title)
@@ -369,9 +371,8 @@ class Runner:
         status = self._status()
         if self._folder and not self._scenario.sweep:
             streams = record.plan.streams
-            unicast = [number for number, each in enumerate(streams) if each.kind != "broadcast"]
             paths = {}
-            for number in unicast[:MAX_PATHS_DRAWN]:
+            for number in traffic.unicast_by_loss()[:MAX_PATHS_DRAWN]:
                 if self._interruptions.received or time.monotonic() > began + seconds:
                     break
                 if path := traffic.path_of(number):

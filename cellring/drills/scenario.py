@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cellring.lab.options import LabOptions
+from cellring.reports.result import Limits, Origin
 from cellring.topologies import Cable, Fabric
 from cellring.topologies.model.cable_settings import CableSettings
 from cellring.traffic.collectives import Collective
@@ -112,6 +113,30 @@ class Expectations:
     partitions_allowed: bool = False
     """Whether time with no path between living ends is left out of the outage and the loss."""
 
+    def described(self) -> Limits:
+        """Those that are set, as a drill file would give them.
+
+        >>> Expectations(outage=0.05, lost_percent=1).described()
+        {'outage': '50ms', 'loss': '1%', 'duplicates': '0'}
+        """
+        quantities = [
+            ("outage", self.outage, 1000, "ms"),
+            ("loss", self.lost_packets, 1, ""),
+            ("loss", self.lost_percent, 1, "%"),
+            ("duplicates", self.duplicates, 1, ""),
+            ("throughput", self.megabits, 1, "Mbit"),
+            ("latency", self.latency, 1000, "ms"),
+            ("completion", self.completion, 1, "s"),
+        ]
+        limits = {
+            key: f"{value * scale:.12g}{unit}"
+            for key, value, scale, unit in quantities
+            if value is not None
+        }
+        if self.partitions_allowed:
+            limits["partitions"] = "allowed"
+        return limits
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -130,6 +155,7 @@ class Scenario:
     """By the entry's name, in place of `expect`."""
     files: list[str] = field(default_factory=list)
     """Further files and folders that the drill would need on another machine."""
+    origin: Origin | None = None
 
 
 def stream_name(fabric: Fabric, kind: str, source: int, target: int | None) -> str:

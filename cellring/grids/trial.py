@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from cellring.document import Document
 from cellring.drills.interruptions import hold_signals
 from cellring.drills.planning import swept_if
@@ -13,6 +15,7 @@ from cellring.drills.reading import scenario_of
 from cellring.drills.scenario import Scenario
 from cellring.drills.setting import Setting
 from cellring.reports.folder import save_reports
+from cellring.reports.result import Origin
 from cellring.units import seconds
 
 
@@ -42,7 +45,14 @@ class Trial:
             scenario = replace(scenario, warm_up=seconds(self.overrides.warm_up))
         if self.labels:
             scenario = replace(scenario, name=f"{scenario.name} ({described(self.labels)})")
-        return swept_if(self.overrides.sweep, scenario)
+        origin: Origin = {
+            "path": str(self.document.path),
+            "overridden": list(self.overrides.lab_options),
+            "warm_up_s": None if self.overrides.warm_up is None else scenario.warm_up,
+            "lab": None,
+            "run_file": yaml.safe_dump(content, sort_keys=False, allow_unicode=True),
+        }
+        return swept_if(self.overrides.sweep, replace(scenario, origin=origin))
 
 
 def described(labels: dict[str, str]) -> str:

@@ -138,7 +138,24 @@ class MachineResult(TypedDict):
     dropped_outside_queues: int
 
 
-class EventResult(TypedDict):
+class Faults(TypedDict):
+    """What stood failed or degraded. A server whose cables are all cut is not itself listed."""
+
+    failed: list[str]
+    silent: list[str]
+    one_way: list[str]
+    degraded: dict[str, str]
+    """For each cable, direction or node, its settings in words."""
+    controller_is_stopped: bool
+
+
+class _NewerPeriodKeys(TypedDict, total=False):
+    faults: Faults
+    routes: dict[str, list[str]]
+    """For the worst streams, the nodes on the route that cellring's controller had planned."""
+
+
+class EventResult(_NewerPeriodKeys):
     """An event, and the time from it until the next."""
 
     round: int
@@ -152,7 +169,7 @@ class EventResult(TypedDict):
     traffic: list[Figures]
 
 
-class Baseline(TypedDict):
+class Baseline(_NewerPeriodKeys):
     """The time before a round's first event."""
 
     round: int
@@ -203,7 +220,30 @@ class CaptureResult(TypedDict):
     error: str | None
 
 
+Limits = dict[str, str]
+"""The keys of `expect` that had a value, as a drill file would give them."""
+
+
+class Origin(TypedDict):
+    """How the drill was started."""
+
+    path: str | None
+    """Of the drill file, as it was given."""
+    overridden: list[str]
+    """The lab options that the caller gave."""
+    warm_up_s: float | None
+    """The caller's limit on the warm-up."""
+    lab: str | None
+    """The name of the lab, if it was up already."""
+    run_file: str | None
+    """For one run of a grid, the text of a drill file that holds that run alone."""
+
+
 class _NewerMeasurements(TypedDict, total=False):
+    expect: Limits
+    expect_of_entry: dict[str, Limits]
+    """For the entries under `traffic` that have other limits than the drill's."""
+    origin: Origin
     workloads: list[WorkloadResult]
     machine: MachineResult
     before_events: list[Baseline]
