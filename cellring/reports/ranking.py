@@ -1,6 +1,6 @@
 """Puts a drill's streams, events and cables in order of the harm that they met or did."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
@@ -91,10 +91,6 @@ def cables_by_harm(result: DrillResult) -> list[SweptCable]:
 def worst_of(traffic: Iterable[Figures]) -> Figures | None:
     """None if no stream was harmed."""
     return max(filter(is_harmed, traffic), key=harm, default=None)
-
-
-def figures_of(name: str, traffic: Sequence[Figures]) -> Figures | None:
-    return next((figures for figures in traffic if figures["name"] == name), None)
 
 
 def _partitions(event: EventResult) -> bool:

@@ -2,7 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import StringIO
+from itertools import chain
 from pathlib import Path
 
 from cellring.reports.result import DrillResult
@@ -18,11 +20,14 @@ def write_csv(path: Path, rows: Iterable[Row]) -> None:
     """Write the rows under a header of all their keys. Text stays text in a spreadsheet."""
     all_rows = [dict(_flattened(row)) for row in rows]
     columns = list(dict.fromkeys(key for row in all_rows for key in row))
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, columns)
-        writer.writeheader()
-        for row in all_rows:
-            writer.writerow({key: _cell(value) for key, value in row.items()})
+    cells = ([row.get(key) for key in columns] for row in all_rows)
+    path.write_text(csv_text(columns, cells), "utf-8", newline="")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in chain([header], rows))
+    return text.getvalue()
 
 
 def _flattened(row: Row) -> Iterator[tuple[str, object]]:

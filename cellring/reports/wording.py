@@ -1,0 +1,53 @@
+"""Figures in words, the same in the terminal and on the page."""
+
+from collections.abc import Sequence
+
+from cellring.reports.result import Figures, StreamResult
+
+MAX_LISTED = 4
+FEW_PACKETS = 10  # an outage of fewer is known to no better than a tenth
+
+
+def resolution_ms(stream: StreamResult) -> float:
+    """The gap between the stream's packets. No outage can be timed more finely."""
+    return round(1000 / stream["rate"], 3)
+
+
+def no_path_ms(figures: Figures, stream: StreamResult) -> float | None:
+    """In all, with both ends alive. None for a result that does not tell that from a dead end."""
+    if "partitioned" not in figures:
+        return None
+    return round(1000 * figures["partitioned"] / stream["rate"], 1)
+
+
+def outage_in_words(outage_ms: float, stream: StreamResult) -> str:
+    """
+    >>> outage_in_words(500, {"rate": 2})
+    '500 ms (1 packet at 2 a second)'
+    >>> outage_in_words(48.2, {"rate": 1000})
+    '48.2 ms (to within 1 ms)'
+    """
+    packets = round(outage_ms * stream["rate"] / 1000)
+    if 0 < packets < FEW_PACKETS:
+        detail = f"{counted(packets, 'packet')} at {stream['rate']:,g} a second"
+    else:
+        detail = f"to within {milliseconds(resolution_ms(stream))}"
+    return f"{milliseconds(outage_ms)} ({detail})"
+
+
+def milliseconds(value: float) -> str:
+    return f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listing(items: Sequence[str]) -> str:
+    """
+    >>> listing(["a", "b"]), listing(list("abcdef"))
+    ('a and b', 'a, b, c and 3 more')
+    """
+    if len(items) > MAX_LISTED:
+        items = [*items[: MAX_LISTED - 1], f"{len(items) - MAX_LISTED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
