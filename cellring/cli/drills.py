@@ -15,9 +15,15 @@ from cellring.errors import InputError
 from cellring.grids import grid
 from cellring.lab.options import LabOptions
 from cellring.options import declared
-from cellring.reports.folder import PAGE, NotSavedError, load, save_page
+from cellring.reports.folder import PAGE, RESULT, NotSavedError, load, save_page
 from cellring.reports.result import DrillResult
-from cellring.reports.summary import MAX_EVENTS, machine_warning, summary_table, workload_table
+from cellring.reports.summary import (
+    MAX_EVENTS,
+    machine_warning,
+    summary_table,
+    workload_table,
+    worst_streams_table,
+)
 from cellring.topologies.model.plain_text import plain_text
 
 commands = Typer()
@@ -114,21 +120,23 @@ def _show(result: DrillResult, as_json: bool) -> None:
         note(plain_text(f"{result['topology']}: {change}"))
     if as_json:
         print_json(result)
-    else:
-        _print_measurements(result)
-        print_verdict(plain_text(result["topology"]), result["failures"])
+        return
+    from cellring.reports.story import Story  # it loads PyYAML, which is slow
+
+    story = Story(result)
+    _print_measurements(story.result, story.lead())
+    print_verdict(story.result["topology"], story.result["failures"])
 
 
-def _print_measurements(result: DrillResult) -> None:
-    facts = {}
+def _print_measurements(result: DrillResult, lead: dict[str, str]) -> None:
+    facts = dict(lead)
     if result["controlled_by"] != "cellring":
         facts["controlled by"] = result["controlled_by"]
     if result["warm_up_s"] is not None:
         facts["warm-up"] = f"traffic flowed after {result['warm_up_s']:.1f} s"
     facts |= {check["name"]: check["summary"] for check in result["checks"]}
-    if facts:
-        print_facts(facts)
-        print()
+    print_facts(facts)
+    print()
     table = summary_table(result)
     if table.caption:
         print(table.caption)
@@ -138,6 +146,10 @@ def _print_measurements(result: DrillResult) -> None:
     else:
         for event in result["events"][:MAX_EVENTS]:
             print(f"at {event['at']:.2f} s: {event['name']}")
+    worst = worst_streams_table(result)
+    if worst.rows and not result["sweep"]:
+        print(f"\n{worst.caption}")
+        print_table(worst.header, worst.rows)
     if workloads.rows:
         print_table(workloads.header, workloads.rows, left=2)
     for stream in result["traffic"]:
@@ -162,7 +174,7 @@ def report(
     Example:
       cellring report protected unprotected -o comparison.html
     """
-    loaded = {str(path): load(path) for path in results}
+    loaded = {str(path).removesuffix(f"/{RESULT}"): load(path) for path in results}
     if output is None and len(results) > 1:
         raise InputError("a comparison needs a file of its own: give -o F.html")
     if output is None:
@@ -170,6 +182,5 @@ def report(
         output = folder / PAGE
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"a report is a page: name the file {output.stem}.html")
-    titled = loaded if len(loaded) > 1 else {each["name"]: each for each in loaded.values()}
-    save_page(titled, output)
+    save_page(loaded, output)
     note(f"wrote {output}")

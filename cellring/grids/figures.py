@@ -18,6 +18,7 @@ from cellring.grids.measures import AXIS_LABELS
 from cellring.grids.result import GridResult
 from cellring.grids.table import machine_note
 from cellring.pictures import style
+from cellring.reports.names import without_folders
 from cellring.topologies.model.plain_text import plain_text
 
 PANEL_WIDTH, PANEL_HEIGHT = 3.5, 2.5  # inches: one column of a two-column paper
@@ -175,6 +176,4 @@ def _line_label(name: str, value: str) -> str:
 
 
 def _short(text: str) -> str:
-    """Both ends are kept, since paths and lists often differ only at one."""
-    text, kept = plain_text(text), MAX_LETTERS // 2
-    return text if len(text) <= MAX_LETTERS else f"{text[:kept]}…{text[-kept:]}"
+    return style.shortened(without_folders(text) if text.startswith("/") else text, MAX_LETTERS)

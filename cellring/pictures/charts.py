@@ -4,81 +4,101 @@ Matplotlib copies text into SVG as it is, so users' names go through `plain_text
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from cellring.pictures import style
-from cellring.topologies.model.plain_text import plain_text
+from cellring.pictures.event_labels import event_labels
 
 Record = Mapping[str, Any]
 """A round, timeline or event, as a drill's result stores it."""
 
-MAX_LINES = 6  # more streams than this are added together
-ALL_STREAMS = "all streams"
-MAX_LABELLED_EVENTS = 8
-MAX_EVENT_LETTERS = 40
+WIDTH = 9  # inches
+MAX_LINES = 5  # beyond this many streams, the last line is the sum of the rest
+LABEL_POINTS = 8
+LETTERS_ACROSS = 100  # of an event's label, that are sure to fit along the time axis
+MAX_BAR_LETTERS = 48
+
+
+class Bar(NamedTuple):
+    name: str
+    value: float | None
+    """None draws no bar."""
+    note: str = ""
+    """Written after the value. A bar that has one is hatched."""
 
 
 def timeline(story: Record, events: Sequence[Record]) -> Figure:
-    """Throughput, delivery and loss over one round, with its events marked."""
+    """Throughput, delivery and loss over one round, with its events marked.
+
+    The first timelines get lines of their own, so give the worst first.
+    """
     step, timelines = story["step"], story["timelines"]
     panels = {
-        "TCP, Mbit/s": _series(timelines, "megabits", 1),
-        "delivered, packets/s": _series(timelines, "delivered", 1 / step),
-        f"lost, per {step:g} s": _series(timelines, "lost", 1),
+        "TCP,\nMbit/s": _series(timelines, "megabits", 1),
+        "delivered,\npackets/s": _series(timelines, "delivered", 1 / step),
+        f"lost,\nper {step:g} s": _series(timelines, "lost", 1),
     }
+    if any(any(each.get("partitioned", ())) for each in timelines):
+        panels[f"no path,\nper {step:g} s"] = _series(timelines, "partitioned", 1)
     panels = {label: series for label, series in panels.items() if series}
-    figure = style.new_figure(9, 0.9 + 1.6 * len(panels))
+    figure = style.new_figure(WIDTH, 1.3 + 1.4 * len(panels))
     all_axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-    names = [*(each["name"] for each in timelines), ALL_STREAMS]
+    end = max([step * max(1, len(timelines[0]["lost"])), *(event["at"] for event in events)])
+    names = dict.fromkeys(name for series in reversed(panels.values()) for name in series)
     looks = dict(zip(names, style.series_styles(), strict=False))
     lines = {}
     for axes, (label, series) in zip(all_axes, panels.items(), strict=True):
-        for name, values in series.items():
+        for name, values in reversed(series.items()):  # so that the worst lies on top
             times = step * (np.arange(len(values)) + 0.5)
             (lines[name],) = axes.plot(times, values, linewidth=1.2, **looks[name])
-        for event in events:
-            axes.axvline(event["at"], color=style.GREY, linewidth=0.8, zorder=0)
-        style.tidy_axes(axes, label)
+        moments, full_height = [event["at"] for event in events], axes.get_xaxis_transform()
+        axes.vlines(moments, 0, 1, style.GREY, linewidth=0.8, zorder=0, transform=full_height)
+        style.tidy_axes(axes, "")
+        axes.set_ylabel(label, size=9)
+        axes.set_xlim(0, end)
         axes.set_ylim(0, max(1.0, axes.get_ylim()[1] * 1.05))
-    if len(events) <= MAX_LABELLED_EVENTS:
-        _label_events(all_axes[0], events)
+    marks = [(LETTERS_ACROSS * event["at"] / end, event["name"]) for event in events]
+    for each in event_labels(marks, LETTERS_ACROSS):
+        place, lift = (each.start / LETTERS_ACROSS, 1), (0, 4 + 1.4 * LABEL_POINTS * each.row)
+        all_axes[0].annotate(
+            each.text, place, lift, "axes fraction", "offset points", size=LABEL_POINTS
+        )
     all_axes[-1].set_xlabel("seconds")
-    style.add_legend(figure, lines.values(), lines.keys())
+    style.add_legend(figure, [lines[name] for name in names], names)
     return figure
 
 
 def _series(timelines: Sequence[Record], key: str, scale: float) -> dict[str, NDArray[np.float64]]:
-    series = {
-        each["name"]: scale * np.array(each[key], dtype=float) for each in timelines if key in each
-    }
-    if len(series) > MAX_LINES:
-        return {ALL_STREAMS: np.sum(list(series.values()), axis=0)}
+    alone = timelines if len(timelines) <= MAX_LINES else timelines[: MAX_LINES - 1]
+    rest = timelines[len(alone) :]
+    series = {each["name"]: scale * np.array(each[key], float) for each in alone if key in each}
+    if others := [np.array(each[key], float) for each in rest if key in each]:
+        series[f"the other {len(rest):,} streams, together"] = scale * np.sum(others, axis=0)
     return series
 
 
-def _label_events(axes: Axes, events: Sequence[Record]) -> None:
-    """Above the axes, on two rows in turn so that close events do not collide."""
-    for number, event in enumerate(events):
-        height = 1.03 if number % 2 == 0 else 1.16
-        name = plain_text(event["name"])[:MAX_EVENT_LETTERS]
-        axes.text(
-            event["at"], height, name, transform=axes.get_xaxis_transform(), ha="center", size=8
-        )
-
-
-def bars(values: Mapping[str, float], label: str) -> Figure:
-    """A horizontal bar for each name, from the top down."""
-    figure = style.new_figure(9, 0.8 + 0.24 * len(values))
+def bars(values: Sequence[Bar], label: str) -> Figure:
+    """Horizontal bars, from the top down."""
+    figure = style.new_figure(WIDTH, 0.8 + 0.26 * len(values))
     axes = figure.add_subplot()
-    names = [plain_text(name) for name in values]
-    drawn = axes.barh(range(len(values)), list(values.values()), color=style.BLUE, tick_label=names)
-    axes.bar_label(drawn, fmt="{:,g}", padding=3, size=8)
+    names = [style.shortened(bar.name, MAX_BAR_LETTERS) for bar in values]
+    lengths = [bar.value or 0 for bar in values]
+    drawn = axes.barh(range(len(values)), lengths, color=style.BLUE, tick_label=names)
+    for bar, patch in zip(values, drawn, strict=True):
+        if bar.note:
+            patch.set(facecolor=style.RED, edgecolor="white", hatch="//")
+    axes.bar_label(drawn, [_beside(bar) for bar in values], padding=3, size=LABEL_POINTS)
+    axes.set_xlim(0, 1.2 * (max(lengths) or 1))
     axes.invert_yaxis()
-    axes.set_xlabel(plain_text(label))
+    axes.set_xlabel(style.shortened(label, LETTERS_ACROSS))
     style.tidy_axes(axes, "")
     return figure
+
+
+def _beside(bar: Bar) -> str:
+    number = "" if bar.value is None else f"{bar.value:,g}"
+    return ", ".join(filter(None, (number, bar.note)))

@@ -25,6 +25,8 @@ INK = "#222222"
 GREY = "#AAAAAA"
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "os^Dv"
+LEGEND_LETTERS_PER_INCH = 11
+LEGEND_SAMPLE = 8  # letters' worth of line and spacing
 
 
 def series_styles() -> Iterator[dict[str, str]]:
@@ -60,8 +62,18 @@ def tidy_axes(axes: Axes, y_label: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
+def shortened(text: str, most_letters: int) -> str:
+    """Both ends are kept, since paths and lists often differ only at one."""
+    text, kept = plain_text(text), most_letters // 2
+    return text if len(text) <= most_letters else f"{text[:kept]}…{text[-kept:]}"
+
+
 def add_legend(
     figure: Figure, handles: Iterable[Artist], labels: Iterable[str], columns: int = 3
 ) -> None:
-    texts = [plain_text(label) for label in labels]
+    """Below the figure, in no more columns than fit its width."""
+    letters = int(figure.get_figwidth() * LEGEND_LETTERS_PER_INCH)
+    texts = [shortened(label, letters - LEGEND_SAMPLE) for label in labels]
+    widest = max(map(len, texts), default=0) + LEGEND_SAMPLE
+    columns = max(1, min(columns, letters // widest))
     figure.legend(list(handles), texts, loc="outside lower center", ncols=columns, frameon=False)

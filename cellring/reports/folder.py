@@ -69,7 +69,7 @@ def save_reports(result: DrillResult, folder: Path, with_page: bool = True) -> N
 
 
 def save_page(results: Mapping[str, DrillResult], path: Path) -> None:
-    """Write one page for these results, each under its title."""
+    """Write one page for these results. Several are compared, each under its key."""
     from cellring.reports.page import page  # Matplotlib is slow to load
 
     path.write_text(page(results), "utf-8")

@@ -29,6 +29,11 @@ class SweptCable(NamedTuple):
         return median(cut["outage_ms"] for cut in self.cuts)
 
     @property
+    def repair_ms(self) -> float | None:
+        times = (cut["repair_ms"] for cut in self.cuts)
+        return max((time for time in times if time is not None), default=None)
+
+    @property
     def traffic(self) -> list[Figures]:
         return [figures for cut in self.cuts for figures in cut["traffic"]]
 

@@ -25,6 +25,7 @@ class Story:
     Attributes:
         result: `stored`, in the names that a report shows.
         troubled: the streams that were harmed or failed the drill, worst first.
+        worst_stage: the one that did most harm to the first of those.
     """
 
     def __init__(self, stored: DrillResult) -> None:
@@ -34,7 +35,8 @@ class Story:
         self.stages = list(stages_of(self.result, stored))
         self.causes = Causes(self.result, self.names)
         self.troubled = troubled_streams(self.result)
-        self._has_rounds = any(stage.round > 1 for stage in self.stages)
+        self.worst_stage = worst_stage(self.troubled[0], self.stages) if self.troubled else None
+        self.has_rounds = any(stage.round > 1 for stage in self.stages)
 
     def lead(self) -> dict[str, str]:
         """A sentence or two under each of a few headings."""
@@ -42,7 +44,7 @@ class Story:
 
     def title_of(self, stage: Stage) -> str:
         """Such as `fail h3-h16, at 2 s`."""
-        in_round = f" of round {stage.round}" if self._has_rounds else ""
+        in_round = f" of round {stage.round}" if self.has_rounds else ""
         if stage.event is None:
             return f"the start{in_round}"
         if self.result["sweep"]:
@@ -95,7 +97,7 @@ class Story:
             facts.append(f"had {counted(stream['duplicates'], 'duplicate')}")
         facts = facts or failures_of(stream, self.result)[:1]
         yield "worst stream", f"{stream['name']} {listing(facts)}."
-        if stage := worst_stage(stream, self.stages):
+        if stage := self.worst_stage:
             figures = stage.figures[stream["name"]]
             packets = missed(figures) + figures.get("background", 0)
             share = f", which cost it {counted(packets, 'packet')}" if packets else ""

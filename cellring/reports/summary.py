@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from cellring.reports.ranking import worst_first
+from cellring.reports.ranking import cables_by_harm, troubled_streams, worst_first
 from cellring.reports.result import DrillResult, Figures, WorkloadResult
+from cellring.reports.wording import counted, no_path_ms, resolution_ms
 
-MAX_STREAMS, MAX_EVENTS = 4, 12
+MAX_STREAMS, MAX_EVENTS, MAX_WORST = 4, 12, 10
 
 _Count = Literal["sent", "lost", "duplicates", "partitioned", "excused", "background"]
 
@@ -27,22 +28,53 @@ class Table(NamedTuple):
 def summary_table(result: DrillResult) -> Table:
     """A row for each stream after each event, or after the worst events if there are many."""
     occasional = {
-        title: key for title, key in _OCCASIONAL_COLUMNS.items() if _total(result["traffic"], key)
+        title: key for title, key in _OCCASIONAL_COLUMNS.items() if total(result["traffic"], key)
     }
     extra = list(occasional.values())
     caption, events = None, result["events"]
-    if result["sweep"] or len(events) > MAX_EVENTS:
+    if result["sweep"]:
+        cables = cables_by_harm(result)
+        caption = f"the longest outages of {counted(len(cables), 'cable')}"
+        if len(events) > len(cables):
+            caption += f", in {len(events):,} cuts"
+    elif len(events) > MAX_EVENTS:
         caption = f"the longest outages of {len(events):,} events"
         events = worst_first(result)[:MAX_EVENTS]
 
     rows = []
     before = [figures for each in result.get("before_events", []) for figures in each["traffic"]]
-    if events and (_total(before, "lost") or _total(before, "background")):
+    if events and (total(before, "lost") or total(before, "background")):
         rows += _rows("before any event", before, None, extra)
-    for event in events:
-        rows += _rows(event["name"], event["traffic"], event["repair_ms"], extra)
+    if result["sweep"]:
+        for cable in cables[:MAX_EVENTS]:
+            rows += _rows(f"fail {cable.name}", cable.traffic, cable.repair_ms, extra)
+    else:
+        for event in events:
+            rows += _rows(event["name"], event["traffic"], event["repair_ms"], extra)
     rows += _rows("whole drill", result["traffic"], None, extra)
     return Table(caption, [*_COLUMNS, *occasional], rows)
+
+
+def worst_streams_table(result: DrillResult) -> Table:
+    """The streams that were harmed, where `summary_table` has too many to name. Worst first."""
+    streams = troubled_streams(result) if len(result["traffic"]) > MAX_STREAMS else []
+    caption = (
+        f"the worst {min(len(streams), MAX_WORST)} of {counted(len(streams), 'stream')} harmed"
+    )
+    rows = [
+        [
+            stream["name"],
+            f"{stream['sent']:,}",
+            f"{stream['lost']:,}",
+            f"{stream['outage_ms']:,.0f} ms",
+            f"{resolution_ms(stream):,g} ms",
+            f"{no_path_ms(stream, stream) or 0:,.0f} ms",
+            f"{stream['duplicates']:,}",
+        ]
+        for stream in streams[:MAX_WORST]
+    ]
+    header = ["stream", "sent", "lost", "outage", "resolution", "time with no path", "duplicates"]
+    return Table(caption, header, rows)
 
 
 def _rows(
@@ -62,13 +94,13 @@ def _rows(
             [
                 title,
                 name,
-                f"{_total(group, 'sent'):,}",
-                f"{_total(group, 'lost'):,}",
+                f"{total(group, 'sent'):,}",
+                f"{total(group, 'lost'):,}",
                 f"{outage:,.0f} ms",
-                f"{_total(group, 'duplicates'):,}",
+                f"{total(group, 'duplicates'):,}",
                 _worst_latency(group),
                 repair,
-                *(f"{_total(group, key):,}" for key in extra),
+                *(f"{total(group, key):,}" for key in extra),
             ]
         )
         title = repair = ""  # these belong to the event, and are shown once
@@ -111,6 +143,15 @@ def machine_warning(result: DrillResult) -> str | None:
     return f"machine-limited: {'; '.join(machine['reasons'])}. {remedy(machine['safe_megabits'])}"
 
 
+def machine_mark(result: DrillResult) -> str:
+    """For a title or a chart's label, so that the warning goes wherever that is copied."""
+    machine = result.get("machine")
+    if not machine or not machine["limited"]:
+        return ""
+    safe = machine["safe_megabits"]
+    return f" (machine-limited; safe at {safe:g}Mbit)" if safe else " (machine-limited)"
+
+
 def remedy(safe_megabits: float | None) -> str:
     if safe_megabits is None:
         return "Use a quieter machine, or less traffic."
@@ -131,5 +172,5 @@ def _seconds(value: float | None) -> str:
     return "-" if value is None else f"{value:,.3f} s"
 
 
-def _total(traffic: Sequence[Figures], key: _Count) -> int:
+def total(traffic: Sequence[Figures], key: _Count) -> int:
     return sum(figures.get(key, 0) for figures in traffic)
