@@ -1,4 +1,4 @@
-"""Sets several runs side by side: the settings that differ, and the figures that can be compared."""
+"""Sets runs side by side: the settings that differ, and the figures that can be compared."""
 
 from collections.abc import Mapping, Sequence
 
