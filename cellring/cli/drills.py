@@ -125,7 +125,7 @@ def _show(result: DrillResult, as_json: bool) -> None:
 
     story = Story(result)
     _print_measurements(story.result, story.lead())
-    print_verdict(story.result["topology"], story.result["failures"])
+    print_verdict(plain_text(result["topology"]), story.result["failures"])
 
 
 def _print_measurements(result: DrillResult, lead: dict[str, str]) -> None:

@@ -14,11 +14,11 @@ from matplotlib.lines import Line2D
 
 from cellring import units
 from cellring.errors import InputError
-from cellring.grids.measures import AXIS_LABELS
+from cellring.grids.measures import AXIS_LABELS, NO_PATH
 from cellring.grids.result import GridResult
-from cellring.grids.table import machine_note
+from cellring.grids.table import has_partitions, machine_note, resolution_note
 from cellring.pictures import style
-from cellring.reports.names import without_folders
+from cellring.reports.names import distinct_tails
 from cellring.topologies.model.plain_text import plain_text
 
 PANEL_WIDTH, PANEL_HEIGHT = 3.5, 2.5  # inches: one column of a two-column paper
@@ -38,12 +38,24 @@ class _Axis(NamedTuple):
 
 
 def figures(result: GridResult) -> Iterator[tuple[str, Figure]]:
-    axis = _horizontal_axis(result["matrix"])
-    varied = [name for name, values in result["matrix"].items() if len(values) > 1]
-    line_names = [name for name in varied if name != axis.name]
+    matrix, all_rows = _without_folders(result)
+    axis = _horizontal_axis(matrix)
+    line_names = [name for name, values in matrix.items() if len(values) > 1 and name != axis.name]
     for measure in AXIS_LABELS:
-        if rows := [row for row in result["rows"] if row["measure"] == measure]:
-            yield measure, _figure(rows, axis, line_names)
+        rows = [row for row in all_rows if row["measure"] == measure]
+        if rows and (measure != NO_PATH or has_partitions(rows)):
+            note = resolution_note(all_rows) if measure in ("outage_ms", NO_PATH) else None
+            yield measure, _figure(rows, axis, line_names, note)
+
+
+def _without_folders(result: GridResult) -> tuple[dict[str, list[str]], list[Row]]:
+    """The matrix and the rows, with the absolute paths among their values cut short."""
+    given = result["matrix"]
+    matrix = {name: distinct_tails(values) for name, values in given.items()}
+    return matrix, [
+        row | {name: matrix[name][given[name].index(row[name])] for name in matrix}
+        for row in result["rows"]
+    ]
 
 
 def _horizontal_axis(matrix: Mapping[str, list[str]]) -> _Axis:
@@ -81,7 +93,9 @@ def _number(text: str) -> float:
     return float(text.removesuffix("%"))
 
 
-def _figure(rows: Sequence[Row], axis: _Axis, line_names: Sequence[str]) -> Figure:
+def _figure(
+    rows: Sequence[Row], axis: _Axis, line_names: Sequence[str], note: str | None
+) -> Figure:
     def line_of(row: Row) -> str:
         return ", ".join(_line_label(name, row[name]) for name in line_names)
 
@@ -89,6 +103,8 @@ def _figure(rows: Sequence[Row], axis: _Axis, line_names: Sequence[str]) -> Figu
     all_lines = list(dict.fromkeys(map(line_of, rows)))
     panels, lines = all_panels[:MAX_PANELS], all_lines[:MAX_LINES]
     notes = _notes(rows, is_cut_short=(panels, lines) != (all_panels, all_lines))
+    if note:
+        notes.append(note)
     across = min(len(panels), PANELS_ACROSS)
     down = math.ceil(len(panels) / across)
     legend_columns = 2 * across if max(map(len, lines)) <= MAX_LETTERS / 2 else across
@@ -176,4 +192,4 @@ def _line_label(name: str, value: str) -> str:
 
 
 def _short(text: str) -> str:
-    return style.shortened(without_folders(text) if text.startswith("/") else text, MAX_LETTERS)
+    return style.shortened(text, MAX_LETTERS)

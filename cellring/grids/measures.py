@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from cellring.grids.result import Measured
 from cellring.reports.result import DrillResult, StreamResult, WorkloadResult
+from cellring.reports.wording import no_path_ms, resolution_ms, why_incomplete
 
 WHOLE_DRILL, PASSED = "drill", "passed"
+NO_PATH, RESOLUTION = "no_path_ms", "outage_resolution_ms"
 
 AXIS_LABELS = {
     "completion_s": "Completion time (s)",
@@ -15,6 +17,7 @@ AXIS_LABELS = {
     "megabits": "Throughput (Mbit/s)",
     "finished_percent": "Flows finished (%)",
     "outage_ms": "Longest outage (ms)",
+    NO_PATH: "Time with no path (ms)",
     "lost_percent": "Packets lost (%)",
     "latency_p50_ms": "Median latency (ms)",
     "latency_p99_ms": "99th percentile latency (ms)",
@@ -25,7 +28,12 @@ _Figures = Iterator[tuple[str, float | None]]
 
 
 def measures_of(result: DrillResult) -> list[Measured]:
-    """By entry, since an entry's streams may differ from one fabric or seed to the next."""
+    """By entry, since an entry's streams may differ from one fabric or seed to the next.
+
+    A run that did not get to its end has none: it would look better than those that did.
+    """
+    if why_incomplete(result):
+        return []
     streams: dict[str, list[StreamResult]] = defaultdict(list)
     for stream in result["traffic"]:
         streams[stream.get("entry") or stream["kind"]].append(stream)
@@ -59,6 +67,8 @@ def _of_workload(workload: WorkloadResult) -> _Figures:
 def _of_streams(streams: Sequence[StreamResult]) -> _Figures:
     """Loss and throughput are those of all the streams together, and the rest the worst one's."""
     yield "outage_ms", max(each["outage_ms"] for each in streams)
+    yield RESOLUTION, max(map(resolution_ms, streams))
+    yield NO_PATH, max(no_path_ms(each, each) or 0 for each in streams)
     lost = sum(each["lost"] + each["partitioned"] for each in streams)
     yield "lost_percent", 100 * lost / max(1, sum(each["sent"] for each in streams))
     latencies = [latency for each in streams if (latency := each["latency_ms"])]

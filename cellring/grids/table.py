@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cellring.grids.measures import PASSED
+from cellring.grids.measures import NO_PATH, PASSED, RESOLUTION
 from cellring.grids.result import GridResult
 from cellring.reports.summary import Table, remedy
+from cellring.reports.wording import milliseconds
 from cellring.topologies.model.plain_text import plain_text
 
 _SHOWN = ("completion_s", "megabits", "outage_ms", "latency_p99_ms")
@@ -16,7 +17,8 @@ Row = Mapping[str, Any]
 def grid_table(result: GridResult) -> Table:
     """A row for each combination, and a column for each of the main measures."""
     names, rows = list(result["matrix"]), result["rows"]
-    shown = [row for row in rows if row["measure"] in _SHOWN]
+    measures = (*_SHOWN, NO_PATH) if has_partitions(rows) else _SHOWN
+    shown = [row for row in rows if row["measure"] in measures]
     columns = list(dict.fromkeys((row["series"], row["measure"]) for row in shown))
     cells = {
         (tuple(row[name] for name in names), row["series"], row["measure"]): _with_interval(row)
@@ -32,7 +34,17 @@ def grid_table(result: GridResult) -> Table:
             lines.append([*map(plain_text, values), passed, *figures, mark])
     header = [*names, "passed", *(" ".join(column) for column in columns), ""]
     warning = machine_note(rows)
-    return Table(f"! marks {warning}" if warning else None, list(map(plain_text, header)), lines)
+    notes = [resolution_note(rows), f"! marks {warning}" if warning else None]
+    return Table("\n".join(filter(None, notes)) or None, list(map(plain_text, header)), lines)
+
+
+def has_partitions(rows: Sequence[Row]) -> bool:
+    return any(row["mean"] for row in rows if row["measure"] == NO_PATH)
+
+
+def resolution_note(rows: Sequence[Row]) -> str | None:
+    gaps = [row["mean"] for row in rows if row["measure"] == RESOLUTION]
+    return f"Outages are timed to within {milliseconds(max(gaps))}." if gaps else None
 
 
 def machine_note(rows: Sequence[Row]) -> str | None:

@@ -3,6 +3,7 @@
 Matplotlib copies text into SVG as it is, so users' names go through `plain_text`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -26,9 +27,9 @@ MAX_BAR_LETTERS = 48
 class Bar(NamedTuple):
     name: str
     value: float | None
-    """None draws no bar."""
+    """None draws no bar. Infinity draws a hatched one that is longer than any other."""
     note: str = ""
-    """Written after the value. A bar that has one is hatched."""
+    """Written in place of the value."""
 
 
 def timeline(story: Record, events: Sequence[Record]) -> Figure:
@@ -86,19 +87,16 @@ def bars(values: Sequence[Bar], label: str) -> Figure:
     figure = style.new_figure(WIDTH, 0.8 + 0.26 * len(values))
     axes = figure.add_subplot()
     names = [style.shortened(bar.name, MAX_BAR_LETTERS) for bar in values]
-    lengths = [bar.value or 0 for bar in values]
+    longest = max((bar.value for bar in values if bar.value and bar.value < math.inf), default=1)
+    lengths = [min(bar.value or 0, 1.1 * longest) for bar in values]
     drawn = axes.barh(range(len(values)), lengths, color=style.BLUE, tick_label=names)
     for bar, patch in zip(values, drawn, strict=True):
-        if bar.note:
+        if bar.value == math.inf:
             patch.set(facecolor=style.RED, edgecolor="white", hatch="//")
-    axes.bar_label(drawn, [_beside(bar) for bar in values], padding=3, size=LABEL_POINTS)
-    axes.set_xlim(0, 1.2 * (max(lengths) or 1))
+    texts = [bar.note or f"{bar.value:,g}" for bar in values]
+    axes.bar_label(drawn, texts, padding=3, size=LABEL_POINTS)
+    axes.set_xlim(0, 1.35 * longest)
     axes.invert_yaxis()
     axes.set_xlabel(style.shortened(label, LETTERS_ACROSS))
     style.tidy_axes(axes, "")
     return figure
-
-
-def _beside(bar: Bar) -> str:
-    number = "" if bar.value is None else f"{bar.value:,g}"
-    return ", ".join(filter(None, (number, bar.note)))

@@ -17,9 +17,14 @@ class Cause(NamedTuple):
     """A word or two, for a table."""
     explanation: str
 
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()}. {self.explanation}"
+
 
 def worst_stage(stream: StreamResult, stages: Sequence[Stage]) -> Stage | None:
     """The one in which the stream missed most packets. None if none of them harmed it."""
+    if not is_harmed(stream):
+        return None
     name = stream["name"]
 
     def harm_in(stage: Stage) -> tuple[int, float, int]:
@@ -64,8 +69,7 @@ class Causes:
     def _of_event(self, stream: StreamResult, stage: Stage, before: Stage) -> Cause:
         path = before.paths.get(stream["name"])
         new = [site for site in stage.down if site not in before.down]
-        unnoticed = [] if self._result["options"].get("bfd") else _silent(stage)
-        for suspects in (new, unnoticed):
+        for suspects in (new, self._unnoticed(stage)):
             if culprits := [site for site in suspects if path is None or _lies_on(path, site)]:
                 return self._of_fault(stream, stage, culprits, is_certain=path is not None)
         restored = [site for site in before.down if site not in stage.down]
@@ -75,6 +79,9 @@ class Causes:
                 f"{self._listed(ends)} had just been restored, and was not reachable at once."
                 + _repair_time(stage),
             )
+        if silent := [site for site in restored if site in self._unnoticed(before)]:
+            why = f"The outage lasted while {self._listed(silent)} was being restored."
+            return Cause("silent failure", why)
         if restored:
             why = "The routes were changing to use what had been restored."
             return Cause("rerouting", why + _repair_time(stage))
@@ -112,13 +119,17 @@ class Causes:
         if controller != "cellring":
             return "rerouting", f"It was left to {controller} to find another way."
         if stage.faults["controller_is_stopped"]:
-            means = "only a detour" if options["protection"] else "nothing"
-            return "no controller", f"The controller was stopped, so {means} could take it round."
+            if options["protection"]:
+                return "detour", "The controller was stopped, so only a detour could take it round."
+            return "no detour", "Protection was off, and the controller was stopped."
         if not options["protection"]:
             why = "Protection was off, so it had to wait for the controller."
             return "no detour", why + _repair_time(stage)
         why = "Packets were lost until a detour or a new route took them round."
         return "detour", why + _repair_time(stage)
+
+    def _unnoticed(self, stage: Stage) -> list[str]:
+        return [] if self._result["options"].get("bfd") else _silent(stage)
 
     def _listed(self, sites: Sequence[str]) -> str:
         return listing([self._names.shown(site) for site in sites])

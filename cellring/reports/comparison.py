@@ -7,7 +7,7 @@ from cellring.options import declared
 from cellring.reports.names import controlled_by, distinct_tails
 from cellring.reports.result import DrillResult
 from cellring.reports.settings import as_typed, file_keys, lab_options
-from cellring.reports.story import why_incomplete
+from cellring.reports.wording import why_incomplete
 from cellring.topologies.model.plain_text import plain_text
 
 UNSET, UNUSED = "none", "-"
@@ -36,11 +36,12 @@ def why_not_comparable(result: DrillResult) -> str | None:
         return why.removeprefix("was ")
     if not streams:
         return "no streams"
-    if any(stream["doubts"] for stream in streams):
-        return "not measured"
-    if not all(stream["recovered"] for stream in streams):
-        return "never recovered"
-    return None
+    return "not measured" if any(stream["doubts"] for stream in streams) else None
+
+
+def has_recovered(result: DrillResult) -> bool:
+    """If not, its outage ended only because the drill did."""
+    return all(stream["recovered"] for stream in result["traffic"])
 
 
 def completion_s(result: DrillResult) -> float | None:

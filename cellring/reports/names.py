@@ -139,6 +139,8 @@ def _printable(value: Any) -> Any:
     if isinstance(value, str):
         return plain_text(value)
     if isinstance(value, list):
+        if value and isinstance(value[0], int | float):
+            return value  # a timeline, which may be long
         return [_printable(each) for each in value]
     if isinstance(value, dict):
         return {_printable(key): _printable(each) for key, each in value.items()}

@@ -1,5 +1,6 @@
 """The charts of a report's page, each as an SVG file's bytes."""
 
+import math
 from collections.abc import Iterator, Mapping
 from io import BytesIO
 from typing import NamedTuple
@@ -8,12 +9,12 @@ from matplotlib.figure import Figure
 
 from cellring.pictures import charts
 from cellring.pictures.charts import Bar
-from cellring.reports.comparison import completion_s, why_not_comparable
+from cellring.reports.comparison import completion_s, has_recovered, why_not_comparable
 from cellring.reports.ranking import cables_by_harm, streams_by_harm
 from cellring.reports.result import DrillResult
-from cellring.reports.story import Story, why_incomplete
+from cellring.reports.story import Story
 from cellring.reports.summary import machine_mark
-from cellring.reports.wording import milliseconds, resolution_ms
+from cellring.reports.wording import milliseconds, resolution_ms, why_incomplete
 
 MAX_ROUNDS, MAX_BARS = 10, 20
 
@@ -38,6 +39,8 @@ def comparison_charts(results: Mapping[str, DrillResult]) -> Iterator[Chart]:
 def _outage_bar(title: str, result: DrillResult) -> Bar:
     if why := why_not_comparable(result):
         return Bar(title + machine_mark(result), None, f"no figure: {why}")
+    if not has_recovered(result):
+        return Bar(title + machine_mark(result), math.inf, "never recovered")
     worst = max(stream["outage_ms"] for stream in result["traffic"])
     return Bar(title + machine_mark(result), worst)
 
@@ -53,7 +56,7 @@ def _completion_bar(title: str, result: DrillResult) -> Bar:
 def sweep_chart(result: DrillResult) -> Chart:
     cables = cables_by_harm(result)
     bars = [
-        Bar(cable.name, None, "leaves no path")
+        Bar(cable.name, math.inf, "leaves no path")
         if cable.partitions
         else Bar(cable.name, cable.outage_ms)
         for cable in cables[:MAX_BARS]

@@ -4,7 +4,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cellring.reports.causes import worst_stage
-from cellring.reports.comparison import completion_s, differing_settings, why_not_comparable
+from cellring.reports.comparison import (
+    completion_s,
+    differing_settings,
+    has_recovered,
+    why_not_comparable,
+)
 from cellring.reports.ranking import (
     cables_by_harm,
     failures_of,
@@ -14,9 +19,9 @@ from cellring.reports.ranking import (
 )
 from cellring.reports.result import DrillResult, StreamResult
 from cellring.reports.stages import Stage
-from cellring.reports.story import Story, why_incomplete
+from cellring.reports.story import Story
 from cellring.reports.summary import machine_mark, total, workload_table
-from cellring.reports.wording import counted, no_path_ms, resolution_ms
+from cellring.reports.wording import counted, no_path_ms, resolution_ms, why_incomplete
 
 MAX_ROWS, USUAL_ROWS = 200, 20
 ALWAYS_SHOWN = ("sent", "lost", "outage, ms", "duplicates")
@@ -170,7 +175,8 @@ def work_table(result: DrillResult) -> PageTable:
     table = workload_table(result)
     rows = [dict(zip(table.header, row, strict=True)) for row in table.rows]
     workloads = result.get("workloads", [])
-    failed = {n for n, each in enumerate(workloads) if result["tests"][f"workload {each['name']}"]}
+    reasons = (result["tests"].get(f"workload {each['name']}") for each in workloads)
+    failed = {number for number, why in enumerate(reasons) if why}
     failed_first = sorted(range(len(rows)), key=lambda number: number not in failed)
     return PageTable("Workloads", rows, failed_first[:MAX_ROWS], failed)
 
@@ -189,9 +195,10 @@ def _run_row(title: str, result: DrillResult) -> Row:
         return None if why_not else _longest([figure(stream) for stream in streams])
 
     verdict = "passed" if result["passed"] else "failed"
+    remark = why_not or (None if has_recovered(result) else "never recovered")
     return {
         "run": title + machine_mark(result),
-        "verdict": f"{verdict}: {why_not}" if why_not else verdict,
+        "verdict": f"{verdict}: {remark}" if remark else verdict,
         "outage, ms": worst(lambda stream: stream["outage_ms"]),
         "resolution, ms": worst(resolution_ms),
         "time with no path, ms": worst(lambda stream: no_path_ms(stream, stream)),
@@ -205,9 +212,13 @@ def _run_row(title: str, result: DrillResult) -> Row:
 
 
 def settings_table(results: Mapping[str, DrillResult]) -> PageTable:
-    """A column for each run. The first is headed by no word, since a run might have that title."""
-    rows = [
-        {"": name, **dict(zip(results, values, strict=True))}
-        for name, values in differing_settings(list(results.values())).items()
-    ]
-    return PageTable("Settings that differ", rows)
+    """With a column for each run or for each setting, whichever makes it narrower."""
+    settings = differing_settings(list(results.values()))
+    # The corner has no word in it, since a run might have that title.
+    rows = [{"": name, **dict(zip(results, each, strict=True))} for name, each in settings.items()]
+    if 0 < len(settings) < len(results):
+        rows = [
+            {"run": title, **{name: values[place] for name, values in settings.items()}}
+            for place, title in enumerate(results)
+        ]
+    return PageTable("Settings that differ", rows, range(len(rows)))

@@ -79,7 +79,7 @@ def _perhaps_overridden(result: DrillResult) -> list[str]:
     if _is_a_whole_grid(result):
         return [name for name in _unusual(result) if f"{name}:" not in (result["file"] or "")]
     in_file = [name for name, value in file_keys(result).items() if value]
-    return [name for name in lab_options(result) if name in (*_unusual(result), *in_file)]
+    return [name for name in declared(LabOptions) if name in (*_unusual(result), *in_file)]
 
 
 def _flags(result: DrillResult, names: Iterable[str]) -> Iterator[str]:

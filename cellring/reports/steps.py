@@ -33,7 +33,9 @@ def steps_of(story: Story) -> Steps:
         cables = cables_by_harm(result)
         stage_of = {id(stage.event): stage for stage in stages}
         chosen = [stage_of[id(cable.cuts[0])] for cable in cables[:MAX_SWEPT]]
-        note = f"The worst {len(chosen)} of {counted(len(cables), 'cable')}, worst first."
+        note = "Worst first."
+        if len(chosen) < len(cables):
+            note = f"The {len(chosen)} worst of {len(cables):,} cables."
         return Steps([_step(stage, story) for stage in chosen], 0, note)
     places = set(worst_stages(stages, result, MAX_STEPS))
     chosen = [stage for place, stage in enumerate(stages) if place in places or stage is worst]
@@ -47,6 +49,8 @@ def steps_of(story: Story) -> Steps:
 
 def _step(stage: Stage, story: Story) -> Step:
     harmed = sorted(filter(is_harmed, stage.figures.values()), key=harm, reverse=True)
+    if stage is story.worst_stage:  # as in the lead
+        harmed.sort(key=lambda each: each["name"] != story.troubled[0]["name"])
     routes = _routes(stage, harmed, story)
     state = State(faults=list(_marks(stage.faults)), rings=stage.rings or [], paths=routes)
     title = f"After {story.title_of(stage)}" if stage.event else f"At {story.title_of(stage)}"
@@ -79,14 +83,11 @@ def _harm_in_words(stage: Stage, harmed: list[Figures], story: Story) -> Iterato
             yield "No stream was harmed."
         return
     worst = harmed[0]
-    stream, cause = (
-        story.streams[worst["name"]],
-        story.causes.of(story.streams[worst["name"]], stage),
-    )
-    facts = [f"lost {counted(missed(worst) + worst.get('background', 0), 'packet')}"]
+    stream = story.streams[worst["name"]]
+    facts = [f"missed {counted(missed(worst) + worst.get('background', 0), 'packet')}"]
     if worst["outage_ms"]:
         facts.append(f"was out for {outage_in_words(worst['outage_ms'], stream)}")
-    yield f"{stream['name']} {listing(facts)}. {cause.kind.capitalize()}. {cause.explanation}"
+    yield f"{stream['name']} {listing(facts)}. {story.causes.of(stream, stage)}"
     if harmed[1:]:
         yield f"Also harmed: {listing([each['name'] for each in harmed[1:]])}."
 

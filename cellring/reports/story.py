@@ -15,6 +15,7 @@ from cellring.reports.wording import (
     no_path_ms,
     outage_in_words,
     resolution_ms,
+    why_incomplete,
 )
 from cellring.topologies.model.plain_text import plain_text
 
@@ -77,7 +78,7 @@ class Story:
     def _extent(self) -> str:
         streams = list(self.streams.values())
         if losing := sum(1 for stream in streams if missed(stream)):
-            sentence = f"{losing:,} of {counted(len(streams), 'stream')} lost packets."
+            sentence = f"{losing:,} of {len(streams):,} lost packets."
         else:
             gap = milliseconds(max(map(resolution_ms, streams)))
             sentence = f"No packet was lost. An outage of less than {gap} could go unseen."
@@ -91,7 +92,7 @@ class Story:
     def _worst_stream(self, stream: StreamResult) -> Iterator[tuple[str, str]]:
         facts = []
         if missed(stream):
-            facts.append(f"lost {missed(stream):,} of {counted(stream['sent'], 'packet')}")
+            facts.append(f"missed {missed(stream):,} of {counted(stream['sent'], 'packet')}")
             facts.append(f"was out for {outage_in_words(stream['outage_ms'], stream)}")
         if stream["duplicates"]:
             facts.append(f"had {counted(stream['duplicates'], 'duplicate')}")
@@ -103,8 +104,7 @@ class Story:
             share = f", which cost it {counted(packets, 'packet')}" if packets else ""
             if stage.event:
                 yield "hurt most by", f"{self.title_of(stage)}{share}."
-            cause = self.causes.of(stream, stage)
-            yield "why", f"{cause.kind.capitalize()}. {cause.explanation}"
+            yield "why", str(self.causes.of(stream, stage))
 
     def _limits(self) -> str:
         known = limits_of(self.stored)
@@ -117,14 +117,6 @@ class Story:
             sentences.append("Outage and loss had no limit.")
         sentences += (f"For {entry}: {_in_words(own)}." for entry, own in of_entries.items())
         return plain_text(" ".join(sentences))
-
-
-def why_incomplete(result: DrillResult) -> str | None:
-    """Why the drill did not run to its end, if it did not."""
-    if result["interrupted"]:
-        return "was interrupted"
-    reasons = result["tests"].get("the drill", [])
-    return "stopped early" if any(why.startswith("stopped") for why in reasons) else None
 
 
 def _in_words(limits: Limits) -> str:

@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 
-from cellring.reports.result import Figures, StreamResult
+from cellring.reports.result import DrillResult, Figures, StreamResult
 
 MAX_LISTED = 4
 FEW_PACKETS = 10  # an outage of fewer is known to no better than a tenth
+
+
+def why_incomplete(result: DrillResult) -> str | None:
+    """Why the drill did not run to its end, if it did not."""
+    if result["interrupted"]:
+        return "was interrupted"
+    reasons = result["tests"].get("the drill", [])
+    return "stopped early" if any(why.startswith("stopped") for why in reasons) else None
 
 
 def resolution_ms(stream: StreamResult) -> float:

@@ -69,7 +69,7 @@ def test_commands_print_none_and_write_well_formed_files(arguments, status, writ
 @pytest.mark.parametrize(
     "draw",
     [
-        lambda: charts.bars({ODD: 1}, ODD),
+        lambda: charts.bars([charts.Bar(ODD, 1)], ODD),
         lambda: charts.timeline(
             {"step": 1, "timelines": [{"name": ODD, "lost": [0, 1]}]}, [{"at": 1, "name": ODD}]
         ),

@@ -15,7 +15,6 @@ from cellring.cli import app
 from cellring.lab import needs
 from cellring.traffic.checks import check_pairs
 from tests.helpers import CELLRING, ROOT, cellring, wait_until
-from tests.lab.browser import browse
 from tests.lab.support import network_failures
 
 EXAMPLES = ROOT / "examples"
@@ -404,12 +403,19 @@ def test_a_capture_holds_the_frames_that_the_cable_carried(results):
     assert len(written) > capture["frames"] * 42
 
 
-def test_the_report_in_a_browser(results):
-    shown = browse(results / "report.html")
-    assert "CONSOLE" not in shown["log"]
-    assert shown["requested"] == ["/"]
-    assert "<script" not in shown["dom"]
-    for part in ("Failed: ", "&lt;script&gt;", "After restore all"):
-        assert part in shown["dom"]
-    addresses = re.findall(r'(?:src|href)="(.*?)"', shown["dom"])
-    assert {address[:5] for address in addresses} == {"data:"}
+def test_the_report_in_a_browser(results, tab):
+    view = tab.show((results / "report.html").read_text())
+    assert view.locator("h1").inner_text() == f"Failed: {HOSTILE}, on dcell,3,1"
+    assert "fail h2-h9 (silent)" in view.locator(".lead").inner_text()
+    assert "Silent failure. Its path crossed h2-h9" in view.locator(".lead").inner_text()
+    assert view.locator("[data-mark='h2-h9'][data-fault=silent]").count() == 1
+    assert tab.errors == []
+
+
+def test_a_planned_route_is_the_one_that_the_bridges_gave(results):
+    result = json.loads((results / "result.json").read_text())
+    traced = result["rounds"][0]["views"][0]["paths"]
+    planned = result["before_events"][0]["routes"]
+    assert HOSTILE in planned
+    assert planned.items() <= traced.items()
+    assert result["events"][0]["routes"] == {}  # the controller cannot know of a silent failure

@@ -1,6 +1,6 @@
 // Draws each run's pictures, and moves through its events.
 
-const PRINT_HEIGHT = 380; // pixels, so that two pictures fit on a sheet with their captions
+const PRINT_HEIGHT = 330; // pixels, so that two pictures fit on a sheet with their captions
 
 function drawn(element, scene, state, options) {
   const picture = new FabricPicture(element, scene, options);
