@@ -21,7 +21,7 @@ WIDTH = 9  # inches
 MAX_LINES = 5  # beyond this many streams, the last line is the sum of the rest
 LABEL_POINTS = 8
 LETTERS_ACROSS = 100  # of an event's label, that are sure to fit along the time axis
-MAX_BAR_LETTERS = 48
+MAX_BAR_LETTERS = 70
 
 
 class Bar(NamedTuple):

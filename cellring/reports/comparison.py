@@ -67,10 +67,18 @@ def _settings(result: DrillResult) -> dict[str, list[str]]:
             for name in declared(LabOptions)
         },
         "kind of drill": ["sweep" if result["sweep"] else kind],
+        "warm_up": _warm_up(result),
         "seed": [str(result["seed"])],
         **{key: [_on_one_line(keys[key])] if keys.get(key) else [] for key in _FILE_KEYS},
         **{f"{name} version": [version] for name, version in result["versions"].items()},
     }
+
+
+def _warm_up(result: DrillResult) -> list[str]:
+    origin, in_file = result.get("origin"), file_keys(result).get("warm_up")
+    if origin and origin["warm_up_s"] is not None:
+        return [f"{origin['warm_up_s']:g}s"]
+    return [str(in_file)] if in_file else []
 
 
 def _on_one_line(value: object) -> str:

@@ -43,6 +43,11 @@ def missed(figures: Figures) -> int:
     return figures["lost"] + figures.get("partitioned", 0)
 
 
+def unexplained(figures: Figures) -> int:
+    """The packets that had no path or a failed end, in a result that does not say which."""
+    return 0 if "excused" in figures else figures["unreachable"]
+
+
 def is_harmed(figures: Figures) -> bool:
     return bool(missed(figures) or figures.get("background") or figures["duplicates"])
 

@@ -9,7 +9,7 @@ from cellring.reports.ranking import MAX_PATHS, cables_by_harm, harm, is_harmed,
 from cellring.reports.result import Faults, Figures
 from cellring.reports.stages import Stage
 from cellring.reports.story import Story
-from cellring.reports.wording import counted, listing, outage_in_words
+from cellring.reports.wording import counted, listing, outage_in_words, uncounted_packets
 
 MAX_STEPS, MAX_SWEPT = 40, 12
 
@@ -55,6 +55,7 @@ def _step(stage: Stage, story: Story) -> Step:
     state = State(faults=list(_marks(stage.faults)), rings=stage.rings or [], paths=routes)
     title = f"After {story.title_of(stage)}" if stage.event else f"At {story.title_of(stage)}"
     lines = list(_harm_in_words(stage, harmed, story))
+    lines += uncounted_packets(stage.figures.values())
     if stage.faults["controller_is_stopped"]:
         lines.append("The controller was stopped.")
     lines += (f"{route['name']}: {' '.join(route['nodes'])}" for route in routes)
@@ -80,7 +81,7 @@ def _routes(stage: Stage, harmed: list[Figures], story: Story) -> list[Route]:
 def _harm_in_words(stage: Stage, harmed: list[Figures], story: Story) -> Iterator[str]:
     if not harmed:
         if stage.figures:
-            yield "No stream was harmed."
+            yield "No packet was lost on an intact path."
         return
     worst = harmed[0]
     stream = story.streams[worst["name"]]

@@ -15,6 +15,7 @@ from cellring.reports.wording import (
     no_path_ms,
     outage_in_words,
     resolution_ms,
+    uncounted_packets,
     why_incomplete,
 )
 from cellring.topologies.model.plain_text import plain_text
@@ -78,16 +79,14 @@ class Story:
     def _extent(self) -> str:
         streams = list(self.streams.values())
         if losing := sum(1 for stream in streams if missed(stream)):
-            sentence = f"{losing:,} of {len(streams):,} lost packets."
+            sentence = f"Packets were lost in {losing:,} of {counted(len(streams), 'stream')}."
         else:
             gap = milliseconds(max(map(resolution_ms, streams)))
-            sentence = f"No packet was lost. An outage of less than {gap} could go unseen."
+            sentence = f"No packet was lost on an intact path. An outage of less than {gap} could go unseen."
         if cut_off := sum(1 for stream in streams if stream.get("partitioned")):
             longest = milliseconds(max(no_path_ms(stream, stream) or 0 for stream in streams))
             sentence += f" {cut_off:,} had no path, for up to {longest} in all."
-        if unexplained := sum(each["unreachable"] for each in streams if "excused" not in each):
-            sentence += f" {counted(unexplained, 'packet')} had no path, or a failed end."
-        return sentence
+        return " ".join([sentence, *uncounted_packets(streams)])
 
     def _worst_stream(self, stream: StreamResult) -> Iterator[tuple[str, str]]:
         facts = []

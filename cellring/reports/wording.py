@@ -1,7 +1,8 @@
 """Figures in words, the same in the terminal and on the page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+from cellring.reports.ranking import unexplained
 from cellring.reports.result import DrillResult, Figures, StreamResult
 
 MAX_LISTED = 4
@@ -41,6 +42,14 @@ def outage_in_words(outage_ms: float, stream: StreamResult) -> str:
     else:
         detail = f"to within {milliseconds(resolution_ms(stream))}"
     return f"{milliseconds(outage_ms)} ({detail})"
+
+
+def uncounted_packets(traffic: Collection[Figures]) -> Iterator[str]:
+    """A sentence on the packets that did not arrive but count as no harm, if there were any."""
+    if excused := sum(each.get("excused", 0) for each in traffic):
+        yield f"{counted(excused, 'packet')} had a failed sender or receiver, and did not count."
+    if either := sum(map(unexplained, traffic)):
+        yield f"{counted(either, 'packet')} had no path, or a failed end."
 
 
 def milliseconds(value: float) -> str:

@@ -56,7 +56,7 @@ def test_the_lead_names_the_worst_stream_its_event_the_cause_and_the_limits(tmp_
     result = played(tmp_path, text + "expect: {outage: 50ms, loss: 1%}", for_a_moment)
     lead = Story(result).lead()
     assert lead == {
-        "streams": "1 of 1 lost packets.",
+        "streams": "Packets were lost in 1 of 1 stream.",
         "worst stream": "video missed 20 of 100 packets and was out for 200 ms (to within 10 ms).",
         "hurt most by": "fail h3-h16, at 0.5 s, which cost it 20 packets.",
         "why": "Detour. Its path crossed h3-h16, which failed. "
