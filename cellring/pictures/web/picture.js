@@ -1,11 +1,14 @@
 // A fabric drawn as SVG, with zoom, pan, search and hover. It uses no network.
 //
-// embedding.py joins the files of this folder into one script, which defines `FabricPicture`. A page
-// needs that script and picture.css once, and may then have any number of pictures:
+// embedding.py joins the files of this folder into one script, which defines `FabricPicture`. A
+// page needs that script and picture.css once, and may then have any number of pictures:
 //
 //   const picture = new FabricPicture(element, scene, { title: "dcell,4,1" });
 //   picture.show({
-//     faults: [{ name: "h3-h16", kind: "failed" }, { name: "h7", kind: "degraded", note: "loss 5%" }],
+//     faults: [
+//       { name: "h3-h16", kind: "failed" },
+//       { name: "h7", kind: "degraded", note: "loss 5%" },
+//     ],
 //     rings: [["h0", "w0", "h1", "h8"]],
 //     paths: [{ name: "h0 to h4", nodes: ["h0", "h4"] }],
 //     load: { "h0-h4": 12.5 },
@@ -35,8 +38,28 @@
 //   toSVG()            the text of a standalone file, as the picture is now
 //   FabricPicture.inWords(fault)
 
-const LAYERS = ["glow", "hover", "cables", "rings", "load", "paths", "trail", "faults", "nodes", "tags", "legend"];
-const EMPTY_STATE = { faults: [], rings: [], paths: [], load: {}, load_unit: "", full_load: 0, trail: null };
+const LAYERS = [
+  "glow",
+  "hover",
+  "cables",
+  "rings",
+  "load",
+  "paths",
+  "trail",
+  "faults",
+  "nodes",
+  "tags",
+  "legend",
+];
+const EMPTY_STATE = {
+  faults: [],
+  rings: [],
+  paths: [],
+  load: {},
+  load_unit: "",
+  full_load: 0,
+  trail: null,
+};
 const MAX_NAMED_MATCHES = 12;
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 60; // pixels
@@ -137,7 +160,9 @@ class Picture {
       this.#drawnFrom[layer] = drawnFrom;
     };
     redraw("hover", null, () => []);
-    redraw("glow", this.#highlighted, () => drawGlow(fabric, camera, this.#highlighted, COLOUR.yellow));
+    redraw("glow", this.#highlighted, () =>
+      drawGlow(fabric, camera, this.#highlighted, COLOUR.yellow),
+    );
     redraw("cables", null, () => drawCables(fabric, camera));
     redraw("rings", rings, () => drawRings(fabric, camera, rings));
     redraw("load", load, () => drawLoad(fabric, camera, load, fullLoad));
