@@ -1,6 +1,6 @@
-"""Draws a scene for print, with its rings, paths, faults or load."""
+"""Draws a scene for print, with its rings, paths and faults."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -26,14 +26,14 @@ PATH_COLOURS = (style.INK, style.ORANGE, style.GREEN, style.PINK)
 _MARKS, _NODES, _NAMES = 3, 4, 5  # layers
 
 
-def draw_fabric(scene: Scene, state: State, most_inches: float = MAX_INCHES) -> Figure:
-    return _Drawing(scene, most_inches).draw(state)
+def draw_fabric(scene: Scene, state: State) -> Figure:
+    return _Drawing(scene).draw(state)
 
 
 class _Drawing:
     """Places are complex numbers of points, so that text and the fabric share one scale."""
 
-    def __init__(self, scene: Scene, most_inches: float) -> None:
+    def __init__(self, scene: Scene) -> None:
         self._nodes = {node["name"]: node for node in scene["nodes"]}
         self._cables = {cable["name"]: cable["ends"] for cable in scene["cables"]}
         self._legend: list[tuple[Artist, str]] = []
@@ -43,7 +43,7 @@ class _Drawing:
         points = np.array([(node["x"], node["y"]) for node in scene["nodes"]])
         gap = scene["gaps"]["server"]
         extent = np.ptp(points, axis=0) + 2 * gap
-        inches = np.clip(extent.max() / gap * LABEL_ROOM, MIN_INCHES, most_inches)
+        inches = np.clip(extent.max() / gap * LABEL_ROOM, MIN_INCHES, MAX_INCHES)
         width, height = extent / extent.max() * inches
         self._scale = float(inches * POINTS_PER_INCH / extent.max())
         self._room = {kind: each * self._scale for kind, each in scene["gaps"].items()}
@@ -64,7 +64,6 @@ class _Drawing:
         intact = [ends for name, ends in self._cables.items() if not failed & {name, *ends}]
 
         self._draw_ways(intact, self._line_width, color=style.GREY)
-        self._draw_load(state.get("load", {}))
         self._draw_rings(state.get("rings", []))
         looks = zip(PATH_COLOURS, style.DASHES, strict=True)
         for path, (colour, dash) in zip(state.get("paths", []), looks, strict=False):
@@ -83,12 +82,6 @@ class _Drawing:
         return self._figure
 
     # Lines
-
-    def _draw_load(self, load: Mapping[str, float]) -> None:
-        most = max(load.values(), default=0) or 1
-        widths = [6 * self._line_width * carried / most for carried in load.values()]
-        segments = [_as_points(self._course(self._cables[name])) for name in load]
-        self._axes.add_collection(LineCollection(segments, linewidths=widths, color=style.BLUE))
 
     def _draw_rings(self, rings: Sequence[Sequence[str]]) -> None:
         width = 5 * self._line_width

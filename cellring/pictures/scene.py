@@ -70,7 +70,7 @@ class State(TypedDict, total=False):
     """The servers and switches that each passes, in order."""
     paths: list[Route]
     load: dict[str, float]
-    """A figure for each cable, shown by its width."""
+    """A figure for each cable, shown by its width. Only a browser draws it."""
     load_unit: str
 
 
