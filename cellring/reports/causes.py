@@ -1,6 +1,7 @@
 """Why a stream lost packets, as far as the faults, its path and its figures tell."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +10,9 @@ from cellring.reports.names import Names, controlled_by
 from cellring.reports.ranking import is_harmed, missed
 from cellring.reports.result import DrillResult, StreamResult
 from cellring.reports.stages import Stage
-from cellring.reports.wording import listing, milliseconds, no_path_ms
+from cellring.reports.wording import listing, milliseconds
+
+NEARLY_ALL = 0.8  # of a stage's packets: it also has those that were in flight as it began
 
 
 class Cause(NamedTuple):
@@ -21,19 +24,39 @@ class Cause(NamedTuple):
         return f"{self.kind.capitalize()}. {self.explanation}"
 
 
+def packets_by_stage(stream: StreamResult, stages: Sequence[Stage]) -> Counter[Stage]:
+    """For each stage that harmed the stream, the packets that it cost.
+
+    An outage that outlasts later events is charged to the one that began it.
+    """
+    name, packets = stream["name"], Counter[Stage]()
+    origin = None
+    for stage in stages if is_harmed(stream) else ():
+        figures = stage.figures.get(name)
+        if figures and is_harmed(figures):
+            if origin is None or not _continues(stream, stage):
+                origin = stage
+            packets[origin] += missed(figures) + figures.get("background", 0)
+    return packets
+
+
 def worst_stage(stream: StreamResult, stages: Sequence[Stage]) -> Stage | None:
-    """The one in which the stream missed most packets. None if none of them harmed it."""
-    if not is_harmed(stream):
-        return None
-    name = stream["name"]
+    """The one that cost the stream most packets. None if none of them harmed it."""
+    packets = packets_by_stage(stream, stages)
+    return max(packets, key=packets.__getitem__, default=None)
 
-    def harm_in(stage: Stage) -> tuple[int, float, int]:
-        figures = stage.figures[name]
-        packets = missed(figures) + figures.get("background", 0)
-        return packets, figures["outage_ms"], figures["duplicates"]
 
-    harmful = (each for each in stages if name in each.figures and is_harmed(each.figures[name]))
-    return max(harmful, key=harm_in, default=None)
+def _continues(stream: StreamResult, stage: Stage) -> bool:
+    """Whether the stream was already out when the stage began, and in the same way."""
+    earlier = stage.before.figures.get(stream["name"]) if stage.before else None
+    if not earlier or not earlier["sent"]:
+        return False
+    now = stage.figures[stream["name"]]
+    if now["outage_ms"] and stream["outage_ms"] <= earlier["outage_ms"]:
+        return False  # two outages, as when a broadcast misses first one receiver and then another
+    if now.get("partitioned", 0) > now["lost"]:
+        return earlier.get("partitioned", 0) >= NEARLY_ALL * earlier["sent"]
+    return now["lost"] > 0 and earlier["lost"] >= NEARLY_ALL * earlier["sent"]
 
 
 class Causes:
@@ -42,12 +65,13 @@ class Causes:
 
     def of(self, stream: StreamResult, stage: Stage) -> Cause:
         """For a stream that the stage harmed."""
+        while stage.before and _continues(stream, stage):
+            stage = stage.before
         figures = stage.figures[stream["name"]]
         lost, background = figures["lost"], figures.get("background", 0)
         if figures.get("partitioned", 0) >= max(lost, background, 1):
             ends = "its ends" if stream["to"] else "its sender and a receiver"
-            time = milliseconds(no_path_ms(figures, stream) or 0)
-            return Cause("no path", f"For {time} the faults left no path between {ends}.")
+            return Cause("no path", f"The faults left no path between {ends}.")
         if background > lost:
             return self._of_scattered_loss(stage)
         if not lost:
@@ -79,11 +103,10 @@ class Causes:
                 f"{self._listed(ends)} had just been restored, and was not reachable at once."
                 + _repair_time(stage),
             )
-        if silent := [site for site in restored if site in self._unnoticed(before)]:
-            why = f"The outage lasted while {self._listed(silent)} was being restored."
-            return Cause("silent failure", why)
         if restored:
             why = "The routes were changing to use what had been restored."
+            if self._result["options"].get("bfd"):
+                why += " A restored cable is used only once BFD has come up on it."
             return Cause("rerouting", why + _repair_time(stage))
         if stage.faults["degraded"] != before.faults["degraded"]:
             where = self._listed(list(stage.faults["degraded"])) or "a cable"
@@ -125,7 +148,7 @@ class Causes:
         if not options["protection"]:
             why = "Protection was off, so it had to wait for the controller."
             return "no detour", why + _repair_time(stage)
-        why = "Packets were lost until a detour or a new route took them round."
+        why = "Packets are lost until a detour or a new route takes them round."
         return "detour", why + _repair_time(stage)
 
     def _unnoticed(self, stage: Stage) -> list[str]:

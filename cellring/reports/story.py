@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cellring.reports.causes import Causes, worst_stage
+from cellring.reports.causes import Causes, packets_by_stage, worst_stage
 from cellring.reports.names import Names, as_shown
 from cellring.reports.ranking import cables_by_harm, failures_of, missed, troubled_streams
 from cellring.reports.result import DrillResult, Limits, StreamResult
@@ -82,7 +82,7 @@ class Story:
             sentence = f"Packets were lost in {losing:,} of {counted(len(streams), 'stream')}."
         else:
             gap = milliseconds(max(map(resolution_ms, streams)))
-            sentence = f"No packet was lost on an intact path. An outage of less than {gap} could go unseen."
+            sentence = f"None lost a packet on an intact path. Outages under {gap} may go unseen."
         if cut_off := sum(1 for stream in streams if stream.get("partitioned")):
             longest = milliseconds(max(no_path_ms(stream, stream) or 0 for stream in streams))
             sentence += f" {cut_off:,} had no path, for up to {longest} in all."
@@ -93,13 +93,14 @@ class Story:
         if missed(stream):
             facts.append(f"missed {missed(stream):,} of {counted(stream['sent'], 'packet')}")
             facts.append(f"was out for {outage_in_words(stream['outage_ms'], stream)}")
+        if missed(stream) and not stream["recovered"]:
+            facts.append("never recovered")
         if stream["duplicates"]:
             facts.append(f"had {counted(stream['duplicates'], 'duplicate')}")
         facts = facts or failures_of(stream, self.result)[:1]
         yield "worst stream", f"{stream['name']} {listing(facts)}."
         if stage := self.worst_stage:
-            figures = stage.figures[stream["name"]]
-            packets = missed(figures) + figures.get("background", 0)
+            packets = packets_by_stage(stream, self.stages)[stage]
             share = f", which cost it {counted(packets, 'packet')}" if packets else ""
             if stage.event:
                 yield "hurt most by", f"{self.title_of(stage)}{share}."

@@ -60,7 +60,7 @@ def test_the_lead_names_the_worst_stream_its_event_the_cause_and_the_limits(tmp_
         "worst stream": "video missed 20 of 100 packets and was out for 200 ms (to within 10 ms).",
         "hurt most by": "fail h3-h16, at 0.5 s, which cost it 20 packets.",
         "why": "Detour. Its path crossed h3-h16, which failed. "
-        "Packets were lost until a detour or a new route took them round.",
+        "Packets are lost until a detour or a new route takes them round.",
         "limits": "outage at most 50ms, loss at most 1%, duplicates at most 0.",
     }
     old = Story(as_stored_before(result)).lead()
@@ -74,7 +74,7 @@ def test_the_lead_names_the_worst_stream_its_event_the_cause_and_the_limits(tmp_
         ("{at: 0.5s, fail: h3}", {}, "Dead relay. Its path crossed h3,"),
         ("{at: 0.5s, fail: w0}", {}, "Dead switch. Its path crossed w0,"),
         ("{at: 0.5s, fail: h9}", {}, "Unknown. Nothing on its path"),
-        ("{at: 0.5s, fail: [h0-h4, h0-w0]}", {}, "No path. For 5"),
+        ("{at: 0.5s, fail: [h0-h4, h0-w0]}", {}, "No path."),
         ("{at: 0.5s, fail: h3-h16}", {"protection": False}, "No detour."),
         ("{at: 0.5s, fail: h3-h16, silent: true}", {}, "without BFD no bridge can notice"),
         ("{at: 0.5s, fail: h3-h16, silent: true}", {"bfd": "50ms"}, "three intervals of 50 ms"),
@@ -99,12 +99,22 @@ def test_scattered_loss_is_not_blamed_on_a_fault(tmp_path, options, why):
     assert Story(result).lead()["why"].startswith(why)
 
 
+@pytest.mark.parametrize(
+    ("first", "why"), [("h3-h16", "Detour. Its path crossed h3-h16"), ("h0-h4, h0-w0", "No path.")]
+)
+def test_an_outage_is_charged_to_the_event_that_began_it(tmp_path, first, why):
+    events = f"events: [{{at: 0.2s, fail: [{first}]}}, {{at: 0.4s, fail: h9}}]"
+    lead = Story(played(tmp_path, VIDEO + events, lambda _, time, __: time >= 0.2)).lead()
+    assert lead["hurt most by"].endswith("at 0.2 s, which cost it 80 packets.")
+    assert lead["why"].startswith(why)
+
+
 def test_an_outage_comes_with_its_resolution(tmp_path):
     slow = VIDEO.replace("rate: 100", "rate: 2").replace("1s", "3s")
     story = Story(played(tmp_path, slow, for_a_moment))
     assert "500 ms (1 packet at 2 a second)" in story.lead()["worst stream"]
     assert page_tables.stream_table(story).rows[0]["resolution, ms"] == 500
-    assert "less than 500 ms could go unseen" in Story(played(tmp_path, slow)).lead()["streams"]
+    assert "under 500 ms may go unseen" in Story(played(tmp_path, slow)).lead()["streams"]
 
 
 def test_an_entry_with_its_own_limits_is_named(tmp_path):
