@@ -61,7 +61,7 @@ def test_probe_flows_are_read_back_as_belonging_to_no_version():
     compiler = Compiler(fabric("dcell,4,1"))
     installed = Versioning(compiler).read(0, loadable(compiler, frozenset())[0])
     assert installed.base == compiler.compile().rules[0]
-    assert list(installed.versions) == [0]
+    assert list(installed.versions) == [0, 1]  # the one in use, and the spare
 
 
 @pytest.mark.parametrize("spec", ["hypercube,1", "bcube,16,2", nx.star_graph(40)])
