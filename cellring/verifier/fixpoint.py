@@ -15,22 +15,40 @@ Ways = dict[Arrival, ByArrival]
 
 
 def solve(values: dict[Arrival, Value], update: Callable[[Arrival], Value], ways: Ways) -> None:
-    """Update the values until none changes, working back from where packets end."""
+    """Update the values until none changes, working back from where packets end.
+
+    Packets go both ways along a line of bridges, so the sweeps run back and forth. After the
+    first, a change is carried at once to the forks before it, whichever way the sweep is going.
+    """
     order = _downstream_first(ways)
-    leads_here: dict[Arrival, list[int]] = defaultdict(list)
-    for position, arrival in enumerate(order):
+    leads_here: dict[Arrival, list[Arrival]] = defaultdict(list)
+    for arrival in order:
         for onward in ways.get(arrival, ()):
-            leads_here[onward].append(position)
-    stale = set(range(len(order)))
+            leads_here[onward].append(arrival)
+    stale = set(order)
+    between_forks: set[Arrival] = set()
     while stale:
-        for position, arrival in enumerate(order):
-            if position not in stale:
-                continue
-            stale.remove(position)
-            value = update(arrival)
-            if value != values[arrival]:
+        for first in filter(stale.__contains__, order):
+            pending = [first]
+            while pending:
+                arrival = pending.pop()
+                stale.discard(arrival)
+                value = update(arrival)
+                if value == values[arrival]:
+                    continue
                 values[arrival] = value
-                stale.update(leads_here[arrival])
+                for earlier in leads_here[arrival]:
+                    if earlier in between_forks:
+                        pending.append(earlier)
+                    else:
+                        stale.add(earlier)
+        order.reverse()
+        if stale and not between_forks:
+            between_forks = {each for each in ways if _is_between_forks(each, ways[each])}
+
+
+def _is_between_forks(arrival: Arrival, its_ways: ByArrival) -> bool:
+    return not arrival.is_fork and (len(its_ways) == 1 or arrival.call is not None)
 
 
 def _downstream_first(ways: Ways) -> list[Arrival]:

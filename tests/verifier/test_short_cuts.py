@@ -13,7 +13,7 @@ from cellring.controller.updates.versions import loadable
 from cellring.rules.ofctl.parse import Listing
 from cellring.rules.values import Bits, Load, Match, Move, Output
 from cellring.topologies import Network, parse_spec
-from cellring.verifier import schedule
+from cellring.verifier import fixpoint, proof, schedule
 from cellring.verifier.model import Model
 from cellring.verifier.verdict import verify
 from tests.verifier.exhaustive import wrong_packets
@@ -142,6 +142,17 @@ def test_each_length_of_route_counts_though_the_routes_meet():
     """Six servers in a circle. The two ways round take 1 and 5 hops, 2 and 4, or 3 and 3."""
     stretch = cellring.verify("dcell,2,1", routing="multipath")["stretch"]
     assert stretch == {"mean": pytest.approx((2 * (1 + 5) + 2 * (1 + 2) + 1) / 9), "max": 5}
+
+
+def test_the_work_on_a_long_line_grows_with_its_length(monkeypatch, in_this_process):
+    updates = []
+
+    def counting(values, update, ways):
+        fixpoint.solve(values, lambda each: updates.append(each) or update(each), ways)
+
+    monkeypatch.setattr(proof, "solve", counting)
+    assert cellring.verify(nx.path_graph(200), only="unicast", protection=False)["ok"]
+    assert len(updates) < 100 * 200
 
 
 def test_a_hub_with_hundreds_of_neighbours_is_verified():
