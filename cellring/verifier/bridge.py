@@ -84,7 +84,10 @@ class BridgePass:
         self._may_defer = False
         """Nothing is left to do after the current action, and the caller wants to know."""
         self._is_from_host = self._is_fork = False
-        self._live_bits = self._used_bits = 0
+        self._live_bits = 0
+        """Header bits that were read or sent on as they came in."""
+        self._used_bits = 0
+        """Header bits that were read or written."""
         self.deferred: list[Deferred] = []
 
     def run(

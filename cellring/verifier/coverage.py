@@ -95,9 +95,9 @@ class Coverage:
 
     def batches(self, kind: PacketClass) -> list[Sequence[int]]:
         """The sources of a class, in pieces whose sets of pairs fit in memory."""
-        pairs = min(PAIRS_AT_ONCE, BITS_AT_ONCE // max(1, turns(self._fabric)))
-        if kind.is_broadcast:  # it takes few of the turns
-            pairs = PAIRS_AT_ONCE
+        pairs = PAIRS_AT_ONCE
+        if not kind.is_broadcast:  # a broadcast takes few of the turns
+            pairs = min(pairs, BITS_AT_ONCE // max(1, turns(self._fabric)))
         size = max(1, pairs // self._fabric.servers)
         sources = kind.sources(self._fabric.servers)
         return [sources[at : at + size] for at in range(0, len(sources), size)]
