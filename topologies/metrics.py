@@ -51,9 +51,9 @@ def shortest_lengths(fabric: Fabric) -> Lengths:
         pairs = fabric.servers * (fabric.servers - 1)
         return Lengths(sum(hops) / pairs, max(hops))
     if fabric.servers <= MAX_EXACT:
-        from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
+        from cellring.topologies.algorithms.distances import distance_matrix
 
-        from_routers = distance_matrix(neighbour_columns(fabric.adjacency), servers)
+        from_routers = distance_matrix(fabric.cabling, servers, fabric.routers)
         return lengths_in(from_routers[: fabric.servers])
 
     has_formula = fabric.distance(0, 1) is not None
@@ -135,11 +135,11 @@ def fault_diameter(fabric: Fabric, faults: int, servers_fail: bool) -> int | Non
 
 
 def _diameter_without(fabric: Fabric, failed: tuple[int, ...]) -> int | None:
-    from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
+    from cellring.topologies.algorithms.distances import distance_matrix
 
     alive = [server for server in range(fabric.servers) if server not in failed]
-    columns = neighbour_columns(Network(fabric, fabric.cut_by(failed)).adjacency)
-    hops = distance_matrix(columns, alive)[alive]
+    cabling = Network(fabric, fabric.cut_by(failed)).cabling
+    hops = distance_matrix(cabling, alive, fabric.routers)[alive]
     if hops.min(initial=0) < 0:
         return None
     return int(hops.max(initial=0))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
+from cellring.topologies.algorithms.distances import distance_matrix
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.intent import Duties, Intent
@@ -134,7 +134,7 @@ class _Follower:
 
 
 def _hops(model: Model, space: PacketSpace, proof: Proof) -> Counter[tuple[int, int]]:
-    from_routers = distance_matrix(neighbour_columns(model.network.adjacency), space.sources)
+    from_routers = distance_matrix(model.network.adjacency, space.sources)
     distance = from_routers[space.targets].T
     hops: Counter[tuple[int, int]] = Counter()
     for fewest in range(1, distance.max() + 1):

@@ -61,8 +61,8 @@ class BroadcastCompiler:
         flows = self._drop_from_isolated(network)
         servers = np.arange(len(flows))[:, None]
         needs_flow = np.zeros((len(flows), network.fabric.servers), dtype=bool)
-        for column in neighbour_columns(network.adjacency):
-            needs_flow |= self._prefixes.needed(parents[column] == servers)
+        for rows, column in neighbour_columns(network.adjacency):
+            needs_flow[rows] |= self._prefixes.needed(parents[column] == servers[rows])
 
         for server, neighbours in enumerate(network.adjacency):
             origins = [server, *np.flatnonzero(needs_flow[server]).tolist()]

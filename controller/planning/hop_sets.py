@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellring.topologies import Network
-from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
+from cellring.topologies.algorithms.distances import Matrix, distance_matrix
 from cellring.topologies.algorithms.weighted import cheapest_steps
 
 Hops = tuple[int, ...]
@@ -44,7 +44,7 @@ def equal_cost_hops(network: Network) -> HopSets:
                 hop_sets.table[router, target] = hop_sets.number(tuple(sorted(steps)))
         return hop_sets
 
-    distance = distance_matrix(neighbour_columns(network.adjacency), range(fabric.servers))
+    distance = distance_matrix(network.cabling, range(fabric.servers), fabric.routers)
     for router, adjacent in enumerate(network.adjacency):
         if adjacent:
             neighbours = np.sort(adjacent)

@@ -19,16 +19,15 @@ def shortest_hops(network: Network) -> Matrix:
     if network.fabric.is_weighted:
         return _lightest_table(network)
     servers = np.arange(network.fabric.routers, dtype=np.int32)
-    columns = neighbour_columns(network.adjacency)
     # A cost has the distance in its high bits, and the tie-break in its low ones.
-    distance = distance_matrix(columns, range(len(servers))) << TIE_BREAK_BITS
+    distance = distance_matrix(network.cabling, range(len(servers)), len(servers)) << TIE_BREAK_BITS
     best = distance.copy()  # only a closer neighbour can beat this
     table = np.full_like(distance, NO_ROUTE)
-    for column in columns:
+    for rows, column in neighbour_columns(network.adjacency):
         neighbour = column[:, None]
-        cost = distance[column] | tie_break(servers[:, None], neighbour, servers)
-        np.copyto(table, neighbour, where=cost < best)
-        np.minimum(best, cost, out=best)
+        cost = distance[column] | tie_break(servers[rows, None], neighbour, servers)
+        table[rows] = np.where(cost < best[rows], neighbour, table[rows])
+        best[rows] = np.minimum(best[rows], cost)
     return table
 
 

@@ -83,16 +83,21 @@ def _disjoint_paths(
         if path is None:
             break
         found += 1
-        for tail, head in pairwise(path):
-            if (head, tail) in used:
-                used.remove((head, tail))  # the two directions cancel
-            else:
-                used.add((tail, head))
+        add_flow(used, path)
 
     onward: dict[int, list[int]] = {}
     for tail, head in sorted(used):
         onward.setdefault(tail, []).append(head)
     return sorted((_take_path(onward, source, target) for _ in range(found)), key=len)
+
+
+def add_flow(used: set[Arc], path: list[int]) -> None:
+    """Mark the path's arcs as used."""
+    for tail, head in pairwise(path):
+        if (head, tail) in used:
+            used.remove((head, tail))  # the two directions cancel
+        else:
+            used.add((tail, head))
 
 
 def _augmenting_path(
@@ -125,13 +130,13 @@ def _augmenting_path(
                     continue
                 parents[other] = node
                 if other in other_search:
-                    first_half = _to_root(towards_source, other)[::-1]
-                    return first_half + _to_root(towards_target, other)[1:]
+                    first_half = to_root(towards_source, other)[::-1]
+                    return first_half + to_root(towards_target, other)[1:]
                 reached.append(other)
     return None
 
 
-def _to_root(parent: dict[int, int], node: int) -> list[int]:
+def to_root(parent: dict[int, int], node: int) -> list[int]:
     path = [node]
     while parent[path[-1]] != path[-1]:
         path.append(parent[path[-1]])
@@ -139,10 +144,10 @@ def _to_root(parent: dict[int, int], node: int) -> list[int]:
 
 
 def _take_path(onward: dict[int, list[int]], source: int, target: int) -> list[int]:
-    path = [source]
-    while path[-1] != target:
-        node = onward[path[-1]].pop()
-        if node in path:
-            del path[path.index(node) :]  # the used arcs may form loops; a path must not
-        path.append(node)
-    return path
+    path, node = {source: None}, source  # as an ordered set
+    while node != target:
+        node = onward[node].pop()
+        while node in path:  # the used arcs may form loops; a path must not
+            path.popitem()
+        path[node] = None
+    return list(path)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellring.topologies.algorithms.distances import distance_matrix, neighbour_columns
+from cellring.topologies.algorithms.distances import distance_matrix
 from cellring.topologies.algorithms.traversal import Adjacency
 
 PIVOTS = 64
@@ -23,7 +23,7 @@ def place_nodes(adjacency: Adjacency) -> list[tuple[float, float]]:
 def _by_pivot_mds(adjacency: Adjacency) -> Floats:
     """Classical multidimensional scaling, from the distances to a few nodes only."""
     pivots = range(0, len(adjacency), max(1, len(adjacency) // PIVOTS))
-    squares = distance_matrix(neighbour_columns(adjacency), pivots).astype(float) ** 2
+    squares = distance_matrix(adjacency, pivots).astype(float) ** 2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
     axes, spreads, _ = np.linalg.svd(squares, full_matrices=False)
@@ -33,7 +33,7 @@ def _by_pivot_mds(adjacency: Adjacency) -> Floats:
 
 def _with_less_stress(points: Floats, adjacency: Adjacency) -> Floats:
     """Stress majorization: each pair is a spring of its own length, and short ones are stiffer."""
-    hops = distance_matrix(neighbour_columns(adjacency), range(len(adjacency))).astype(float)
+    hops = distance_matrix(adjacency, range(len(adjacency))).astype(float)
     stiffness = _ratio(np.ones_like(hops), hops**2)
     solver = np.linalg.pinv(_laplacian(stiffness), hermitian=True)
     # Nodes with the same neighbours start in one place, and would never part without a nudge.

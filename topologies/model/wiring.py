@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from cellring.errors import InputError
-from cellring.topologies.algorithms.disjoint import cable_disjoint
+from cellring.topologies.algorithms.connectivity import cable_connectivity
 from cellring.topologies.algorithms.traversal import Adjacency, Neighbours
 
 HOST_PORT = 1
@@ -85,15 +85,7 @@ class Wiring(ABC):
     @cached_property
     def connectivity(self) -> int:
         """The fewest cables whose loss separates two routers."""
-        # Whatever separates two routers also separates two neighbours, so those are enough to try.
-        attached = self.cabling.__getitem__
-        fewest = len(self.cabling[0])
-        for server, neighbours in enumerate(self.adjacency):
-            for neighbour in neighbours:
-                fewest = len(cable_disjoint(attached, server, neighbour, limit=fewest))
-                if fewest == 1:
-                    return fewest
-        return fewest
+        return cable_connectivity(self.cabling, self.routers)
 
     def one_hop_from(self, router: int, attached: Neighbours) -> list[int]:
         """The routers reached over one of the usable cables, or through one mini-switch."""
