@@ -26,15 +26,20 @@ def bypass_of(network: Network, server: int) -> Bypass:
         return []
     neighbours = without(network.adjacency.__getitem__, [server])
     walks: Bypass = []
+    can_grow: Bypass = []  # a hub's leaves are left out, or each would be tried against the rest
+    passed: set[int] = set()
     for neighbour in network.adjacency[server]:
-        if any(neighbour in walk for walk in walks):
+        if neighbour in passed:
             continue
-        for walk in walks:
+        for walk in can_grow:
             if onward := shortest_path(neighbours, walk[-1], neighbour):
                 walk += onward[1:]
+                passed.update(onward)
                 break
         else:
             walks.append([neighbour])
+            if neighbours(neighbour):
+                can_grow.append(walks[-1])
     for walk in walks:
         if len(walk) > 1 and (home := shortest_path(neighbours, walk[-1], walk[0])):
             walk += home[1:-1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cellring.controller.own_routing.function import OwnRouting
 from cellring.controller.planning.rings import rings
+from cellring.controller.planning.tunnels import MAX_PATHS
 from cellring.errors import InputError, unknown
 from cellring.options import Option, declare
 from cellring.topologies import Fabric, Network
@@ -61,6 +62,15 @@ class Policy:
         if self.broadcast.startswith("rings="):
             return int(self.broadcast.removeprefix("rings="))
         return 1 if self.broadcast == "ring" else 0
+
+    @property
+    def planned_rings(self) -> int:
+        """Under tree broadcast, protection still needs one ring, for unicast to ride."""
+        return max(1, self.rings) if self.protection else self.rings
+
+    @property
+    def paths_per_tunnel(self) -> int:
+        return MAX_PATHS if self.protection else 1
 
     def require_fit(self, fabric: Fabric) -> None:
         """Refuse a mode that does not apply to this fabric."""

@@ -8,7 +8,7 @@ from cellring.controller.planning.bypasses import Bypass, bypass_of
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.skips import Legs, legs_along
-from cellring.controller.planning.tunnels import MAX_PATHS, PathFinder, Tunnel
+from cellring.controller.planning.tunnels import PathFinder, Tunnel
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.failover import Paths
 from cellring.topologies.model.fabric import cable_between
@@ -35,8 +35,7 @@ class Protection:
     """
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
-        self._limit = MAX_PATHS if policy.protection else 1
-        self._ring_count = max(1, policy.rings) if policy.protection else policy.rings
+        self._limit, self._ring_count = policy.paths_per_tunnel, policy.planned_rings
         self._hops = [
             Tunnel.between(server, other)
             for server, neighbours in enumerate(fabric.adjacency)

@@ -51,10 +51,11 @@ def legs_along(ring: Ring, finder: PathFinder) -> Legs:
     order = list(dict.fromkeys(ring.order))
     if len(order) < 2:
         return {}
-    return {server: _legs_from(order, position, finder) for position, server in enumerate(order)}
+    return {server: legs_from(order, position, finder) for position, server in enumerate(order)}
 
 
-def _legs_from(order: list[int], position: int, finder: PathFinder) -> list[Leg]:
+def legs_from(order: list[int], position: int, finder: PathFinder) -> list[Leg]:
+    """The legs of the server at this position in a cyclic order of the servers."""
     successor = order[(position + 1) % len(order)]
     first = Leg(order, position, 1, Tunnel.between(order[position], successor))
     by_places = {1: first}
@@ -95,6 +96,8 @@ def _leg_without(dead: frozenset[int], first: Leg, finder: PathFinder) -> Leg | 
         if finder.paths(tunnel):
             return Leg(first.order, first.position, places, tunnel)
         within_reach = reachable(server, finder.cabling_without(dead))
+        if len(within_reach) == 1:
+            break
     return None
 
 

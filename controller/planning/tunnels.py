@@ -54,6 +54,9 @@ class PathFinder:
             paths = self._found[tunnel] = self._search(tunnel)
         return paths
 
+    def is_hop(self, tunnel: Tunnel) -> bool:
+        return not tunnel.presumed_dead and tunnel.higher in self.network.adjacency[tunnel.lower]
+
     def cabling_without(self, dead: frozenset[int]) -> Neighbours:
         return without(self.network.cabling.__getitem__, dead)
 
@@ -63,6 +66,5 @@ class PathFinder:
         if dead:
             faults_left = self.most_faults - len(dead)
             return failover_paths(attached, lower, higher, limit=faults_left + 1)
-        is_hop = higher in self.network.adjacency[lower]
-        direct = self.network.links(lower, higher) if is_hop else []
+        direct = self.network.links(lower, higher) if self.is_hop(tunnel) else []
         return failover_paths(attached, lower, higher, limit=self._limit, direct=direct)

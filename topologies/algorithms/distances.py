@@ -10,7 +10,7 @@ from cellring.topologies.algorithms.traversal import Adjacency, distances_from
 
 Matrix = NDArray[np.int32]
 
-MOST_ROUNDS = 24  # of searching in step; a graph that is any deeper is quicker to sweep
+LONG_GRAPH = 200_000  # its nodes times its depth, beyond which sweeping is the quicker way
 
 
 class Column(NamedTuple):
@@ -48,21 +48,21 @@ def distance_matrix(graph: Adjacency, targets: Sequence[int], routers: int | Non
     [[0], [1], [2]]
     """
     routers = len(graph) if routers is None else routers
-    distance = None
-    if max(distances_from(0, graph).values()) <= MOST_ROUNDS:
-        distance = _by_searching_in_step(graph, targets, routers)
-    return _by_sweeping(graph, targets, routers) if distance is None else distance
+    depths = _depths(graph)
+    if len(graph) * max(depths.values()) > LONG_GRAPH:
+        return _by_sweeping(graph, targets, routers, order=list(depths))
+    return _by_searching_in_step(graph, targets, routers)
 
 
-def _by_searching_in_step(graph: Adjacency, targets: Sequence[int], routers: int) -> Matrix | None:
-    """All the searches advance together, one bit for each target. None if that goes on too long."""
+def _by_searching_in_step(graph: Adjacency, targets: Sequence[int], routers: int) -> Matrix:
+    """All the searches advance together, one bit for each target."""
     into_routers = neighbour_columns(graph[:routers])
     into_switches = neighbour_columns(graph[routers:])
     start = np.zeros((len(graph), len(targets)), dtype=bool)
     start[targets, range(len(targets))] = True
     reached = np.packbits(start, axis=1)
-    distance = np.zeros((routers, len(targets)), dtype=np.int8)
-    for _ in range(2 * MOST_ROUNDS + 1):
+    distance = np.zeros((routers, len(targets)), dtype=np.int16)
+    while True:
         for switches, neighbours in into_switches:
             reached[routers:][switches] |= reached[neighbours]
         grown = reached[:routers].copy()
@@ -72,12 +72,11 @@ def _by_searching_in_step(graph: Adjacency, targets: Sequence[int], routers: int
         if np.array_equal(grown, reached[:routers]):
             distance[unreached.view(bool)] = -1
             return distance.astype(np.int32)
-        distance += unreached.view(np.int8)
+        distance += unreached
         reached[:routers] = grown
-    return None
 
 
-def _by_sweeping(graph: Adjacency, targets: Sequence[int], routers: int) -> Matrix:
+def _by_sweeping(graph: Adjacency, targets: Sequence[int], routers: int, order: list[int]) -> Matrix:
     """Bellman and Ford's method, on whole rows, inwards and outwards by turns.
 
     One sweep carries a distance any number of hops in its own direction, so a few are enough
@@ -86,7 +85,6 @@ def _by_sweeping(graph: Adjacency, targets: Sequence[int], routers: int) -> Matr
     no_path = len(graph)
     distance = np.full((len(graph), len(targets)), no_path, np.min_scalar_type(no_path + 1))
     distance[targets, range(len(targets))] = 0
-    order = _breadth_first(graph)
     stale = {node for node in order if graph[node]}
     while stale:
         order.reverse()
@@ -103,10 +101,10 @@ def _by_sweeping(graph: Adjacency, targets: Sequence[int], routers: int) -> Matr
     return hops
 
 
-def _breadth_first(graph: Adjacency) -> list[int]:
-    """Every node, one part of the graph after another."""
+def _depths(graph: Adjacency) -> dict[int, int]:
+    """For every node, in breadth-first order, the steps from the first node of its part."""
     depths: dict[int, int] = {}
     for node in range(len(graph)):
         if node not in depths:
             depths |= distances_from(node, graph)
-    return list(depths)
+    return depths

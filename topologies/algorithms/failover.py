@@ -30,12 +30,14 @@ def failover_paths(
     [[0, 1, 2, 4], [0, 3, 2, 4]]
     """
     first = [list(direct)] if direct else []
-    if direct and len(attached(source)) == len(attached(target)) == 1:
-        return first  # saves searching a wide switch for each pair of its leaves
+    if only := _only_path_of_a_leaf(attached, source, target):
+        return [only]
     others = cable_disjoint(attached, source, target, limit=limit - len(first), avoiding=direct)
     by_cable = first + others
     # This search is the quicker one, and in most fabrics its paths happen to share no node.
     if not by_cable or limit == 1 or (len(by_cable) > 1 and not _share_a_node(by_cable)):
+        return by_cable
+    if by_cable == [[source, target]]:  # its one cable is a bridge
         return by_cable
 
     by_node = node_disjoint(attached, source, target, limit=limit)
@@ -55,6 +57,23 @@ def on_every_path(paths: Paths) -> list[int]:
     return [node for node in paths[0][1:-1] if all(node in path for path in paths[1:])]
 
 
+def separates(attached: Neighbours, node: int, source: int, target: int) -> bool:
+    """Whether every path between the two passes this node."""
+    return not shortest_path(without(attached, [node]), source, target)
+
+
+def _only_path_of_a_leaf(attached: Neighbours, source: int, target: int) -> list[int] | None:
+    """From a leaf to its hub, or to another leaf there. This saves searching a wide hub."""
+    near_source, near_target = attached(source), attached(target)
+    if len(near_source) == 1 and near_source[0] == target:
+        return [source, target]
+    if len(near_target) == 1 and near_target[0] == source:
+        return [source, target]
+    if len(near_source) == len(near_target) == 1 and near_source[0] == near_target[0]:
+        return [source, near_source[0], target]
+    return None
+
+
 def _share_a_node(paths: Paths) -> bool:
     inner_nodes = [node for path in paths for node in path[1:-1]]
     return len(set(inner_nodes)) < len(inner_nodes)
@@ -63,9 +82,7 @@ def _share_a_node(paths: Paths) -> bool:
 def _through_cut_nodes(attached: Neighbours, path: list[int]) -> Paths:
     """Two paths that share only what every path must pass, or one if there is no other."""
     source, *inner_nodes, target = path
-    cut_nodes = [
-        node for node in inner_nodes if not shortest_path(without(attached, [node]), source, target)
-    ]
+    cut_nodes = [node for node in inner_nodes if separates(attached, node, source, target)]
     one, other = [source], [source]
     for start, end in pairwise([source, *cut_nodes, target]):
         ways = node_disjoint(attached, start, end, limit=2)

@@ -19,15 +19,22 @@ def check_size(searched: int) -> None:
 
 
 def without(neighbours: Neighbours, removed: Collection[int]) -> Neighbours:
-    """The same graph, less some nodes. It costs only as much as those nodes have neighbours."""
-    changed = {
-        node: [other for other in neighbours(node) if other not in removed]
-        for gone in removed
-        for node in neighbours(gone)
-    }
-    if not changed:
+    """The same graph, less some nodes. It costs little beyond the nodes that are looked at."""
+    touched: set[int] = set()
+    for gone in removed:
+        touched.update(neighbours(gone))
+    if not touched:
         return neighbours
-    return lambda node: changed[node] if node in changed else neighbours(node)
+    changed: dict[int, list[int]] = {}
+
+    def remaining(node: int) -> Sequence[int]:
+        if node not in touched:
+            return neighbours(node)
+        if node not in changed:
+            changed[node] = [other for other in neighbours(node) if other not in removed]
+        return changed[node]
+
+    return remaining
 
 
 def reachable(source: int, neighbours: Neighbours) -> set[int]:

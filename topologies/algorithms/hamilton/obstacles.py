@@ -24,9 +24,9 @@ def obstacle(adjacency: Adjacency, name: Callable[[int], str]) -> str | None:
     return None
 
 
-def unequal_sides(adjacency: Adjacency) -> tuple[int, int] | None:
-    """The sizes of the two sides, if the graph is bipartite and they differ."""
-    depth = distances_from(0, adjacency)
+def unequal_sides(adjacency: Adjacency, start: int = 0) -> tuple[int, int] | None:
+    """The sizes of the two sides, if the part that holds `start` is bipartite and they differ."""
+    depth = distances_from(start, adjacency)
     if any(depth[node] == depth[other] for node in depth for other in adjacency[node]):
         return None
     odd = sum(1 for hops in depth.values() if hops % 2 == 1)

@@ -15,6 +15,11 @@ from typing import NamedTuple
 
 from cellring.topologies.algorithms.traversal import Adjacency
 
+# Once so many rotations have been tried in vain, the remaining gaps are taken to be no better.
+# That takes a second or two. It is not counted in seconds, so that results repeat.
+MOST_IN_VAIN = 500_000_000
+SERVERS_PER_ROTATION = 4  # laying out a tour of so many takes as long as one rotation
+
 Pivots = tuple[int, ...]
 """Rotations in order, each as the position after which the path is reversed."""
 
@@ -34,35 +39,42 @@ def mend(
     allowed_gaps: int = 0,
     shuffles: int = 0,
     gap_cost: GapCost = lambda a, b: 2,
+    least_cost: int = 0,
     most_rotations: int | None = None,
 ) -> list[int]:
     """Lower the tour's cost until only `allowed_gaps` remain or no rotation helps.
 
     When stuck, it may move a gap elsewhere at no cost and try again, `shuffles` times in all.
+    A tour that is down to `least_cost` is known to be stuck, which saves trying every gap.
     `most_rotations` limits those tried at one gap. The result depends on the arguments alone.
     """
     if len(tour) < 3:
         return tour
     rng = random.Random(0)
-    stuck: set[frozenset[int]] = set()  # the gaps, by their two servers, that no rotation helped
-    while True:
-        open_gaps = gaps(tour, adjacency)
-        if len(open_gaps) <= allowed_gaps:
-            break
-        untried = [at for at in open_gaps if frozenset((tour[at - 1], tour[at])) not in stuck]
-        if not untried and not shuffles:
-            break
-        at = untried[0] if untried else rng.choice(open_gaps)
+    stuck: set[tuple[int, int]] = set()  # the gaps, by their two servers, that no rotation helped
+    open_gaps = gaps(tour, adjacency)
+    cost = len(tour) + sum(gap_cost(tour[at - 1], tour[at]) - 1 for at in open_gaps)
+    in_vain = 0
+    while len(open_gaps) > allowed_gaps:
+        untried = (at for at in open_gaps if (tour[at - 1], tour[at]) not in stuck)
+        at = next(untried, None) if cost > least_cost else None
+        is_shuffle = at is None
+        if at is None:
+            if not shuffles:
+                break
+            at = rng.choice(open_gaps)
         path = tour[at:] + tour[:at]
-        improvement, sideways = _try_rotations(path, adjacency, gap_cost, most_rotations)
-        if improvement:
-            tour = improvement.rotated_path()
-            continue
-        stuck.add(frozenset((path[0], path[-1])))
-        if not untried:
-            shuffles -= 1
-            if sideways:
-                tour = rng.choice(sideways).rotated_path()
+        move, sideways, tried = _try_rotations(path, adjacency, gap_cost, most_rotations)
+        if not move:
+            in_vain += tried + len(tour) // SERVERS_PER_ROTATION
+            for gap in open_gaps if in_vain > MOST_IN_VAIN else [at]:
+                stuck.update([(tour[gap - 1], tour[gap]), (tour[gap], tour[gap - 1])])
+            if is_shuffle:
+                shuffles -= 1
+                move = rng.choice(sideways) if sideways else None
+        if move:
+            tour, cost = move.rotated_path(), cost - move.saving
+            open_gaps = gaps(tour, adjacency)
     return tour
 
 
@@ -79,24 +91,33 @@ class _Move(NamedTuple):
         return path
 
 
+class _Outcome(NamedTuple):
+    improvement: _Move | None
+    """The first move that lowers the cost."""
+    sideways: list[_Move]
+    """The moves before it that leave the cost the same."""
+    tried: int
+
+
 def _try_rotations(
     path: list[int], adjacency: Adjacency, gap_cost: GapCost, most: int | None
-) -> tuple[_Move | None, list[_Move]]:
-    """The first move that lowers the cost, if any, and those before it that leave it the same."""
+) -> _Outcome:
     # Either end of the path may be rotated; taking turns finds the shorter mend first.
     turns = zip_longest(
         _rotations(path, adjacency, gap_cost), _rotations(path[::-1], adjacency, gap_cost)
     )
     sideways: list[_Move] = []
+    tried = 0
     for turn in islice(turns, most):
         for move in turn:
             if move is None:
                 continue
+            tried += 1
             if move.saving > 0:
-                return move, sideways
+                return _Outcome(move, sideways, tried)
             if move.saving == 0:
                 sideways.append(move)
-    return None, sideways
+    return _Outcome(None, sideways, tried)
 
 
 def _rotations(path: list[int], adjacency: Adjacency, gap_cost: GapCost) -> Iterator[_Move]:
