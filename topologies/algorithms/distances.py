@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from cellring.topologies.algorithms.traversal import Adjacency, distances_from
 
 Matrix = NDArray[np.int32]
+Rows = NDArray[np.intp] | slice
+"""Some of a matrix's rows. All of them are a slice, since indexing by that copies nothing."""
 
 LONG_GRAPH = 200_000  # its nodes times its depth, beyond which sweeping is the quicker way
 
@@ -16,8 +18,7 @@ LONG_GRAPH = 200_000  # its nodes times its depth, beyond which sweeping is the 
 class Column(NamedTuple):
     """The j-th neighbour of each node that has so many."""
 
-    nodes: NDArray[np.intp] | slice
-    """A slice if that is every node, so that indexing by it copies nothing."""
+    nodes: Rows
     neighbours: Matrix
 
 
@@ -76,7 +77,9 @@ def _by_searching_in_step(graph: Adjacency, targets: Sequence[int], routers: int
         reached[:routers] = grown
 
 
-def _by_sweeping(graph: Adjacency, targets: Sequence[int], routers: int, order: list[int]) -> Matrix:
+def _by_sweeping(
+    graph: Adjacency, targets: Sequence[int], routers: int, order: list[int]
+) -> Matrix:
     """Bellman and Ford's method, on whole rows, inwards and outwards by turns.
 
     One sweep carries a distance any number of hops in its own direction, so a few are enough

@@ -1,5 +1,6 @@
 """What a family's paper may add to its wiring. Everything here has a general fallback."""
 
+import math
 from abc import ABC
 from collections.abc import Collection, Iterable, Iterator
 
@@ -19,6 +20,9 @@ class Theory(Wiring, ABC):
 
     no_cycle_because: str | None = None
     """Why the undamaged fabric has no Hamiltonian cycle, if that is known."""
+
+    ring_patience: float = math.inf
+    """How many rotations a search for a ring may try in vain before it settles for what it has."""
 
     native_is_shortest = False
     has_native_detours = False

@@ -7,6 +7,7 @@ of its neighbours and reverses what follows that neighbour, which gives the path
     a - b - c - d - e     becomes, if e is next to b,     a - b - e - d - c
 """
 
+import math
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,9 +16,6 @@ from typing import NamedTuple
 
 from cellring.topologies.algorithms.traversal import Adjacency
 
-# Once so many rotations have been tried in vain, the remaining gaps are taken to be no better.
-# That takes a second or two. It is not counted in seconds, so that results repeat.
-MOST_IN_VAIN = 500_000_000
 SERVERS_PER_ROTATION = 4  # laying out a tour of so many takes as long as one rotation
 
 Pivots = tuple[int, ...]
@@ -41,12 +39,14 @@ def mend(
     gap_cost: GapCost = lambda a, b: 2,
     least_cost: int = 0,
     most_rotations: int | None = None,
+    patience: float = math.inf,
 ) -> list[int]:
     """Lower the tour's cost until only `allowed_gaps` remain or no rotation helps.
 
     When stuck, it may move a gap elsewhere at no cost and try again, `shuffles` times in all.
     A tour that is down to `least_cost` is known to be stuck, which saves trying every gap.
-    `most_rotations` limits those tried at one gap. The result depends on the arguments alone.
+    `most_rotations` limits those tried at one gap. Once `patience` have been tried in vain, the
+    remaining gaps are taken to be no better. The result depends on the arguments alone.
     """
     if len(tour) < 3:
         return tour
@@ -67,7 +67,7 @@ def mend(
         move, sideways, tried = _try_rotations(path, adjacency, gap_cost, most_rotations)
         if not move:
             in_vain += tried + len(tour) // SERVERS_PER_ROTATION
-            for gap in open_gaps if in_vain > MOST_IN_VAIN else [at]:
+            for gap in open_gaps if in_vain > patience else [at]:
                 stuck.update([(tour[gap - 1], tour[gap]), (tour[gap], tour[gap - 1])])
             if is_shuffle:
                 shuffles -= 1

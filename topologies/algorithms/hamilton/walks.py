@@ -1,5 +1,6 @@
 """Short closed walks, for graphs with no Hamiltonian cycle."""
 
+import math
 from functools import cache, partial
 
 from cellring.topologies.algorithms.hamilton.obstacles import unequal_sides
@@ -10,15 +11,16 @@ from cellring.topologies.algorithms.traversal import Adjacency, distances_from
 TABULATED = range(150, 5_000)  # nodes: fewer are not worth loading NumPy, and more need much memory
 
 
-def short_walk(tour: list[int], adjacency: Adjacency) -> list[int]:
+def short_walk(tour: list[int], adjacency: Adjacency, patience: float = math.inf) -> list[int]:
     """Shorten the tour's gaps as far as rotations can, then bridge each by a shortest path."""
     distance = _distances_in(adjacency)
     tour = mend(
-        _with_leaves_as_side_trips(tour, adjacency),
+        _with_leaves_as_side_trips(tour, adjacency, patience),
         adjacency,
         shuffles=shuffles_for(len(tour)),
         gap_cost=distance,
         least_cost=_least_walk(tour, adjacency),
+        patience=patience,
     )
     return _bridged(tour, adjacency, distance)
 
@@ -46,13 +48,14 @@ def _distances_in(adjacency: Adjacency) -> GapCost:
     return lambda server, other: hops_from(server)[other]
 
 
-def _with_leaves_as_side_trips(tour: list[int], adjacency: Adjacency) -> list[int]:
+def _with_leaves_as_side_trips(tour: list[int], adjacency: Adjacency, patience: float) -> list[int]:
     """A server with one neighbour is best visited from there, off a tour of the others."""
     leaves = {server for server in tour if len(adjacency[server]) == 1}
     trimmed = [[other for other in near if other not in leaves] for near in adjacency]
     core = [server for server in tour if server not in leaves]
     shuffles = shuffles_for(len(tour)) if leaves else 0
-    core = mend(core, trimmed, shuffles=shuffles, least_cost=_least_tour(core, trimmed))
+    least_cost = _least_tour(core, trimmed)
+    core = mend(core, trimmed, shuffles=shuffles, least_cost=least_cost, patience=patience)
     visits = []
     for server in core:
         visits.append(server)
