@@ -16,7 +16,7 @@ from cellring.rules.pasted.network import as_built, listings_of, read_cabling
 from cellring.text import read_text
 from cellring.topologies import Fabric, Network
 from cellring.topologies.custom.as_built import AsBuilt
-from cellring.topologies.spec import Spec, as_fabric, names_a_file
+from cellring.topologies.spec import Spec, names_a_file, shared_fabric
 from cellring.verifier.model import Model
 
 RulesPath = str | Path | None
@@ -29,7 +29,7 @@ def load_model(spec: Spec, rules: RulesPath, fail: Iterable[str], policy: Policy
         InputError: The spec, a name or the rules cannot be read, or the fabric is too large.
     """
     fabric, listings = (
-        _pasted(str(spec), rules) if is_pasted(spec, rules) else (as_fabric(spec), [])
+        _pasted(str(spec), rules) if is_pasted(spec, rules) else (shared_fabric(spec), [])
     )
     fabric.require_at_most(MAX_COMPILED, "verification")
     network = Network.without(fabric, fail)

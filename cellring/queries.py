@@ -22,7 +22,7 @@ from cellring.topologies import Fabric, Network, Ring, metrics
 from cellring.topologies.algorithms.hamilton.solve import Answer
 from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.topologies.model.facts import FamilyFacts, FamilyServerFacts
-from cellring.topologies.spec import Spec, as_fabric
+from cellring.topologies.spec import Spec, as_fabric, shared_fabric
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -99,7 +99,7 @@ def graph(spec: Spec) -> "nx.Graph":
     """
     from cellring.topologies.formats.export import to_networkx
 
-    return to_networkx(fabric(spec))
+    return to_networkx(shared_fabric(spec))
 
 
 def info(
@@ -124,7 +124,7 @@ def info(
     >>> round(info("dcell,4,2", "native")["mean_route"], 2)
     5.16
     """
-    subject = fabric(spec)
+    subject = shared_fabric(spec)
     routing = _fitting(routing, subject)
     shortest = metrics.shortest_lengths(subject)
     takes_fewest_hops = routing in ("shortest", "ecmp") and not subject.is_weighted
@@ -227,7 +227,7 @@ def route(
     >>> route("dcell,4,1", "0.0", "4.3")
     ['h0', 'h3', 'h16', 'h19']
     """
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     subject = network.fabric
     routing = _fitting(routing, subject)
     path = single_route.route(network, subject.server(source), subject.server(target), routing)
@@ -254,7 +254,7 @@ def disjoint_routes(
     >>> disjoint_routes("hypercube,2", "00", "11")
     [['h0', 'h1', 'h3'], ['h0', 'h2', 'h3']]
     """
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     subject = network.fabric
     ends = subject.server(source), subject.server(target)
     if ends[0] == ends[1]:
@@ -295,7 +295,7 @@ def ring(
     >>> [ring("hypercube,4", fail=["0101"])[key] for key in ("kind", "hamiltonian")]
     ['path', 'impossible']
     """
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     subject = network.fabric
     policy = Policy(broadcast=f"rings={count}")
     lost_hops = {_hop(subject, name) for name in listed(fail_hops)}
@@ -370,7 +370,7 @@ def write_rules(
     from cellring.controller.updates.versions import loadable
     from cellring.rules.folder import write_rule_files
 
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     all_rules = loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
     write_rule_files(network.fabric, all_rules, Path(folder), overwrite)
     return sum(map(len, all_rules))

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -68,9 +69,29 @@ def as_fabric(spec: Spec) -> Fabric:
     return CustomFabric(spec)
 
 
+def shared_fabric(spec: Spec) -> Fabric:
+    """Like `as_fabric`, for a caller that neither changes the fabric nor hands it out.
+
+    The last built-in family that was named is kept, with its cabling and ring, for the next
+    question about it. A file or a user's code may have changed, so those are read each time.
+    """
+    if isinstance(spec, str) and _family_name(spec) in FAMILIES:
+        return _last_family(spec)
+    return as_fabric(spec)
+
+
+@lru_cache(maxsize=1)
+def _last_family(spec: str) -> Fabric:
+    return parse_family(spec)
+
+
+def _family_name(spec: str) -> str:
+    return spec.partition(",")[0].strip().lower()
+
+
 def names_a_file(spec: str) -> bool:
     """Whether a spec is the path of a graph file rather than a family and its sizes."""
-    name = spec.partition(",")[0].strip().lower()
+    name = _family_name(spec)
     if name in FAMILIES or names_code(spec):
         return False
     # Path.is_file would raise on a name that is too long.
@@ -99,7 +120,7 @@ def parse_spec(spec: str) -> Fabric:
 
 
 def _any_family(spec: str) -> Fabric:
-    name = spec.partition(",")[0].strip().lower()
+    name = _family_name(spec)
     if name in FAMILIES:
         return parse_family(spec)
     if fabric := own_fabric(spec):

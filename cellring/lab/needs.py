@@ -12,6 +12,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from cellring.controller.pipeline.size import require_few_enough_rules
 from cellring.errors import LabError
 from cellring.lab import machine, shaping
 from cellring.lab.options import LabOptions
@@ -47,6 +48,8 @@ def require(fabric: Fabric, options: LabOptions) -> None:
     """Raise the first reason why this lab could not start."""
     fabric.require_at_most(MAX_SERVERS, "a lab")
     options.policy.require_fit(fabric)
+    if options.is_ours:
+        require_few_enough_rules(fabric, options.policy)
     _refuse(programs(PACKAGES))
     if options.framework == "ryu":
         _refuse(ryu())

@@ -8,6 +8,7 @@ from cellring.controller.pipeline.broadcast import BroadcastCompiler
 from cellring.controller.pipeline.diversions import DiversionCompiler
 from cellring.controller.pipeline.layout import Tag
 from cellring.controller.pipeline.prefixes import Prefixes
+from cellring.controller.pipeline.size import require_few_enough_rules
 from cellring.controller.pipeline.tunnels import TunnelCompiler
 from cellring.controller.pipeline.unicast import UnicastCompiler
 from cellring.controller.planning.all_routes import Router
@@ -33,6 +34,7 @@ class Compiler:
     """A plan depends on the cut cables alone; what the compiler keeps only saves it work."""
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
+        require_few_enough_rules(fabric, policy)
         self.fabric, self._policy = fabric, policy
         self.tag = tag = Tag.of(fabric, max(1, policy.rings))
         self._router = Router(fabric, policy)

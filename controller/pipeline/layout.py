@@ -140,6 +140,15 @@ def addressed_to(address: int) -> Term:
     return Term(DESTINATION.field, MAC_BASE | address, DESTINATION.mask & ~Diversion.ALL.mask)
 
 
+def require_few_enough_routers(fabric: Fabric) -> None:
+    fabric.require_at_most(MAX_COMPILED, "a set of rules")
+    if fabric.routers > MAX_COMPILED:
+        raise InputError(
+            f"{fabric.spec} has {fabric.routers:,} servers and routing switches, and a set of "
+            f"rules takes at most {MAX_COMPILED:,}: choose a smaller size"
+        )
+
+
 @dataclass(frozen=True)
 class Tag:
     """The fabric's own header, written over the source MAC address and undone on delivery.
@@ -168,12 +177,7 @@ class Tag:
     @classmethod
     def of(cls, fabric: Fabric, rings: int = 1) -> "Tag":
         """The layout for a fabric with so many rings. Raises `InputError` if it does not fit."""
-        fabric.require_at_most(MAX_COMPILED, "a set of rules")
-        if fabric.routers > MAX_COMPILED:
-            raise InputError(
-                f"{fabric.spec} has {fabric.routers:,} servers and routing switches, and a set of "
-                f"rules takes at most {MAX_COMPILED:,}: choose a smaller size"
-            )
+        require_few_enough_routers(fabric)
         addresses = fabric.address(fabric.servers - 1) + 1
         if bits_for(addresses) > ROUTED_ADDRESS_BITS:
             raise InputError(

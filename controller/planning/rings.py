@@ -6,8 +6,8 @@ controller, and `cellring ring --fail`, arrive at the very ring that the bridges
 
 from collections import Counter
 from collections.abc import Collection
-from functools import lru_cache
 from itertools import islice, pairwise
+from weakref import WeakKeyDictionary
 
 from cellring.errors import InputError
 from cellring.topologies import Cable, Fabric, Network, Ring
@@ -22,6 +22,10 @@ MAX_SEARCHED_RING = 10_000  # servers, where the family has no construction
 FIRST_RING_EFFORT = 10  # it is found only once, so it can take longer than a repair
 CANDIDATE_CYCLES = 32  # from which each further ring is chosen
 MOST_ROTATIONS = 400  # tried at each hop that a further ring shares with an earlier one
+
+# What has been found for a fabric lasts as long as the fabric does, and no longer.
+_undamaged_rings: WeakKeyDictionary[Fabric, dict[tuple[int, bool], Ring]] = WeakKeyDictionary()
+_disjoint_cycles: WeakKeyDictionary[Fabric, list[list[int]]] = WeakKeyDictionary()
 
 
 def rings(network: Network, number: int = 0, count: int = 1) -> list[Ring]:
@@ -85,8 +89,14 @@ def decide(
     return solve_within(seconds, attempt)
 
 
-@lru_cache(maxsize=16)
 def _undamaged_ring(fabric: Fabric, number: int, is_alone: bool) -> Ring:
+    found = _undamaged_rings.setdefault(fabric, {})
+    if (number, is_alone) not in found:
+        found[number, is_alone] = _find_undamaged_ring(fabric, number, is_alone)
+    return found[number, is_alone]
+
+
+def _find_undamaged_ring(fabric: Fabric, number: int, is_alone: bool) -> Ring:
     fabric.require_at_most(MAX_RING, "a ring")
     if not is_alone:
         apart = _sharing_no_link(fabric)
@@ -104,9 +114,10 @@ def _undamaged_ring(fabric: Fabric, number: int, is_alone: bool) -> Ring:
     return _repaired(_depth_first(fabric.adjacency), Network(fabric), FIRST_RING_EFFORT)
 
 
-@lru_cache(maxsize=4)
 def _sharing_no_link(fabric: Fabric) -> list[list[int]]:
-    forwards = fabric.disjoint_cycles()
+    if fabric not in _disjoint_cycles:
+        _disjoint_cycles[fabric] = fabric.disjoint_cycles()
+    forwards = _disjoint_cycles[fabric]
     return forwards + [cycle[::-1] for cycle in forwards]
 
 

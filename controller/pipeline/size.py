@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from math import comb
 
+from cellring.controller.pipeline.layout import require_few_enough_routers
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.skips import legs_from
@@ -30,6 +31,7 @@ RULES_AT_THE_ENDS = 6  # of a tunnel: to enter it, to leave it and to give up, e
 
 def require_few_enough_rules(fabric: Fabric, policy: Policy) -> None:
     """Raise `InputError` if the fabric's tunnels would need more than `MAX_TUNNEL_RULES`."""
+    require_few_enough_routers(fabric)
     if len(fabric.nodes) <= SURELY_SMALL:
         return
     cause = _cause_of_too_many(fabric, policy)
