@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from cellring.collector import collector_paused
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.pipeline.layout import MAX_COMPILED, Tag
 from cellring.controller.planning.policy import Policy
@@ -34,7 +35,8 @@ def load_model(spec: Spec, rules: RulesPath, fail: Iterable[str], policy: Policy
     fabric.require_at_most(MAX_COMPILED, "verification")
     network = Network.without(fabric, fail)
     if rules is None and not listings:
-        listings = [*map(Listing, loadable(Compiler(fabric, policy), network.cut))]
+        with collector_paused():
+            listings = [*map(Listing, loadable(Compiler(fabric, policy), network.cut))]
         return Model(network, listings.__getitem__, tag=vars(Tag.of(fabric, policy.rings)))
     if policy != Policy():
         raise InputError("routing, broadcast and protection are for cellring's own rules")

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
 
+from cellring.collector import collector_paused
 from cellring.controller.own_routing.function import OwnRouting, Routing
 from cellring.controller.planning import rings, single_route
 from cellring.controller.planning.policy import Policy
@@ -371,6 +372,7 @@ def write_rules(
     from cellring.rules.folder import write_rule_files
 
     network = Network.without(shared_fabric(spec), fail)
-    all_rules = loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
-    write_rule_files(network.fabric, all_rules, Path(folder), overwrite)
+    with collector_paused():
+        all_rules = loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
+        write_rule_files(network.fabric, all_rules, Path(folder), overwrite)
     return sum(map(len, all_rules))

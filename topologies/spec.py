@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+from cellring.collector import collector_paused
 from cellring.errors import InputError, unknown
 from cellring.topologies.bcube import BCube
 from cellring.topologies.buscube import BusCube
@@ -114,7 +115,7 @@ def parse_spec(spec: str) -> Fabric:
     """
     if not names_a_file(spec):
         return _any_family(spec)
-    with suppress(MemoryError):  # leaving the block frees what had been read
+    with collector_paused(), suppress(MemoryError):  # leaving the block frees what had been read
         return _read_fabric(FileSpec.parse(spec))
     raise InputError(f"{spec} needs more memory than this process may have: use a smaller graph")
 

@@ -11,6 +11,7 @@ from cellring import units
 from cellring.cli.arguments import Options, Spec, load, takes_options
 from cellring.cli.output import note
 from cellring.controller.planning.policy import Policy
+from cellring.controller.pipeline.size import require_few_enough_rules
 from cellring.errors import InputError, LabError
 from cellring.lab import machine, needs
 from cellring.lab.options import LabOptions
@@ -41,7 +42,9 @@ def controller(
     from cellring.controller.openflow.launch import CELLRING_APP, launch
 
     chosen = LabOptions(**options)
-    chosen.require_fit(load(spec))
+    fabric = load(spec)
+    chosen.require_fit(fabric)
+    require_few_enough_rules(fabric, chosen.policy)
     settings = {"topology": spec, "hop_time": units.seconds(hop_time), **asdict(chosen.policy)}
     if chosen.framework == "ryu" and (lack := needs.ryu()):
         raise LabError(lack)

@@ -97,8 +97,7 @@ class _Builder:
     def _add_edges(self, edge: Statement, defaults: Mapping[str, Attributes]) -> list[str]:
         tails, heads = (self._add_end(end, defaults) for end in edge["points"])
         self._edges += len(tails) * len(heads)
-        if self._edges > MAX_EDGES:
-            raise self._file.error(f"a DOT file may have at most {MAX_EDGES:,} edges")
+        _require_few_edges(self._edges, self._file)
         data = defaults["edge"] | self._attributes(edge)
         self.graph.add_edges_from((tail, head, data) for tail, head in product(tails, heads))
         return tails + heads
@@ -128,10 +127,17 @@ def _rename(data: dict[str, Any], old: str, new: str) -> None:
 def _require_small(text: str, file: FileSpec) -> None:
     if len(text) > MAX_CHARACTERS:
         raise file.error("a DOT file may be at most 1 MB: use GraphML or JSON for a larger graph")
-    braces = re.findall("[{}]", _QUOTED_OR_COMMENT.sub("", text))
+    bare = _QUOTED_OR_COMMENT.sub("", text)
+    _require_few_edges(bare.count("--") + bare.count("->"), file)
+    braces = re.findall("[{}]", bare)
     depths = accumulate(1 if brace == "{" else -1 for brace in braces)
     if max(depths, default=0) > MAX_DEPTH:
         raise file.error(f"its braces are nested more than {MAX_DEPTH} deep")
+
+
+def _require_few_edges(edges: int, file: FileSpec) -> None:
+    if edges > MAX_EDGES:
+        raise file.error(f"a DOT file may have at most {MAX_EDGES:,} edges")
 
 
 def _in_order(body: Statement) -> list[Statement]:

@@ -1,7 +1,8 @@
 """Edge lists as people and spreadsheets write them: one cable on each line."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
 from typing import Any
 
 import networkx as nx
@@ -9,7 +10,7 @@ import networkx as nx
 from cellring.topologies.formats.file_spec import FileSpec, formats_read
 from cellring.topologies.formats.headers import Header, find_header
 from cellring.topologies.formats.other_readings import refuse_counts, refuse_other_formats
-from cellring.topologies.formats.reading import Reading, mark_switches
+from cellring.topologies.formats.reading import Reading, mark_switches, require_few_enough_names
 from cellring.topologies.formats.rows import Line, Row, Sheet, is_quantity
 
 _ARROWS = {"-", "--", "->", "-->", "<->", "<-->", "\N{EN DASH}", "→", "↔"}
@@ -23,8 +24,9 @@ def parse_edge_list(text: str, file: FileSpec) -> Reading:
     if header:
         body = sheet.lines[header.place + 1 :]
         separator = sheet.separator_of(body) if header.separator == " " else header.separator
-        rows = _rows(sheet, body, separator)
-        rows = [row for row in rows if row.cells != header.row.cells]  # as where files were joined
+        # The header comes again where files were joined.
+        cables = (row for row in _rows(sheet, body, separator) if row.cells != header.row.cells)
+        rows = _within_limit(cables, header.ends, file)
         if _heads_the_rows(header, sheet, rows) or "source" in file.options:
             reading.notes += _notes_on(header)
             _add_cables(reading.graph, rows, separator, header, file)
@@ -35,7 +37,7 @@ def parse_edge_list(text: str, file: FileSpec) -> Reading:
             )
 
     separator = _separator_without_header(sheet)
-    rows = _rows(sheet, sheet.lines, separator)
+    rows = _within_limit(_rows(sheet, sheet.lines, separator), (0, 1), file)
     if "format" not in file.options:
         refuse_other_formats(rows, file)
     if "skip" not in file.options:
@@ -56,16 +58,28 @@ def _separator_without_header(sheet: Sheet) -> str:
     return separator
 
 
-def _rows(sheet: Sheet, lines: Iterable[Line], separator: str) -> list[Row]:
-    rows = [sheet.row(line, separator) for line in lines]
-    for row in rows:
+def _rows(sheet: Sheet, lines: Iterable[Line], separator: str) -> Iterator[Row]:
+    for line in lines:
+        row = sheet.row(line, separator)
         if len(row.cells) > 2 and row.cells[1] in _ARROWS:
             del row.cells[1]
-    return [row for row in rows if row.cells]
+        if row.cells:
+            yield row
+
+
+def _within_limit(rows: Iterator[Row], ends: Sequence[int], file: FileSpec) -> list[Row]:
+    """All the rows. It stops at the first that names one server too many."""
+    to_count, to_keep = tee(rows)
+    require_few_enough_names(_ends_in(to_count, ends), file)
+    return list(to_keep)
+
+
+def _ends_in(rows: Iterable[Row], ends: Sequence[int]) -> Iterator[str]:
+    return (row.cells[end] for row in rows for end in ends if end < len(row.cells))
 
 
 def _names(rows: Iterable[Row], ends: Sequence[int]) -> set[str]:
-    return {row.cells[end] for row in rows for end in ends if end < len(row.cells)}
+    return set(_ends_in(rows, ends))
 
 
 def _heads_the_rows(header: Header, sheet: Sheet, rows: list[Row]) -> bool:

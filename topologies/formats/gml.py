@@ -5,13 +5,14 @@ import re
 import networkx as nx
 
 from cellring.topologies.formats.file_spec import FileSpec
-from cellring.topologies.formats.reading import Reading
+from cellring.topologies.formats.reading import Reading, require_few_enough_nodes
 
 _STRING_OR_COMMENT = re.compile(r'"[^"]*"|#.*')
 
 
 def parse_gml(text: str, file: FileSpec) -> Reading:
     """The graph, with each node under its `id`."""
+    require_few_enough_nodes(len(re.findall(r"node\s*\[", text)), text, file)
     text = _STRING_OR_COMMENT.sub(_for_networkx, text)
     if text.count('"') % 2:
         raise file.error("a string has no closing quote")

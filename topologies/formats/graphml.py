@@ -7,13 +7,15 @@ from xml.etree.ElementTree import Element
 import networkx as nx
 
 from cellring.topologies.formats.file_spec import FileSpec, formats_read
-from cellring.topologies.formats.reading import Reading
+from cellring.topologies.formats.reading import Reading, require_few_enough_nodes
 
 _NS = "{http://graphml.graphdrawing.org/xmlns}"
 
 
 def parse_graphml(text: str, file: FileSpec) -> Reading:
     """The graph, with every value as text, and with the nodes in groups brought out of them."""
+    if not re.search(r"(?i)default>\s*switch", text):
+        require_few_enough_nodes(text.count("<node "), text, file)
     root = ElementTree.fromstring(text.lstrip())
     if root.tag.rpartition("}")[2] != "graphml":
         raise file.error(f"this is XML, but not GraphML; {formats_read()}")

@@ -1,5 +1,6 @@
 """Adjacency matrices, with or without the nodes' names along the top and down the side."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import networkx as nx
@@ -22,6 +23,7 @@ def parse_matrix(text: str, file: FileSpec) -> Reading:
     sheet = Sheet(text, file)
     separator = sheet.separator_of(sheet.lines[:2])
     matrix = _split_off_names([sheet.row(line, separator) for line in sheet.lines])
+    _require_few_enough_cables(matrix.rows, file)
     names = matrix.names or [str(number) for number in range(len(matrix.rows))]
     if len(matrix.rows) != len(names) or len(set(names)) < len(names):
         raise file.error(f"it has {len(set(names))} different names for {len(matrix.rows)} rows")
@@ -46,9 +48,16 @@ def parse_matrix(text: str, file: FileSpec) -> Reading:
                 )
             if value:
                 entries[name, other] = value
-        if len(entries) > 2 * MAX_LINES:
-            raise file.error(f"it has more than the limit of {MAX_LINES:,} cables")
     return Reading(_graph(names, entries))
+
+
+def _require_few_enough_cables(rows: list[Row], file: FileSpec) -> None:
+    """A row has few different cells, so counting is far quicker than reading each."""
+    entries = 0
+    for row in rows:
+        entries += sum(count for cell, count in Counter(row.cells).items() if _entry(cell))
+        if entries > 2 * MAX_LINES:
+            raise file.error(f"it has more than the limit of {MAX_LINES:,} cables")
 
 
 def could_be_matrix(rows: list[Row]) -> bool:
@@ -59,11 +68,12 @@ def could_be_matrix(rows: list[Row]) -> bool:
     size = len(matrix.rows)
     if max(len(row.cells) for row in matrix.rows) not in (size - 1, size):
         return all(cell in ("0", "1") for row in rows for cell in row.cells)
-    values = [[_entry(cell) for cell in row.cells] for row in matrix.rows]
-    if any(None in row for row in values):
+    value_of = {cell: _entry(cell) for cell in set().union(*(row.cells for row in matrix.rows))}
+    if None in value_of.values():
         return False
-    if matrix.names or all(value in (0, 1) for row in values for value in row):
+    if matrix.names or all(value in (0, 1) for value in value_of.values()):
         return True
+    values = [[value_of[cell] for cell in row.cells] for row in matrix.rows]
     if any(len(row) != size for row in values):
         return False
     is_symmetric = values == [list(column) for column in zip(*values, strict=True)]

@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 
 from cellring.topologies.formats.file_spec import FileSpec, formats_read
-from cellring.topologies.formats.reading import Reading
+from cellring.topologies.formats.reading import Reading, require_few_enough_nodes
 
 
 def parse_node_link(text: str, file: FileSpec) -> Reading:
@@ -20,6 +20,7 @@ def parse_node_link(text: str, file: FileSpec) -> Reading:
             f"{formats_read()}"
         )
     nodes, edges = _objects(document, "nodes", file), _objects(document, lists[0], file)
+    require_few_enough_nodes(len(nodes), text, file)
     # Without ids, as in D3's own examples, edges give the places of their nodes in the list.
     ids = {str(node.get("id", place)): node.get("id", place) for place, node in enumerate(nodes)}
     if len(ids) < len(nodes):

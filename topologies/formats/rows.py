@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from cellring.topologies.formats.file_spec import SEPARATORS, FileSpec
@@ -16,17 +17,20 @@ MAX_SEPARATORS = 20_000_000  # enough for the matrix of the largest lab
 _QUOTED = r'(?<![^\s,;])"[^"]*"(?:"[^"]*")*'
 _TOKEN = re.compile(
     rf"""
-    (?P<quoted>{_QUOTED})
+    (?:(?=["\#{{\n])|^)  # rules out most places at one look
+    (?:(?P<quoted>{_QUOTED})
     | (?P<comment>
         ^[ \t]*(?:\#(?![,;]\w)|%|//).*  # but a header may begin `#,from,to`
         | (?<=[ ])\#(?![0-9]).*  # but `Rack #1` is a name
         | (?<=[\t,;])\#(?!\S).*  # but `#ff0000` is a cell
     )
     | (?P<attributes>(?<=[ \t,;])\{{(?:'.*)?\}})  # as NetworkX writes them
-    | (?P<end>\n)
+    | (?P<end>\n))
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_TOKEN_MARKS = ('"', "#", "%", "//", "{")
+_SIMPLE_CELLS = re.compile(r"[\w.+-]*")
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
 _NUMBER = r"[-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:e[-+]?[0-9]+)?"
 _UNIT = r"%|[kmgt]?(?:b|bits?|bps|b/s|bit/s)|[muµn]?s|k?m|[gt]"
@@ -39,7 +43,7 @@ class Line(NamedTuple):
 
     number: int
     text: str
-    attributes: str
+    attributes: str = ""
     """The `{'weight': 3}` at its end, if it has one."""
 
 
@@ -75,16 +79,14 @@ class Sheet:
         """The first of tab, semicolon and comma that all these lines have, or else space."""
         if self._declared:
             return self._declared
-        bare = [_without_names_commas(line.text).strip().rstrip(",;") for line in lines]
         for mark in "\t;":
-            if all(mark in text for text in bare):
+            if all(mark in _bare(line) for line in lines):
                 return mark
-        if not all("," in text for text in bare):
+        if not all("," in _bare(line) for line in lines):
             return " "
-        commas = [_commas_in_each_end(text) for text in bare]
-        if None in commas:
+        if any(_commas_in_each_end(_bare(line)) is None for line in lines):
             return ","
-        if any(commas):
+        if any(_commas_in_each_end(_bare(line)) for line in lines):
             raise self._file.error(
                 "the ends may be separated by the comma or by the space: say "
                 f"{self._file.adding('separator=comma')} or {self._file.adding('separator=space')}",
@@ -95,6 +97,17 @@ class Sheet:
     def row(self, line: Line, separator: str) -> Row:
         """The line's cells, up to the last that is not empty."""
         text = line.text
+        is_short = len(text) <= csv.field_size_limit()
+        if is_short and _SIMPLE_CELLS.fullmatch(text.replace(separator, "")):
+            cells = text.split() if separator == " " else text.split(separator)
+        else:
+            cells = self._tidy_cells(line, separator)
+        while cells and not cells[-1]:
+            cells.pop()
+        return Row(line.number, cells, line.attributes)
+
+    def _tidy_cells(self, line: Line, separator: str) -> list[str]:
+        text = line.text
         if separator == " ":
             text = re.sub(r"[^\S\n]", " ", text).strip().rstrip(",;")
             text = re.sub(f"({_QUOTED})| #.*", r"\1", text)
@@ -102,10 +115,7 @@ class Sheet:
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise self._file.error(f"cannot split it into cells: {error}", line.number) from None
-        cells = [plain_text(cell) for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        return Row(line.number, cells, line.attributes)
+        return [plain_text(cell) for cell in cells]
 
 
 def lines_of(text: str, file: FileSpec) -> list[str]:
@@ -127,6 +137,9 @@ def is_quantity(cell: str) -> bool:
 
 
 def _lines(text: str, number: int) -> Iterator[Line]:
+    if not any(mark in text for mark in _TOKEN_MARKS):
+        yield from map(Line, count(number), text.split("\n"))
+        return
     text += "\n"
     start, stop, attributes = 0, None, ""
     for token in _TOKEN.finditer(text):
@@ -140,9 +153,12 @@ def _lines(text: str, number: int) -> Iterator[Line]:
             start, stop, attributes = token.end(), None, ""
 
 
-def _without_names_commas(text: str) -> str:
+def _bare(line: Line) -> str:
     """Hides quoted cells, and the comma in `Oslo,+Norway`, where the plus stands for a space."""
-    return re.sub(rf"{_QUOTED}|,\+(?=[^\W\d])", "_", text)
+    text = line.text
+    if '"' in text or ",+" in text:
+        text = re.sub(rf"{_QUOTED}|,\+(?=[^\W\d])", "_", text)
+    return text.strip().rstrip(",;")
 
 
 def _commas_in_each_end(text: str) -> int | None:

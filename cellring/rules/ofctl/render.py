@@ -64,13 +64,17 @@ def _match(match: Match) -> str:
 def _term(term: Term) -> str:
     match term.field:
         case "eth_src" | "eth_dst":
-            value, mask = (number.to_bytes(6, "big").hex(":") for number in (term.value, term.mask))
+            value, mask = _mac(term.value), _mac(term.mask)
             return f"{term.field}={value}/{mask}".removesuffix("/ff:ff:ff:ff:ff:ff")
         case "arp_tpa":
             return f"{term.field}={IPv4Address(term.value)}/{IPv4Address(term.mask)}"
         case "eth_type":
             return f"{term.field}={term.value:#06x}"
     return f"{term.field}={term.value}"
+
+
+def _mac(number: int) -> str:
+    return number.to_bytes(6, "big").hex(":")
 
 
 @lru_cache(1 << 16)
