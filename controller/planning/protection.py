@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 from cellring.controller.planning.bypasses import Bypass, bypass_of
 from cellring.controller.planning.policy import Policy
@@ -12,6 +13,9 @@ from cellring.controller.planning.tunnels import PathFinder, Tunnel
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.failover import Paths
 from cellring.topologies.model.fabric import cable_between
+
+_undamaged_paths: WeakKeyDictionary[Fabric, dict[int, dict[Tunnel, Paths]]] = WeakKeyDictionary()
+"""By the most paths that a tunnel may have. A fabric's policies share them while it lasts."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,10 @@ class Protection:
         network = Network(fabric)
         bypassed = range(fabric.routers if policy.protection else 0)
         bypasses = {server: bypass_of(network, server) for server in bypassed}
-        finder = PathFinder(network, self._limit, {})
+        found_before = _undamaged_paths.setdefault(fabric, {}).setdefault(self._limit, {})
+        finder = PathFinder(network, self._limit, found_before)
         self.undamaged = self._safeguards(finder, bypasses, [{}] * self._ring_count)
+        found_before.update(self.undamaged.tunnels)
         self._plain_legs = [
             {server: legs for server, legs in legs_of.items() if are_plain(legs, finder)}
             for legs_of in self.undamaged.legs

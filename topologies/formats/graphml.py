@@ -1,5 +1,6 @@
 """GraphML. NetworkX reads it, once what it would misread has been put right."""
 
+import re
 from collections import Counter
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
