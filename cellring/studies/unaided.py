@@ -1,7 +1,8 @@
 """What the bridges achieve by themselves: packets run through the undamaged fabric's real rules."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import repeat
 
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
@@ -16,6 +17,8 @@ from cellring.verifier.simulator import Simulator
 
 Pair = tuple[int, int]
 
+TRIALS_REMEMBERED = 25  # by one simulator, which then starts afresh to free its memory
+
 _BROADCAST = PacketClass("broadcast", ipv4(eth_dst=BROADCAST_MAC).header, target_fields=())
 
 
@@ -25,6 +28,7 @@ class Unaided:
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
         listings = [Listing(rules) for rules in loadable(Compiler(fabric, policy), frozenset())]
         self._fabric, self._model = fabric, Model(Network(fabric), listings.__getitem__)
+        self._broadcast_simulators = self._simulators_for_broadcasts()
 
     def hops_taken(self, network: Network, pairs: Collection[Pair]) -> dict[Pair, int]:
         """For each pair that is delivered, its hops, counting those spent on paths that failed."""
@@ -46,9 +50,14 @@ class Unaided:
 
     def receivers(self, network: Network, origins: list[int]) -> int:
         """How many copies are delivered in all, when each origin sends one broadcast."""
-        space = PacketSpace(self._fabric, _BROADCAST, origins, targets=[0])
-        simulator, copies = Simulator(self._model, space), 0
+        simulator, copies = next(self._broadcast_simulators), 0
         for origin in origins:
-            start, packets = simulator.first_arrival(origin), space.from_any([origin])
+            start, packets = simulator.first_arrival(origin), simulator.space.from_any([origin])
             copies += len(simulator.simulate(start, packets, Conditions(network.cut)).deliveries)
         return copies
+
+    def _simulators_for_broadcasts(self) -> Iterator[Simulator]:
+        """One remembers what each bridge did, and most bridges do the same in the next trial."""
+        space = PacketSpace(self._fabric, _BROADCAST, range(self._fabric.servers), targets=[0])
+        while True:
+            yield from repeat(Simulator(self._model, space), TRIALS_REMEMBERED)

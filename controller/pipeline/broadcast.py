@@ -68,8 +68,11 @@ class BroadcastCompiler:
             to_children = [tuple(chain.from_iterable(compress(sends, row))) for row in is_child]
             if self._has_host(server):
                 flows[server][_FROM_HOST] = to_children[0]
-            for origin, relay in zip(origins[1:], to_children[1:], strict=True):
-                flows[server][self._blocks[origin]] = relay + self._delivery_at(server)
+            # Equal actions are made one object, by which the verifier takes their flows together.
+            shared: dict[tuple[bool, ...], Actions] = {}
+            for origin, row, relay in zip(origins[1:], is_child[1:], to_children[1:], strict=True):
+                actions = shared.setdefault(tuple(row), relay + self._delivery_at(server))
+                flows[server][self._blocks[origin]] = actions
         return flows
 
     def drop_from_isolated(self, network: Network) -> list[Flows]:
