@@ -43,6 +43,8 @@ def main() -> None:
         app()
     except CellringError as error:
         problem = str(error)
+    except MemoryError:
+        problem = "this needs more memory than the process may have: choose a smaller size"
     except BrokenPipeError:
         sys.exit(1)
     except OSError as error:

@@ -84,7 +84,7 @@ def _for_hops(finder: PathFinder) -> Iterator[tuple[float, str]]:
         cause = f"it has {hops:,} hops"
         if most_paths > 1:
             cause += f", with up to {most_paths} paths each, of up to {longest - 1:,} cables"
-        yield _rules_for(paths, finder) * hops / len(sample), cause
+        yield _rules_for(paths, finder.network.fabric) * hops / len(sample), cause
 
 
 def _for_legs(ring: Ring, finder: PathFinder) -> Iterator[tuple[float, str]]:
@@ -105,7 +105,7 @@ def _for_legs(ring: Ring, finder: PathFinder) -> Iterator[tuple[float, str]]:
     for number in sample:
         legs = legs_from(order, usual[number], finder)
         tunnels = [leg.tunnel for leg in legs if not finder.is_hop(leg.tunnel)]
-        rules = sum(_rules_for(finder.paths(tunnel), finder) for tunnel in tunnels)
+        rules = sum(_rules_for(finder.paths(tunnel), finder.network.fabric) for tunnel in tunnels)
         cause = f"each of its {len(order):,} routers needs ways past dead ones on the ring"
         yield rules * len(usual) / len(sample), cause
 
@@ -122,13 +122,12 @@ def _for_long_leg(server: int, successor: int, finder: PathFinder) -> tuple[floa
         f"its ring goes back over {len(path) - 1:,} cables, and must get past the death of any "
         f"of about {cut_nodes:,} nodes on the way"
     )
-    return _rules_for([path], finder) * (1 + cut_nodes / 2), cause
+    return _rules_for([path], finder.network.fabric) * (1 + cut_nodes / 2), cause
 
 
-def _rules_for(paths: Paths, finder: PathFinder) -> int:
+def _rules_for(paths: Paths, fabric: Fabric) -> int:
     """In each direction, a path has a rule at every router but its last."""
-    holds_routes = finder.network.fabric.holds_routes
-    along = sum(holds_routes(node) for path in paths for node in path[:-1])
+    along = sum(fabric.holds_routes(node) for path in paths for node in path[:-1])
     return RULES_AT_THE_ENDS + 2 * along
 
 

@@ -132,15 +132,36 @@ def scale() -> Iterator[Row]:
 
 
 def commands() -> Iterator[Row]:
-    for line in ("--help", "route dcell,6,3 h0 h3000000", "ring dcell,6,3", "embed 32x32"):
-        yield Row(f"`{line}`, s", [width.seconds_for(line.split()) for _ in range(3)])
-    for size, specs, nodes in (("small", width.SMALL, 40), ("large", width.LARGE, 600)):
-        with tempfile.TemporaryDirectory() as name:
-            fabrics = [*specs, width.graph_file(Path(name), nodes)]
-            for command in width.COMMANDS:
-                took = dict(width.on_each(command, fabrics, Path(name)))
-                slowest = max(took, key=took.__getitem__)
-                yield Row(f"`{command}`, {size}, slowest on {slowest}, s", [*took.values()])
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for line in width.ONE_OFFS:
+            yield Row(f"`{line}`, s", [width.command_seconds(line, folder)])
+        kinds = width.every_kind(folder)
+        for line in width.COMMANDS:
+            timer = partial(width.command_seconds, line, folder)
+            for caption, took in width.on_both_sizes(timer, kinds):
+                yield Row(f"`{line}`, {caption}, s", took)
+        yield from _python_calls(folder, kinds)
+        for title, build in width.EXTREMES.items():
+            spec = width.graph_file(build(), folder / "extreme.graphml")
+            for line in width.ON_EXTREMES:
+                seconds, outcome = width.run(line, folder, spec)
+                yield Row(f"`{line}`, {title}, {outcome}, s", [seconds])
+
+
+def _python_calls(folder: Path, kinds: list[width.Sizes]) -> Iterator[Row]:
+    for name, call in width.CALLS.items():
+        timer = partial(width.call_seconds, call, folder)
+        timer(kinds[-1].small)  # loads the libraries that it needs
+        for caption, took in width.on_both_sizes(timer, kinds):
+            yield Row(f"`cellring.{name}`, {caption}, s", took)
+    # These two would take minutes on the large fabrics, where the command `verify` is timed.
+    took = [width.call_seconds(width.verify, folder, kind.small) for kind in kinds]
+    yield Row("`cellring.verify` with one failure, small, s", took)
+    yield Row(
+        "`cellring.compare`, small, s",
+        [width.comparison_seconds(folder, kind.small) for kind in kinds],
+    )
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
