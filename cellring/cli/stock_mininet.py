@@ -10,8 +10,8 @@ from typer import Option, Typer
 from cellring import units
 from cellring.cli.arguments import Options, Spec, load, takes_options
 from cellring.cli.output import note
-from cellring.controller.planning.policy import Policy
 from cellring.controller.pipeline.size import require_few_enough_rules
+from cellring.controller.planning.policy import Policy
 from cellring.errors import InputError, LabError
 from cellring.lab import machine, needs
 from cellring.lab.options import LabOptions

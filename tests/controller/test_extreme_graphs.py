@@ -42,7 +42,7 @@ def test_every_way_to_our_rules_is_guarded():
     for ask in (
         lambda: cellring.verify(fabric),
         lambda: cellring.trace(fabric, "h0", "h1"),
-        lambda: cellring.Lab(fabric).start(),
+        lambda: cellring.Lab(fabric).up(),
     ):
         with pytest.raises(cellring.InputError, match=r"limit of 4,000,000.*--no-protection"):
             ask()
