@@ -57,6 +57,7 @@ class BroadcastCompiler:
         flows: list[Flows] = [{} for _ in range(network.fabric.routers)]
         servers = np.arange(len(flows))[:, None]
         needs_flow = np.zeros((len(flows), network.fabric.servers), dtype=bool)
+        needs_flow[:, 0] = True  # every router has the outermost block, even with no neighbours
         for rows, column in neighbour_columns(network.adjacency):
             needs_flow[rows] |= self._prefixes.needed(parents[column] == servers[rows])
 

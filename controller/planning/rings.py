@@ -6,7 +6,7 @@ controller, and `cellring ring --fail`, arrive at the very ring that the bridges
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
 from weakref import WeakKeyDictionary
 
 from cellring.errors import InputError
@@ -188,12 +188,13 @@ def _by_theorem(
 def _depth_first(adjacency: Adjacency) -> list[int]:
     """A first tour, which visits the least connected neighbour next."""
     order: dict[int, None] = {}
-    stack = [0]
+    stack, degrees = [0], [len(near) for near in adjacency]
     while stack:
         server = stack.pop()
         if server not in order:
             order[server] = None
-            stack += sorted(adjacency[server], key=lambda other: -len(adjacency[other]))
+            unvisited = filterfalse(order.__contains__, adjacency[server])
+            stack += sorted(unvisited, key=degrees.__getitem__, reverse=True)
     return list(order)
 
 

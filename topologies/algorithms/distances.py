@@ -50,19 +50,22 @@ def distance_matrix(graph: Adjacency, targets: Sequence[int], routers: int | Non
     """
     routers = len(graph) if routers is None else routers
     depths = _depths(graph)
-    if len(graph) * max(depths.values()) > LONG_GRAPH:
+    depth = max(depths.values())
+    if len(graph) * depth > LONG_GRAPH:
         return _by_sweeping(graph, targets, routers, order=list(depths))
-    return _by_searching_in_step(graph, targets, routers)
+    return _by_searching_in_step(graph, targets, routers, most_rounds=2 * depth + 1)
 
 
-def _by_searching_in_step(graph: Adjacency, targets: Sequence[int], routers: int) -> Matrix:
+def _by_searching_in_step(
+    graph: Adjacency, targets: Sequence[int], routers: int, most_rounds: int
+) -> Matrix:
     """All the searches advance together, one bit for each target."""
     into_routers = neighbour_columns(graph[:routers])
     into_switches = neighbour_columns(graph[routers:])
     start = np.zeros((len(graph), len(targets)), dtype=bool)
     start[targets, range(len(targets))] = True
     reached = np.packbits(start, axis=1)
-    distance = np.zeros((routers, len(targets)), dtype=np.int16)
+    distance = np.zeros((routers, len(targets)), np.min_scalar_type(most_rounds))
     while True:
         for switches, neighbours in into_switches:
             reached[routers:][switches] |= reached[neighbours]
@@ -71,8 +74,9 @@ def _by_searching_in_step(graph: Adjacency, targets: Sequence[int], routers: int
             grown[nodes] |= reached[neighbours]
         unreached = np.unpackbits(~reached[:routers], axis=1, count=len(targets))
         if np.array_equal(grown, reached[:routers]):
-            distance[unreached.view(bool)] = -1
-            return distance.astype(np.int32)
+            hops = distance.astype(np.int32)
+            hops[unreached.view(bool)] = -1
+            return hops
         distance += unreached
         reached[:routers] = grown
 
