@@ -368,11 +368,10 @@ def write_rules(
     ['s0.flows', 's0.groups']
     """
     from cellring.controller.pipeline.compiler import Compiler
-    from cellring.controller.updates.versions import loadable
+    from cellring.controller.updates.versions import each_loadable
     from cellring.rules.folder import write_rule_files
 
     network = Network.without(shared_fabric(spec), fail)
     with collector_paused():
-        all_rules = loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
-        write_rule_files(network.fabric, all_rules, Path(folder), overwrite)
-    return sum(map(len, all_rules))
+        all_rules = each_loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
+        return write_rule_files(network.fabric, all_rules, Path(folder), overwrite)

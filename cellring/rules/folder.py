@@ -69,8 +69,8 @@ def read_rule_files(fabric: Fabric, folder: Path) -> list[RuleFiles]:
 
 def write_rule_files(
     fabric: Fabric, all_rules: Iterable[Rules], folder: Path, overwrite: bool
-) -> None:
-    """Write two files for each node, given the nodes' rules in order.
+) -> int:
+    """Write two files for each node, given the nodes' rules in order, and count the rules.
 
     Raises:
         InputError: The folder already has rules, unless they are for this fabric's bridges and
@@ -82,9 +82,12 @@ def write_rule_files(
         raise InputError(f"{folder} already has rules: choose another folder, or --overwrite")
     bridges = [*map(fabric.bridge, fabric.nodes)]
     _refuse_unknown_bridges(bridges, fabric, earlier, "remove it, or choose another folder")
+    count = 0
     for node, rules in enumerate(all_rules):
+        count += len(rules)
         (folder / f"{fabric.bridge(node)}.flows").write_text(render.flows_file(rules))
         (folder / f"{fabric.bridge(node)}.groups").write_text(render.groups_file(rules))
+    return count
 
 
 def _visible_entries(folder: Path) -> list[Path]:

@@ -15,7 +15,7 @@ A stand-in is a flow one priority above the one that it replaces, which also mat
 Each step is a function of what a bridge holds now, so it can start from any state at all.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -259,9 +259,14 @@ def _with(flows: Flows, where: Match, actions: Actions | None) -> Flows:
 
 def loadable(compiler: Compiler, cut: frozenset[Cable], version: int = 0) -> list[Rules]:
     """Every bridge's rules for these faults, as they stand once an update has settled."""
+    return list(each_loadable(compiler, cut, version))
+
+
+def each_loadable(compiler: Compiler, cut: frozenset[Cable], version: int = 0) -> Iterator[Rules]:
+    """The same, one bridge at a time to save memory. The planning is not put off."""
     plan, versioning = compiler.compile(cut), Versioning(compiler)
     release = Release(version, plan.fingerprint)
-    return [
+    return (
         versioning.written(node, versioning.settled(node, rules, release))
         for node, rules in enumerate(plan.rules)
-    ]
+    )
