@@ -76,7 +76,7 @@ CALLS: dict[str, Call] = {
     "route": lambda fabric, _: cellring.route(fabric, "h1", _last(fabric), fail=["h2"]),
     "disjoint_routes": lambda fabric, _: cellring.disjoint_routes(fabric, "h1", _last(fabric)),
     "ring": lambda fabric, _: cellring.ring(fabric, fail=["h2"]),
-    "with_cables": lambda fabric, _: cellring.with_cables(fabric, [{"cables": "h*", "weight": 2}]),
+    "with_cables": lambda fabric, _: cellring.with_cables(fabric, [{"cables": "h1", "weight": 2}]),
     "write_rules": lambda fabric, folder: cellring.write_rules(fabric, folder / "rules"),
     "trace": lambda fabric, _: cellring.trace(fabric, "h1", _last(fabric)),
 }
