@@ -17,6 +17,7 @@ from cellring.verifier.simulator import Simulator
 
 Pair = tuple[int, int]
 
+FEW_NEIGHBOURS = 8  # with more, a bridge on trees has other children for nearly every origin
 TRIALS_REMEMBERED = 25  # by one simulator, which then starts afresh to free its memory
 
 _BROADCAST = PacketClass("broadcast", ipv4(eth_dst=BROADCAST_MAC).header, target_fields=())
@@ -28,7 +29,9 @@ class Unaided:
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
         listings = [Listing(rules) for rules in loadable(Compiler(fabric, policy), frozenset())]
         self._fabric, self._model = fabric, Model(Network(fabric), listings.__getitem__)
-        self._broadcast_simulators = self._simulators_for_broadcasts()
+        self._lasting_simulators = self._simulators_for_every_origin()
+        most_neighbours = max(map(len, fabric.adjacency))
+        self._treats_origins_alike = policy.rings > 0 or most_neighbours <= FEW_NEIGHBOURS
 
     def hops_taken(self, network: Network, pairs: Collection[Pair]) -> dict[Pair, int]:
         """For each pair that is delivered, its hops, counting those spent on paths that failed."""
@@ -50,13 +53,18 @@ class Unaided:
 
     def receivers(self, network: Network, origins: list[int]) -> int:
         """How many copies are delivered in all, when each origin sends one broadcast."""
-        simulator, copies = next(self._broadcast_simulators), 0
+        simulator, copies = self._simulator_for(origins), 0
         for origin in origins:
             start, packets = simulator.first_arrival(origin), simulator.space.from_any([origin])
             copies += len(simulator.simulate(start, packets, Conditions(network.cut)).deliveries)
         return copies
 
-    def _simulators_for_broadcasts(self) -> Iterator[Simulator]:
+    def _simulator_for(self, origins: list[int]) -> Simulator:
+        if self._treats_origins_alike:
+            return next(self._lasting_simulators)
+        return Simulator(self._model, PacketSpace(self._fabric, _BROADCAST, origins, targets=[0]))
+
+    def _simulators_for_every_origin(self) -> Iterator[Simulator]:
         """One remembers what each bridge did, and most bridges do the same in the next trial."""
         space = PacketSpace(self._fabric, _BROADCAST, range(self._fabric.servers), targets=[0])
         while True:
