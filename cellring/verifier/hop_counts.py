@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellring.topologies import Fabric
-from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
+from cellring.topologies.algorithms.distances import Matrix, distance_matrix
 from cellring.verifier.fixpoint import Ways, solve
 from cellring.verifier.merged_sources import SourceMattersError
 from cellring.verifier.model import Model
@@ -59,7 +59,7 @@ def hops_taken(fabric: Fabric, ways: Ways, starts: list[Arrival]) -> Iterator[Ma
 
 def fewest_hops(model: Model, space: PacketSpace) -> Matrix:
     """A row for each source and a column for each target, with -1 where there is no path."""
-    from_routers = distance_matrix(neighbour_columns(model.network.adjacency), space.sources)
+    from_routers = distance_matrix(model.network.adjacency, space.sources)
     return from_routers[space.targets].T
 
 

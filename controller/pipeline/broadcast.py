@@ -57,8 +57,9 @@ class BroadcastCompiler:
         flows: list[Flows] = [{} for _ in range(network.fabric.routers)]
         servers = np.arange(len(flows))[:, None]
         needs_flow = np.zeros((len(flows), network.fabric.servers), dtype=bool)
-        for column in neighbour_columns(network.adjacency):
-            needs_flow |= self._prefixes.needed(parents[column] == servers)
+        needs_flow[:, 0] = True  # every router has the outermost block, even with no neighbours
+        for rows, column in neighbour_columns(network.adjacency):
+            needs_flow[rows] |= self._prefixes.needed(parents[column] == servers[rows])
 
         for server, neighbours in enumerate(network.adjacency):
             origins = [server, *np.flatnonzero(needs_flow[server]).tolist()]
@@ -68,8 +69,11 @@ class BroadcastCompiler:
             to_children = [tuple(chain.from_iterable(compress(sends, row))) for row in is_child]
             if self._has_host(server):
                 flows[server][_FROM_HOST] = to_children[0]
-            for origin, relay in zip(origins[1:], to_children[1:], strict=True):
-                flows[server][self._blocks[origin]] = relay + self._delivery_at(server)
+            # Equal actions are made one object, by which the verifier takes their flows together.
+            shared: dict[tuple[bool, ...], Actions] = {}
+            for origin, row, relay in zip(origins[1:], is_child[1:], to_children[1:], strict=True):
+                actions = shared.setdefault(tuple(row), relay + self._delivery_at(server))
+                flows[server][self._blocks[origin]] = actions
         return flows
 
     def drop_from_isolated(self, network: Network) -> list[Flows]:

@@ -58,7 +58,7 @@ def legs_along(ring: Ring, finder: PathFinder, known: Legs | None = None) -> Leg
     for position, server in enumerate(order):
         legs = known.get(server)
         if not (legs and _still_fit(legs, order, position)):
-            legs = _legs_from(order, position, finder)
+            legs = legs_from(order, position, finder)
         legs_of[server] = legs
     return legs_of
 
@@ -77,7 +77,8 @@ def _still_fit(legs: list[Leg], order: list[int], position: int) -> bool:
     return len(following) == span and following == old_order[old_position : old_position + span]
 
 
-def _legs_from(order: list[int], position: int, finder: PathFinder) -> list[Leg]:
+def legs_from(order: list[int], position: int, finder: PathFinder) -> list[Leg]:
+    """The legs of the server at this position in a cyclic order of the servers."""
     successor = order[(position + 1) % len(order)]
     first = Leg(order, position, 1, Tunnel.between(order[position], successor))
     by_places = {1: first}
@@ -118,6 +119,8 @@ def _leg_without(dead: frozenset[int], first: Leg, finder: PathFinder) -> Leg | 
         if finder.paths(tunnel):
             return Leg(first.order, first.position, places, tunnel)
         within_reach = reachable(server, finder.cabling_without(dead))
+        if len(within_reach) == 1:
+            break
     return None
 
 
