@@ -24,5 +24,5 @@ def require_few_turns(fabric: Fabric) -> None:
     raise InputError(
         f"{fabric.spec} is too densely joined to verify: it has {turns(fabric):,} ways into and "
         f"out of a node, and the limit is {MAX_TURNS:,}. {fabric.name(busiest)} has "
-        f"{len(fabric.adjacency[busiest]):,} neighbours: choose a smaller size, or trace one packet"
+        f"{len(fabric.adjacency[busiest]):,} neighbours: choose a smaller size"
     )
