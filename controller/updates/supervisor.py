@@ -15,7 +15,7 @@ from cellring.controller.report import Phase, Repair
 from cellring.controller.updates.bridge import Bridge
 from cellring.controller.updates.drain import Drain
 from cellring.controller.updates.patience import PATIENCE, Patience
-from cellring.controller.updates.versions import VERSIONS, Installed, Release, Versioning
+from cellring.controller.updates.versions import VERSIONS, Installed, Release, Versioning, spare_of
 from cellring.errors import InputError
 from cellring.rules.values import Change, Flows, Rules
 from cellring.topologies import Cable, Network
@@ -281,23 +281,26 @@ class Supervisor:
         return Update(plan, release, heard_at, self._is_new_network())
 
     def _release_for(self, fingerprint: int, now: float) -> Release | None:
-        """Take up the version that already stands for this plan, or else the best free one."""
+        """Take up the version that all hosts use for this plan, or else the best free one."""
         installed = [bridge.installed for bridge in self._bridges.values()]
         stamps = {each.stamp for each in installed if each.stamp}
-        # A bridge that was away may hold a version that has since been given to another plan.
+        # One stamp is not enough: a bridge that was away may hold a version that has been reused.
+        if len(stamps) == 1 and min(stamps).fingerprint == fingerprint:
+            return min(stamps)
+        stamped = {each.version for each in stamps}
         taken = {each.version for each in stamps if each.fingerprint != fingerprint}
-        if ours := [each for each in stamps if each.version not in taken]:
-            return min(ours)
         admitted = {version for each in installed for version in each.versions}
 
-        def cost(version: int) -> tuple[bool, float, bool, float]:
+        def cost(version: int) -> tuple[bool, bool, float, bool, float]:
             """Of those that are free now, one that is admitted already saves most work."""
-            free_at = max(now, self._drain.over_at([version]))
-            is_new = version not in admitted
-            return version in taken, free_at, is_new, self._drain.last_used(version)
+            spare = spare_of(version)
+            free_at = max(now, self._drain.over_at([version, spare]))
+            is_new, last_used = version not in admitted, self._drain.last_used(version)
+            return version in taken, spare in stamped, free_at, is_new, last_used
 
         version = min(VERSIONS, key=cost)
-        return Release(version, fingerprint) if self._await_drain({version}, now) else None
+        is_free = self._await_drain({version, spare_of(version)}, now)
+        return Release(version, fingerprint) if is_free else None
 
     def _stage(self, update: Update, now: float) -> Changes:
         def staged(node: int, bridge: Bridge) -> Installed:

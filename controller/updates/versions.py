@@ -87,7 +87,10 @@ class Installed:
 
         A bridge that stamps nothing cannot tell which is the spare, but the servers' bridges can.
         """
-        if self.stamp and self.versions.keys() != {self.stamp.version, _spare(self.stamp)}:
+        if self.stamp and self.versions.keys() != {
+            self.stamp.version,
+            spare_of(self.stamp.version),
+        }:
             return set(self.versions)
         in_use = {version for version, flows in self.versions.items() if len(flows) > 1}
         return in_use | {self.stamp.version} if self.stamp else in_use
@@ -143,7 +146,8 @@ class Versioning:
     def settled(self, node: int, rules: Rules, release: Release) -> Installed:
         if not self._fabric.holds_routes(node):
             return Installed(rules)
-        versions = {each: self._admissions[each] for each in (release.version, _spare(release))}
+        admitted = release.version, spare_of(release.version)
+        versions = {each: self._admissions[each] for each in admitted}
         return Installed(rules, versions, release if self._fabric.is_server(node) else None)
 
     def change(self, node: int, old: Installed, new: Installed) -> Change:
@@ -232,9 +236,12 @@ class Versioning:
         return Load(SOURCE, tag), Load(_FINGERPRINT, release.fingerprint), _TO_FROM_HOST
 
 
-def _spare(release: Release) -> int:
-    """The version that is admitted ahead of need, for the next update."""
-    return (release.version + 1) % len(VERSIONS)
+def spare_of(version: int) -> int:
+    """The version that is admitted beside this one ahead of need, for the next update.
+
+    Bridges take it to bear no frames, so a version is given to a plan only once its spare is free.
+    """
+    return (version + 1) % len(VERSIONS)
 
 
 @lru_cache(_CACHED)

@@ -7,13 +7,15 @@ from collections import Counter
 import pytest
 
 from cellring.controller.pipeline.compiler import Compiler
+from cellring.controller.pipeline.layout import Table
 from cellring.controller.planning.policy import Policy
 from cellring.controller.report import Phase
+from cellring.controller.updates.drain import BUSY_MACHINE
 from cellring.controller.updates.patience import PATIENCE
 from cellring.controller.updates.supervisor import Supervisor
-from cellring.controller.updates.versions import loadable
+from cellring.controller.updates.versions import VERSIONS, Versioning, loadable
 from cellring.rules.ofctl.parse import Listing
-from cellring.rules.values import DROP, Rules
+from cellring.rules.values import DROP, Match, Rules, differing
 from cellring.topologies import Network, parse_spec
 from cellring.verifier.coverage import Coverage
 from cellring.verifier.faults import FaultBudget
@@ -104,6 +106,74 @@ class Bench:
         servers = range(self.fabric.servers)
         searches = (search(model, each, servers, FaultBudget()) for each in self.traffic)
         return [finding for each in searches for finding in each.findings]
+
+
+class WatchedBench(Bench):
+    """Fails as soon as a frame that may still be on its way could meet another plan's rules."""
+
+    def __init__(self, spec, seed=0):
+        self.plans, self.stamped_at, self.away, self.stale_stamps = {}, {}, set(), {}
+        self.flows_seen, self.installed, self.verified = {}, {}, {}
+        super().__init__(spec, seed=seed)
+
+    def restart(self):
+        self.versioning = Versioning(self.compiler)
+        super().restart(without=self.away)
+
+    def leave(self, node):
+        self.away.add(node)
+        self.pending = [each for each in self.pending if each[0] != node]
+        self.supervisor.left(node, self.now)
+
+    def come_back(self, node, empty=False):
+        if empty:
+            self.bridges[node] = Rules({}, {})
+        self.away.remove(node)
+        self.connect(node)
+
+    def run_until(self, phase):
+        for _ in range(2_000):
+            self.step()
+            if self.supervisor.phase is phase:
+                return
+        raise AssertionError(f"never reached {phase}")
+
+    def step(self):
+        has_committed = super().step()
+        if update := self.supervisor.update:
+            self.plans[update.plan.fingerprint] = update.plan
+        for node in range(self.fabric.routers):
+            self.look_at(node)
+        in_flight = {each for each, at in self.stamped_at.items() if self.now < at + BUSY_MACHINE}
+        for node, verified in self.verified.items():
+            for release in in_flight - verified:
+                self.assert_follows(node, release)
+            verified.update(in_flight)
+        return has_committed
+
+    def look_at(self, node):
+        if self.flows_seen.get(node) != self.bridges[node].flows:
+            self.flows_seen[node], self.verified[node] = dict(self.bridges[node].flows), set()
+            self.installed[node] = self.versioning.read(node, self.bridges[node])
+        stamp = self.installed[node].stamp
+        if node in self.supervisor.given_up():  # its host is cut off until it is restamped
+            self.stale_stamps[node] = stamp
+        if stamp and stamp != self.stale_stamps.get(node):
+            self.stamped_at[stamp] = self.now
+
+    def assert_follows(self, node, release):
+        """If the bridge admits the version, its stand-ins must make up just what the plan needs."""
+        plan, held = self.plans[release.fingerprint], self.installed[node]
+        if release.version not in held.versions or not plan.network.attached(node):
+            return
+        in_version = self.compiler.tag.version.equal(release.version)
+        needed = {
+            Match.of(where.table, where.priority + 1, *where.terms, in_version): actions
+            for where, actions in differing(held.base.flows, plan.rules[node].flows).items()
+        }
+        stand_ins = held.versions[release.version]
+        assert {where for where in stand_ins if where.table != Table.ADMIT} == needed.keys()
+        assert all(actions in (None, stand_ins[where]) for where, actions in needed.items())
 
 
 @pytest.mark.parametrize(
@@ -273,3 +343,59 @@ def test_a_bridge_that_keeps_dropping_its_change_does_not_block_the_repair():
         if bench.pending:
             bench.step()
         bench.now += 0.01
+
+
+def test_a_bridge_that_returns_empty_does_not_admit_the_last_plans_frames_as_its_spare():
+    bench = WatchedBench("hypercube,3")
+    bench.toggle((0, 1))
+    bench.run_until(Phase.DRAINING)
+    bench.leave(5)
+    bench.run_for(1)  # so the old version drains, but is still admitted
+    bench.toggle((6, 7))
+    bench.come_back(5, empty=True)
+    bench.settle()
+
+
+def test_a_restart_does_not_mistake_the_last_plans_version_for_the_spare():
+    bench = WatchedBench("hypercube,5")
+    bench.toggle(bench.fabric.cables[0])
+    bench.run_until(Phase.DRAINING)
+    bench.now += 0.5  # the next fault comes just as the old version has drained
+    bench.toggle(bench.fabric.cables[-1])
+    bench.run_until(Phase.DRAINING)
+    bench.restart()
+    bench.settle()
+
+
+def test_a_bridge_that_was_away_does_not_bring_back_a_version_that_is_draining():
+    bench = WatchedBench("hypercube,3")
+    bench.leave(5)
+    bench.run_for(2 * PATIENCE)
+    for _ in VERSIONS[1:]:  # until the version that it holds stands for another plan
+        bench.toggle((0, 1))
+        bench.run_until(Phase.IDLE)
+    bench.toggle((0, 1))
+    bench.run_until(Phase.DRAINING)
+    bench.come_back(5)
+    bench.settle()
+
+
+@pytest.mark.parametrize("spec", ["hypercube,3", "dcell,2,1", "fattree,4"])
+def test_no_frame_meets_two_plans_however_bridges_and_controllers_come_and_go(spec, seed=0):
+    bench = WatchedBench(spec, seed)
+    chance = bench.chance
+    for _ in range(40):
+        match chance.choice(["cable", "cable", "bridge", "bridge", "controller"]):
+            case "cable":
+                bench.toggle(chance.choice([*bench.cut, chance.choice(bench.fabric.cables)]))
+            case "bridge" if bench.away:
+                bench.come_back(min(bench.away), empty=chance.random() < 0.5)
+            case "bridge":
+                bench.leave(chance.choice(bench.fabric.nodes))
+            case "controller":
+                bench.restart()
+        for _ in range(chance.choice([0, 3, 10, 20, 40, 80])):
+            bench.step()
+    for node in list(bench.away):
+        bench.come_back(node)
+    bench.settle()
