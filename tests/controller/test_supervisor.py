@@ -111,10 +111,10 @@ class Bench:
 class WatchedBench(Bench):
     """Fails as soon as a frame that may still be on its way could meet another plan's rules."""
 
-    def __init__(self, spec, seed=0):
+    def __init__(self, spec, seed=0, hop_time=0):
         self.plans, self.stamped_at, self.away, self.stale_stamps = {}, {}, set(), {}
         self.flows_seen, self.installed, self.verified = {}, {}, {}
-        super().__init__(spec, seed=seed)
+        super().__init__(spec, seed=seed, hop_time=hop_time)
 
     def restart(self):
         self.versioning = Versioning(self.compiler)
@@ -156,10 +156,13 @@ class WatchedBench(Bench):
             self.flows_seen[node], self.verified[node] = dict(self.bridges[node].flows), set()
             self.installed[node] = self.versioning.read(node, self.bridges[node])
         stamp = self.installed[node].stamp
-        if node in self.supervisor.given_up():  # its host is cut off until it is restamped
+        # A bridge that updates have gone on without is promised nothing until it is restamped.
+        is_cut_off = node in self.away and not self.network.attached(node)
+        if is_cut_off or node in self.supervisor.given_up():
             self.stale_stamps[node] = stamp
         if stamp and stamp != self.stale_stamps.get(node):
             self.stamped_at[stamp] = self.now
+            self.admitted[stamp.version] += 1
 
     def assert_follows(self, node, release):
         """If the bridge admits the version, its stand-ins must make up just what the plan needs."""
@@ -380,9 +383,11 @@ def test_a_bridge_that_was_away_does_not_bring_back_a_version_that_is_draining()
     bench.settle()
 
 
-@pytest.mark.parametrize("spec", ["hypercube,3", "dcell,2,1", "fattree,4"])
-def test_no_frame_meets_two_plans_however_bridges_and_controllers_come_and_go(spec, seed=0):
-    bench = WatchedBench(spec, seed)
+@pytest.mark.parametrize("hop_time", [0, 0.1])
+@pytest.mark.parametrize("seed", [2, 5])
+@pytest.mark.parametrize("spec", ["hypercube,3", "dcell,2,1", "fattree,2"])
+def test_no_frame_meets_two_plans_as_bridges_and_controllers_come_and_go(spec, seed, hop_time):
+    bench = WatchedBench(spec, seed, hop_time)
     chance = bench.chance
     for _ in range(40):
         match chance.choice(["cable", "cable", "bridge", "bridge", "controller"]):
@@ -398,4 +403,22 @@ def test_no_frame_meets_two_plans_however_bridges_and_controllers_come_and_go(sp
             bench.step()
     for node in list(bench.away):
         bench.come_back(node)
+    bench.settle()
+
+
+@pytest.mark.parametrize("spec", ["hypercube,3", "fattree,2"])
+def test_flows_changed_by_hand_at_any_step_are_put_right(spec):
+    bench = Bench(spec)
+    chance = bench.chance
+    for _ in range(30):
+        bench.toggle(chance.choice([*bench.cut, chance.choice(bench.fabric.cables)]))
+        for _ in range(chance.randrange(40)):
+            bench.step()
+        flows = chance.choice(bench.bridges).flows
+        where = chance.choice([where for where in flows if where.table <= Table.PATH])
+        if chance.random() < 0.5:
+            flows[where] = DROP
+        else:
+            del flows[where]
+        bench.restart()
     bench.settle()
