@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from cellring.collector import collector_paused
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.pipeline.layout import MAX_COMPILED, Tag
 from cellring.controller.planning.policy import Policy
@@ -16,7 +17,7 @@ from cellring.rules.pasted.network import as_built, listings_of, read_cabling
 from cellring.text import read_text
 from cellring.topologies import Fabric, Network
 from cellring.topologies.custom.as_built import AsBuilt
-from cellring.topologies.spec import Spec, as_fabric, names_a_file
+from cellring.topologies.spec import Spec, names_a_file, shared_fabric
 from cellring.verifier.model import Model
 
 RulesPath = str | Path | None
@@ -29,12 +30,13 @@ def load_model(spec: Spec, rules: RulesPath, fail: Iterable[str], policy: Policy
         InputError: The spec, a name or the rules cannot be read, or the fabric is too large.
     """
     fabric, listings = (
-        _pasted(str(spec), rules) if is_pasted(spec, rules) else (as_fabric(spec), [])
+        _pasted(str(spec), rules) if is_pasted(spec, rules) else (shared_fabric(spec), [])
     )
     fabric.require_at_most(MAX_COMPILED, "verification")
     network = Network.without(fabric, fail)
     if rules is None and not listings:
-        listings = [*map(Listing, loadable(Compiler(fabric, policy), network.cut))]
+        with collector_paused():
+            listings = [*map(Listing, loadable(Compiler(fabric, policy), network.cut))]
         return Model(network, listings.__getitem__, tag=vars(Tag.of(fabric, policy.rings)))
     if policy != Policy():
         raise InputError("routing, broadcast and protection are for cellring's own rules")

@@ -4,15 +4,23 @@ Each column is a tree, so one table can route unicast to that server, or read ba
 its broadcasts. The diagonal, and pairs with no way between them, hold NO_ROUTE.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from cellring.controller.planning.single_route import TIE_BREAK_BITS, lightest_hops, tie_break
 from cellring.topologies import Fabric, Network
-from cellring.topologies.algorithms.distances import Matrix, distance_matrix, neighbour_columns
+from cellring.topologies.algorithms.distances import (
+    Matrix,
+    Rows,
+    distance_matrix,
+    neighbour_columns,
+)
 
 NO_ROUTE = -1
+
+_Option = tuple[Rows, Matrix, Matrix]
+"""Some of the pairs, a neighbour for each, and that neighbour's distance in turn."""
 
 
 def shortest_hops(network: Network) -> Matrix:
@@ -28,9 +36,9 @@ class ShortestHops:
             self.table = _lightest_table(network)
             return
         self._routers = routers = np.arange(network.fabric.routers, dtype=np.int32)
+        self._distance = distance = _distances(network)
         columns = neighbour_columns(network.adjacency)
-        self._distance = distance = distance_matrix(columns, range(len(routers)))
-        options = ((column[:, None], distance[column]) for column in columns)
+        options = ((rows, onward[:, None], distance[onward]) for rows, onward in columns)
         self.table = _nearest(routers[:, None], routers, distance, options)
 
     def after(self, damaged: Network) -> Matrix:
@@ -39,31 +47,49 @@ class ShortestHops:
             return self.table
         if damaged.fabric.is_weighted:
             return _lightest_table(damaged)
-        columns = neighbour_columns(damaged.adjacency)
-        distance = distance_matrix(columns, range(len(self._routers)))
+        distance = _distances(damaged)
         stale = distance != self._distance
         stale |= stale[self.table, self._routers]
         for router, neighbours in enumerate(damaged.adjacency):
             if neighbours is not self._network.adjacency[router]:
                 stale[router] |= ~np.isin(self.table[router], neighbours)
         routers, targets = np.divmod(np.flatnonzero(stale).astype(np.int32), len(stale))
-        options = ((onward, distance[onward, targets]) for onward in columns[:, routers])
+        options = _options(damaged, routers, targets, distance)
         table = self.table.copy()
         table[routers, targets] = _nearest(routers, targets, distance[routers, targets], options)
         return table
 
 
+def _distances(network: Network) -> Matrix:
+    routers = network.fabric.routers
+    return distance_matrix(network.cabling, range(routers), routers)
+
+
+def _options(
+    network: Network, routers: Matrix, targets: Matrix, distance: Matrix
+) -> Iterator[_Option]:
+    """Each pair's first neighbour, then its second, and so on while it has any."""
+    rows = np.arange(len(routers))
+    for nodes, neighbours in neighbour_columns(network.adjacency):
+        neighbour_of = np.full(len(distance), NO_ROUTE, dtype=np.int32)
+        neighbour_of[nodes] = neighbours
+        rows = rows[neighbour_of[routers[rows]] != NO_ROUTE]
+        onward = neighbour_of[routers[rows]]
+        yield rows, onward, distance[onward, targets[rows]]
+
+
 def _nearest(
-    routers: Matrix, targets: Matrix, distance: Matrix, options: Iterable[tuple[Matrix, Matrix]]
+    routers: Matrix, targets: Matrix, distance: Matrix, options: Iterable[_Option]
 ) -> Matrix:
-    """For each pair, the best of the options: each is a neighbour, and its distance in turn."""
+    """For each pair, the best of the options. The pairs form a list, or a column by a row."""
     # A cost has the distance in its high bits, and the tie-break in its low ones.
     best = distance << TIE_BREAK_BITS  # only a closer neighbour can beat this
     hops = np.full_like(distance, NO_ROUTE)
-    for neighbour, its_distance in options:
-        cost = its_distance << TIE_BREAK_BITS | tie_break(routers, neighbour, targets)
-        np.copyto(hops, neighbour, where=cost < best)
-        np.minimum(best, cost, out=best)
+    for rows, neighbour, its_distance in options:
+        towards = targets[rows] if distance.ndim == 1 else targets
+        cost = its_distance << TIE_BREAK_BITS | tie_break(routers[rows], neighbour, towards)
+        hops[rows] = np.where(cost < best[rows], neighbour, hops[rows])
+        best[rows] = np.minimum(best[rows], cost)
     return hops
 
 

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 from cellring.controller.planning.bypasses import Bypass, bypass_of
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.skips import Legs, are_plain, legs_along
-from cellring.controller.planning.tunnels import MAX_PATHS, PathFinder, Tunnel
+from cellring.controller.planning.tunnels import PathFinder, Tunnel
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.failover import Paths
 from cellring.topologies.model.fabric import cable_between
+
+_undamaged_paths: WeakKeyDictionary[Fabric, dict[int, dict[Tunnel, Paths]]] = WeakKeyDictionary()
+"""By the most paths that a tunnel may have. A fabric's policies share them while it lasts."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,7 @@ class Protection:
     """
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
-        self._limit = MAX_PATHS if policy.protection else 1
-        self._ring_count = max(1, policy.rings) if policy.protection else policy.rings
+        self._limit, self._ring_count = policy.paths_per_tunnel, policy.planned_rings
         self._hops = [
             Tunnel.between(server, other)
             for server, neighbours in enumerate(fabric.adjacency)
@@ -46,8 +49,10 @@ class Protection:
         network = Network(fabric)
         bypassed = range(fabric.routers if policy.protection else 0)
         bypasses = {server: bypass_of(network, server) for server in bypassed}
-        finder = PathFinder(network, self._limit, {})
+        found_before = _undamaged_paths.setdefault(fabric, {}).setdefault(self._limit, {})
+        finder = PathFinder(network, self._limit, found_before)
         self.undamaged = self._safeguards(finder, bypasses, [{}] * self._ring_count)
+        found_before.update(self.undamaged.tunnels)
         self._plain_legs = [
             {server: legs for server, legs in legs_of.items() if are_plain(legs, finder)}
             for legs_of in self.undamaged.legs
