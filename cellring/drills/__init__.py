@@ -1,12 +1,11 @@
 """Drills: a lab, traffic through it, faults on a schedule, and a verdict on what was measured."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cellring.drills.interruptions import hold_signals
+from cellring.drills.interruptions import hold_signals, surviving_hang_up
 from cellring.drills.setting import Setting
 from cellring.errors import InputError
 from cellring.lab.api import Lab
@@ -55,11 +54,7 @@ def drill(
         assert result["passed"], result["failures"]
         print(max(event["outage_ms"] for event in result["events"]))
     """
-
-    def show(step: str) -> None:
-        with suppress(OSError):  # after a hang-up there is no terminal to show it on
-            progress(step)
-
+    show = surviving_hang_up(progress)
     folder = None if output is None else Path(output)
     with hold_signals() as interruptions:
         with interruptions.allowed():

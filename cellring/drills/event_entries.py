@@ -13,7 +13,7 @@ from cellring.lab.options import LabOptions
 from cellring.lab.requests import CONTROLLER, EVERYTHING
 from cellring.topologies import Fabric
 from cellring.topologies.model.cable_settings import CableSettings
-from cellring.traffic.flows import Pair
+from cellring.traffic.pairs import Pair
 
 MAX_SUGGESTED = 20
 

@@ -3,8 +3,8 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import FrameType
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -68,3 +68,13 @@ def hold_signals(pass_on: bool = True) -> Iterator[Interruptions]:
         for number in (signal.SIGTERM, signal.SIGHUP):
             if pass_on and number in interruptions.received:
                 signal.raise_signal(number)
+
+
+def surviving_hang_up(progress: Callable[[str], None]) -> Callable[[str], None]:
+    """The same callback, but it does not fail once there is no terminal to show a step on."""
+
+    def show(step: str) -> None:
+        with suppress(OSError):
+            progress(step)
+
+    return show

@@ -11,7 +11,7 @@ from cellring.errors import LabError
 from cellring.lab import machine
 from cellring.lab.api import Lab
 from cellring.traffic.analysis import IN_FLIGHT
-from cellring.traffic.flows import Pair
+from cellring.traffic.pairs import Pair
 from cellring.traffic.paths import observed_path
 from cellring.traffic.streams import Streams
 from cellring.traffic.tcp import Transfer
@@ -106,17 +106,17 @@ class RoundTraffic:
                 shares[number] = max(0, sent - on_the_way - len(recording.sequences)) / max(sent, 1)
         return sorted(shares, key=shares.__getitem__, reverse=True)
 
-    def path_of(self, number: int | Pair) -> list[int]:
+    def path_of(self, stream: int | Pair) -> list[int]:
         """The nodes that a unicast stream passes now, as far as it gets. Empty if not known.
 
-        Where routes are predictable, a pair of servers may stand for the stream.
+        `stream` is its number or, where routes are predictable, a pair of servers.
         """
-        if isinstance(number, tuple):
-            return self._traced_path(*number)
-        packets = self._record.plan.streams[number].packets
+        if isinstance(stream, tuple):
+            return self._traced_path(*stream)
+        packets = self._record.plan.streams[stream].packets
         assert packets.target is not None
         if not routes_are_predictable(self._lab.options):
-            path = self._observed_path(number, packets.source, packets.target)
+            path = self._observed_path(stream, packets.source, packets.target)
             if path:
                 return path
         return self._traced_path(packets.source, packets.target)

@@ -11,7 +11,8 @@ from cellring.drills.scenario import Command
 from cellring.errors import LabError
 from cellring.lab import machine
 from cellring.lab.api import Lab
-from cellring.traffic.flows import FlowDriver, Job, part_numbers
+from cellring.traffic.flows import FlowDriver, Job
+from cellring.traffic.pairs import part_numbers
 from cellring.traffic.timing import CableTiming
 from cellring.traffic.user_programs import UserProgram
 

@@ -8,7 +8,8 @@ from cellring.reports.result import Limits, Origin
 from cellring.topologies import Cable, Fabric
 from cellring.topologies.model.cable_settings import CableSettings
 from cellring.traffic.collectives import Collective
-from cellring.traffic.flows import Pair, Transfers
+from cellring.traffic.flows import Transfers
+from cellring.traffic.pairs import Pair
 from cellring.traffic.streams import Stream
 
 WARM_UP = 60.0  # seconds

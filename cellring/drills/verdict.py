@@ -24,8 +24,8 @@ def judged(
     expect: Expectations,
     troubles: list[str],
     lateness: float,
-    warm_up_failure: str | None = None,
-    expect_of_entry: Mapping[str, Expectations] | None = None,
+    warm_up_failure: str | None,
+    expect_of_entry: Mapping[str, Expectations],
 ) -> DrillResult:
     """The measurements with their verdict.
 
@@ -35,7 +35,6 @@ def judged(
         warm_up_failure: why traffic never flowed under another controller.
         expect_of_entry: by an entry's name, the limits that take the place of `expect`.
     """
-    own = expect_of_entry or {}
     tests = {"the drill": list(_faults_of_the_run(measured["interrupted"], troubles, lateness))}
     tests["the lab"] = [f"had an error: {error}" for error in measured.get("errors", [])]
     if warm_up_failure:
@@ -43,10 +42,10 @@ def judged(
     for check in measured["checks"]:
         tests[check["name"]] = [] if check["ok"] else [f"failed: {check['summary']}"]
     for stream in measured["traffic"]:
-        limits = own.get(stream.get("entry") or "", expect)
+        limits = expect_of_entry.get(stream.get("entry") or "", expect)
         tests[f"stream {stream['name']}"] = list(faults_of_stream(stream, limits))
     for workload in measured.get("workloads", []):
-        faults = faults_of_workload(workload, own.get(workload["name"], expect))
+        faults = faults_of_workload(workload, expect_of_entry.get(workload["name"], expect))
         tests.setdefault(f"workload {workload['name']}", []).extend(faults)
     for capture in measured["captures"]:
         tests[f"capture {capture['cable']}"] = [capture["error"]] if capture["error"] else []

@@ -8,7 +8,8 @@ from cellring.drills.record import RoundRecord
 from cellring.drills.scenario import Command
 from cellring.reports.result import FlowFigures, ProgramFigures, WorkloadResult
 from cellring.traffic.collectives import Collective
-from cellring.traffic.flows import Job, part_numbers
+from cellring.traffic.flows import Job
+from cellring.traffic.pairs import part_numbers
 from cellring.traffic.percentiles import percentiles
 from cellring.traffic.user_programs import ProgramRecord
 

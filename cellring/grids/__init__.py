@@ -1,11 +1,11 @@
 """Grids: a drill for every combination of a file's `matrix`, summed up in a table and figures."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from cellring.drills.interruptions import hold_signals
+from cellring.drills.interruptions import hold_signals, surviving_hang_up
 from cellring.grids.result import GridResult
 
 
@@ -44,11 +44,7 @@ def grid(
         for row in result["rows"]:
             print(row["topology"], row["measure"], row["mean"])
     """
-
-    def show(step: str) -> None:
-        with suppress(OSError):  # after a hang-up there is no terminal to show it on
-            progress(step)
-
+    show = surviving_hang_up(progress)
     with hold_signals() as interruptions:
         with interruptions.allowed():
             # Imported here, so that `import cellring` need not wait for NumPy and Pydantic.

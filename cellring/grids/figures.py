@@ -16,7 +16,7 @@ from cellring import units
 from cellring.errors import InputError
 from cellring.grids.measures import AXIS_LABELS, NO_PATH
 from cellring.grids.result import GridResult
-from cellring.grids.table import has_partitions, machine_note, resolution_note
+from cellring.grids.table import Row, has_partitions, machine_note, resolution_note
 from cellring.pictures import style
 from cellring.reports.names import distinct_tails
 from cellring.topologies.model.plain_text import plain_text
@@ -27,8 +27,6 @@ TEXT_POINTS = 8
 MAX_LETTERS = 50
 LOGARITHMIC_FROM = 20  # times the least value
 SPREAD = 0.06  # of the axis, over which one value's points are set apart
-
-Row = Mapping[str, Any]
 
 
 class _Axis(NamedTuple):

@@ -132,7 +132,7 @@ def _seen(lab: _Lab, source: int, header: int, predictions: list[_Prediction]) -
 def _open(lab: _Lab, tap: _Tap) -> socket.socket:
     fabric = lab.fabric
     if tap.far is None:
-        owner, interface = fabric.host(tap.node), f"{fabric.host(tap.node)}-eth0"
+        owner, interface = fabric.host(tap.node), fabric.host_interface(tap.node)
     else:
         owner, interface = fabric.bridge(tap.node), fabric.interface(tap.node, tap.far)
     opened = lab.socket(owner, socket.AF_PACKET, socket.SOCK_RAW)

@@ -134,11 +134,8 @@ def status_of(seen: Snapshot, fabric: Fabric, options: LabOptions, name: str, pi
 def breakages(status: Status) -> list[str]:
     """The lasting problems that nobody asked for: not a stopped controller, nor empty bridges."""
     lasting = status["problems"] if status["settled"] else status["problems"][:-1]
-    return [
-        problem
-        for problem in lasting
-        if problem != "the controller is stopped" and not problem.endswith(NO_RULES)
-    ]
+    asked_for = _about_controller("stopped")
+    return [each for each in lasting if each != asked_for and not each.endswith(NO_RULES)]
 
 
 def about_bridges(fabric: Fabric, nodes: Collection[int], finding: str) -> str:
@@ -148,11 +145,13 @@ def about_bridges(fabric: Fabric, nodes: Collection[int], finding: str) -> str:
     return f"{names}: {finding}"
 
 
+def _about_controller(state: ControllerState) -> str:
+    return "the controller has crashed" if state == "crashed" else f"the controller is {state}"
+
+
 def _problems(seen: Snapshot, fabric: Fabric) -> Iterator[str]:
-    if seen.controller == "crashed":
-        yield "the controller has crashed"
-    elif seen.controller not in ("running", "none"):
-        yield f"the controller is {seen.controller}"
+    if seen.controller not in ("running", "none"):
+        yield _about_controller(seen.controller)
     if seen.has_lost_gateway:
         yield "the gateway to the machine's network has died"
     if seen.report.exception:

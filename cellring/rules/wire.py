@@ -23,7 +23,8 @@ ALL_TABLES = 0xFF
 PROBE_COOKIE = 0xCE12
 """On the short-lived flows that catch a probe's reply. They are no part of a bridge's rules."""
 
-NO_RECEIVE, NO_FORWARD, NO_PACKET_IN = 1 << 2, 1 << 5, 1 << 6
+# A port's OFPPC_* settings. Only OpenFlow 1.0 has NO_FLOOD.
+PORT_DOWN, NO_RECEIVE, NO_FLOOD, NO_FORWARD, NO_PACKET_IN = 1 << 0, 1 << 2, 1 << 4, 1 << 5, 1 << 6
 PORT_BLOCKS = {NO_RECEIVE: "no-receive", NO_FORWARD: "no-forward", NO_PACKET_IN: "no-packet-in"}
 """The settings that hold frames back at a port, as `ovs-ofctl mod-port` spells them."""
 

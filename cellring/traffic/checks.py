@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypedDict
@@ -11,11 +11,10 @@ from typing import TypedDict
 from cellring.topologies import Fabric
 from cellring.traffic.endpoints import MAX_SIZE, Endpoints
 from cellring.traffic.hosts import RunningLab
+from cellring.traffic.pairs import Pair, Parts
 from cellring.traffic.timing import CableTiming
 
-Pair = tuple[int, int]
 Loads = Mapping[str, tuple[int, int]]
-Parts = Iterable[Collection[int]]
 
 EXAMPLES = 10  # failed pairs to name
 WINDOW = 48  # probes in flight: a bridge port's socket holds about 90 full-size frames

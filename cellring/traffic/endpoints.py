@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from cellring.rules.fields import ARP, IPV4
 from cellring.traffic import sockets
+from cellring.traffic.frames import ip_checksum
 from cellring.traffic.hosts import Hosts
 
 _LABEL = struct.Struct("!II")  # the stream and the sequence number
@@ -19,10 +21,9 @@ _UDP = struct.Struct("!HHHH")
 MIN_SIZE = _IP.size + _UDP.size + _PROBE.size
 MAX_SIZE = 1500
 
-_IPV4, _DONT_FRAGMENT, _TTL = 0x0800, 0x4000, 64
+_DONT_FRAGMENT, _TTL = 0x4000, 64
 _VERSION_AND_LENGTH = 0x45
-ARP = 0x0806
-_ARP_REQUEST = struct.pack("!HHBBH", 1, _IPV4, 6, 4, 1)  # for an Ethernet address, by IPv4 address
+_ARP_REQUEST = struct.pack("!HHBBH", 1, IPV4, 6, 4, 1)  # for an Ethernet address, by IPv4 address
 _MOST_AT_ONCE = 256  # from one socket, so that a storm cannot hold up the caller
 
 
@@ -93,7 +94,7 @@ class Endpoints:
             + _UDP.pack(self._port, self._port, size - _IP.size, 0)
             + _PROBE.pack(stream, sequence, time.time_ns())
         )
-        way_out = (f"{self._fabric.host(source)}-eth0", _IPV4, 0, 0, destination.mac)
+        way_out = (self._fabric.host_interface(source), IPV4, 0, 0, destination.mac)
         try:
             self._senders[source].sendto(packet.ljust(size, b"\0"), way_out)
         except OSError:
@@ -104,7 +105,7 @@ class Endpoints:
         """Broadcast an ARP request, as a host does before it first sends to another."""
         asker, wanted = self._addresses[source], self._addresses[target]
         request = _ARP_REQUEST + asker.mac + asker.ip + bytes(6) + wanted.ip
-        way_out = (f"{self._fabric.host(source)}-eth0", ARP, 0, 0, _EVERYONE.mac)
+        way_out = (self._fabric.host_interface(source), ARP, 0, 0, _EVERYONE.mac)
         with suppress(OSError):  # the host's own link is down
             self._senders[source].sendto(request, way_out)
 
@@ -147,6 +148,4 @@ class Endpoints:
 def _ip_header(source: bytes, destination: bytes, size: int) -> bytes:
     fields = (_VERSION_AND_LENGTH, 0, size, 0, _DONT_FRAGMENT, _TTL, socket.IPPROTO_UDP)
     unchecked = _IP.pack(*fields, 0, source, destination)
-    # The ones' complement sum of a number's 16-bit words is that number modulo 0xFFFF.
-    checksum = -int.from_bytes(unchecked, "big") % 0xFFFF
-    return _IP.pack(*fields, checksum, source, destination)
+    return _IP.pack(*fields, ip_checksum(unchecked), source, destination)

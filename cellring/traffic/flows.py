@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,13 +16,12 @@ from cellring.errors import LabError
 from cellring.traffic.collectives import Collective, Vector, take_in
 from cellring.traffic.connections import READ_BUFFER, Connection, Connections, congestion_control
 from cellring.traffic.hosts import RunningLab
+from cellring.traffic.pairs import Pair
 
 CONNECTING_AT_ONCE = 16  # few enough that no queue drops a SYN
 CONNECT_PATIENCE = 8.0  # seconds with no new connection, which allows for three lost SYNs
 
 _FILLER = memoryview(bytes(1 << 16))
-
-Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -74,10 +73,6 @@ class Job:
         if isinstance(self.pattern, Transfers):
             return not any(can_finish)
         return len(self.outcomes) == len(self.pattern.members) or not all(can_finish)
-
-
-def part_numbers(parts: Sequence[Collection[int]]) -> dict[int, int]:
-    return {server: number for number, part in enumerate(parts) for server in part}
 
 
 class FlowDriver:

@@ -25,7 +25,12 @@ def frame(header: int, payload: bytes) -> bytes:
     start = b"\x45" + _packed(header, "nw_tos") + struct.pack("!3H", 20 + len(body), 0, offset)
     start += _packed(header, "nw_ttl", "nw_proto")
     ends = _packed(header, "ip_src", "ip_dst")
-    return ethernet + start + _checksum(start + ends) + ends + body
+    return ethernet + start + ip_checksum(start + ends).to_bytes(2, "big") + ends + body
+
+
+def ip_checksum(data: bytes) -> int:
+    """The ones' complement sum of a number's 16-bit words is that number modulo 0xFFFF."""
+    return -int.from_bytes(data, "big") % 0xFFFF
 
 
 def _transport(header: int, payload_length: int) -> bytes:
@@ -42,8 +47,3 @@ def _transport(header: int, payload_length: int) -> bytes:
 def _packed(header: int, *names: str) -> bytes:
     fields = (FIELDS[name] for name in names)
     return b"".join(field.read(header).to_bytes(field.width // 8, "big") for field in fields)
-
-
-def _checksum(data: bytes) -> bytes:
-    """A sum with end-around carry is the same as a remainder by 0xFFFF."""
-    return (-int.from_bytes(data, "big") % 0xFFFF).to_bytes(2, "big")

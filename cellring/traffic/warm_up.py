@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from cellring.rules.fields import ARP
 from cellring.traffic import sockets
-from cellring.traffic.endpoints import ARP, MIN_SIZE, Endpoints
+from cellring.traffic.endpoints import MIN_SIZE, Endpoints
 from cellring.traffic.hosts import Hosts
-
-Pair = tuple[int, int]
+from cellring.traffic.pairs import Pair, part_numbers
 
 RETRY = 1.0  # seconds, as between a Linux host's ARP requests
 AT_ONCE = 16  # pairs; each request may be flooded by way of the controller
@@ -37,7 +37,7 @@ def warm_up(
         limit: The most seconds to go on starting new tries.
     """
     began = time.monotonic()
-    part_of = {server: number for number, part in enumerate(parts) for server in part}
+    part_of = part_numbers(parts)
     connected = [pair for pair in dict.fromkeys(pairs) if part_of[pair[0]] == part_of[pair[1]]]
     with _Attempts(lab, connected) as attempts:
         # An early success proves little while a spanning tree is still settling, so only a
@@ -72,7 +72,7 @@ class _Attempts:
             ear = lab.socket(fabric.host(source), socket.AF_PACKET)
             self._ears[ear.fileno()] = source, ear
             ear.setblocking(False)
-            ear.bind((f"{fabric.host(source)}-eth0", ARP))
+            ear.bind((fabric.host_interface(source), ARP))
             self._replies.register(ear, select.EPOLLIN)
 
     def __enter__(self) -> "_Attempts":

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from cellring.rules.ofctl.parse import Listing
 from cellring.rules.values import Bits
+from cellring.rules.wire import PORT_DOWN
 from cellring.topologies import Cable, Network
 from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.verifier.faults import Fault
 from cellring.verifier.tables import FlowTable, tables_of
-
-# OpenFlow 1.0's OFPPC_* bits. The others concern only spanning-tree frames and the controller.
-PORT_DOWN, NO_RECEIVE, NO_FLOOD, NO_FORWARD = 1 << 0, 1 << 2, 1 << 4, 1 << 5
 
 _CACHED = 1 << 12  # sets of faults; those near one bridge are tried together
 

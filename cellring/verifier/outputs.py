@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 from cellring.rules.fields import FIELDS, FLOODED, MULTICAST, ON_THE_WIRE, has_vlan
 from cellring.rules.foreign_actions import ALL, CONTROLLER, FLOOD, NORMAL, TABLE
 from cellring.rules.values import IN_PORT
+from cellring.rules.wire import NO_FLOOD, NO_FORWARD, NO_RECEIVE, PORT_DOWN
 from cellring.verifier.conditions import BridgeConditions
-from cellring.verifier.model import NO_FLOOD, NO_FORWARD, NO_RECEIVE, PORT_DOWN, BridgeModel
+from cellring.verifier.model import BridgeModel
 from cellring.verifier.packets import Header, PacketSet
 
 SENT_NOWHERE = "the flow sends it nowhere"

@@ -14,3 +14,11 @@ def violations(network, listings, kinds=("unicast", "arp", "broadcast")):
         ).classes()
         for finding in search(model, packets, servers, FaultBudget()).findings
     ]
+
+
+def overlap(one, other):
+    return not any(
+        a.field == b.field and (a.value ^ b.value) & a.mask & b.mask
+        for a in one.terms
+        for b in other.terms
+    )

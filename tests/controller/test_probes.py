@@ -18,6 +18,7 @@ from cellring.controller.pipeline.layout import (
 from cellring.controller.updates.versions import Versioning, loadable
 from cellring.rules.values import DROP, IN_PORT, Goto, Load, Output
 from cellring.topologies.model.fabric import HOST_PORT
+from tests.controller.support import overlap
 
 
 def ingress_flows(rules):
@@ -31,14 +32,6 @@ def taken(rules, **frame):
         if all(frame[term.field] & term.mask == term.value for term in where.terms)
     ]
     return rules.flows[max(matching, key=lambda where: where.priority)]
-
-
-def overlap(one, other):
-    return not any(
-        a.field == b.field and (a.value ^ b.value) & a.mask & b.mask
-        for a in one.terms
-        for b in other.terms
-    )
 
 
 @pytest.mark.parametrize("spec", ["dcell,4,1", "hypercube,3", "bcube,3,1"])

@@ -11,7 +11,7 @@ from cellring.controller.planning.policy import Policy
 from cellring.controller.updates.versions import Release, Versioning
 from cellring.rules.ofctl.parse import Listing
 from cellring.topologies import parse_spec
-from tests.controller.support import violations
+from tests.controller.support import overlap, violations
 
 SETTINGS = [
     ("dcell,3,1", Policy()),
@@ -58,14 +58,6 @@ def updates(draw):
 @given(updates())
 def test_every_step_between_any_two_plans_delivers(update):
     assert_each_step_delivers(*update)
-
-
-def overlap(one, other):
-    return not any(
-        a.field == b.field and (a.value ^ b.value) & a.mask & b.mask
-        for a in one.terms
-        for b in other.terms
-    )
 
 
 def covers(broad, narrow):

@@ -1,7 +1,5 @@
 """Checks by real packets that several lab tests share."""
 
-import json
-import socket
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -42,11 +40,7 @@ def await_failover(lab, failed):
 
     for node in fabric.nodes:
         wait_until(partial(has_noticed, node))
-    for control in run.glob("ovs*/ovs-vswitchd.*.ctl"):
-        with socket.socket(socket.AF_UNIX) as daemon:  # quicker than ovs-appctl for each
-            daemon.connect(str(control))
-            daemon.sendall(b'{"id": 0, "method": "revalidator/purge", "params": []}')
-            assert json.loads(daemon.recv(4096))["error"] is None
+    lab.forget_cached_flows()
 
 
 def frames_on_cables(lab):

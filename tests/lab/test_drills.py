@@ -14,7 +14,7 @@ from cellring import Lab, LabError, drill, fabric
 from cellring.cli import app
 from cellring.lab import needs
 from cellring.traffic.checks import check_pairs
-from tests.helpers import CELLRING, ROOT, cellring, wait_until
+from tests.helpers import CELLRING, ROOT, cellring, children_of, wait_until
 from tests.lab.support import network_failures
 
 EXAMPLES = ROOT / "examples"
@@ -65,10 +65,9 @@ def labs(monkeypatch):
 
 def descendants(process):
     found = []
-    for listing in Path(f"/proc/{process}/task").glob("*/children"):
-        with suppress(OSError):
-            for child in map(int, listing.read_text().split()):
-                found += [child, *descendants(child)]
+    with suppress(OSError):  # it has just ended
+        for child in children_of(process):
+            found += [child, *descendants(child)]
     return found
 
 

@@ -10,8 +10,9 @@ import pytest
 from cellring import Lab, verify, write_rules
 from cellring.rules.ofctl.parse import parse_files
 from cellring.rules.ofctl.words import NotModelledError
+from cellring.rules.wire import NO_FLOOD, NO_FORWARD, NO_RECEIVE
 from cellring.topologies import Network, parse_spec
-from cellring.verifier.model import NO_FLOOD, NO_FORWARD, NO_RECEIVE, Model
+from cellring.verifier.model import Model
 from tests.helpers import ROOT, cellring, cellring_json, wait_until
 from tests.lab import random_rules
 from tests.lab.dummy_bridge import PORTS, dummy_bridge

@@ -106,19 +106,15 @@ class DCell(CellFabric):
             return None
         return tolerant_order(self.levels, dead, lost_hops, ends)
 
-    def hears_from(self, server: int, origin: int) -> int:
+    def hears_from(self, server: int, origin: int) -> int | None:
         """The server that passes `server` a hierarchical broadcast from `origin`.
 
         This is the scheme of Section 6, used at every level: cover the origin's copy, and branch
-        from it into the others. Within a cell, the server reached first sends to the rest.
+        from it into the others. Within a cell, the server reached first sends to the rest. So a
+        broadcast takes DCellRouting's routes to its origin, backwards.
 
         >>> dcell = DCell(4, 1)
         >>> dcell.label(dcell.hears_from(dcell.server("4.3"), origin=0))
         '4.0'
         """
-        for level in range(self.k, 0, -1):
-            if server // self.sizes[level - 1] != origin // self.sizes[level - 1]:
-                origin = self.gateway_towards(server, origin, level)
-                if origin == server:
-                    return self.across(server, level)
-        return origin
+        return super().native_hop(server, origin)

@@ -53,6 +53,9 @@ class Naming(Wiring, ABC):
     def interface(self, node: int, far: int) -> str:
         return f"{self.bridge(node)}-eth{self.port(node, far)}"
 
+    def host_interface(self, server: int) -> str:
+        return f"{self.host(server)}-eth0"
+
     # Reading names
 
     def node(self, name: str) -> int:

@@ -93,16 +93,11 @@ def _read_pipeline(context: ActionContext, name: str, argument: str) -> Sequence
         case "clear_actions":
             return [foreign.ClearActions()]
         case "write_actions":
-            written = parse_actions(argument, Place.ACTION_SET, context.guarantees, context.names)
-            if written.unmet_prerequisite:
-                context.note_unmet(written.unmet_prerequisite)
-            return [foreign.WriteActions(written.actions)] if written.actions else []
+            written = _nested(context, argument, Place.ACTION_SET)
+            return [foreign.WriteActions(written)] if written else []
         case "clone":
             context.refuse_in_action_set()
-            cloned = parse_actions(argument, Place.CLONE, context.guarantees, context.names)
-            if cloned.unmet_prerequisite:
-                context.note_unmet(cloned.unmet_prerequisite)
-            return [foreign.Clone(cloned.actions)]
+            return [foreign.Clone(_nested(context, argument, Place.CLONE))]
         case "meter":  # it passes whatever keeps within its rate
             words.number(argument)
             return []
@@ -112,6 +107,14 @@ def _read_pipeline(context: ActionContext, name: str, argument: str) -> Sequence
                 raise ValueError("a note is made of pairs of hexadecimal digits")
             return []
     return None
+
+
+def _nested(context: ActionContext, text: str, place: Place) -> Actions:
+    """Read a list within a list. If it would be refused, so would the outer one."""
+    inner = parse_actions(text, place, context.guarantees, context.names)
+    if inner.unmet_prerequisite:
+        context.note_unmet(inner.unmet_prerequisite)
+    return inner.actions
 
 
 def _resubmit(context: ActionContext, port_text: str, table_text: str = "", *more: str) -> Action:

@@ -64,7 +64,7 @@ def _match(match: Match) -> str:
 def _term(term: Term) -> str:
     match term.field:
         case "eth_src" | "eth_dst":
-            value, mask = _mac(term.value), _mac(term.mask)
+            value, mask = mac_text(term.value), mac_text(term.mask)
             return f"{term.field}={value}/{mask}".removesuffix("/ff:ff:ff:ff:ff:ff")
         case "arp_tpa":
             return f"{term.field}={IPv4Address(term.value)}/{IPv4Address(term.mask)}"
@@ -73,7 +73,7 @@ def _term(term: Term) -> str:
     return f"{term.field}={term.value}"
 
 
-def _mac(number: int) -> str:
+def mac_text(number: int) -> str:
     return number.to_bytes(6, "big").hex(":")
 
 

@@ -8,6 +8,7 @@ from ipaddress import IPv4Address
 from cellring.errors import InputError
 from cellring.rules.fields import FIELDS
 from cellring.rules.ofctl.parse import Listing
+from cellring.rules.ofctl.render import mac_text
 
 _DUMPED_HOST = re.compile(r"<\w+ (\S+): \1-eth[0-9]+:([^\s,]+)")
 # As `ifconfig` and `ip link` print it: the interface, then its address before the next interface.
@@ -52,7 +53,7 @@ def host_macs(
         listings: The rules of each switch.
         notes: Whatever had to be assumed is added here.
     """
-    numbered = {host: _mac_text(number) for number, host in enumerate(host_ports, 1)}
+    numbered = {host: mac_text(number) for number, host in enumerate(host_ports, 1)}
     shown = {host: mac for host, mac in _SHOWN_MAC.findall(text) if host in host_ports}
     in_flows = {mac for listing in listings.values() for _, _, mac in _matched_macs(listing)}
     macs = numbered | shown
@@ -88,8 +89,4 @@ def _matched_macs(listing: Listing) -> Iterator[tuple[int | None, str, str]]:
         for field, value, mask in match.terms:
             is_whole_mac = field in ("eth_src", "eth_dst") and mask == _EXACT_MAC
             if is_whole_mac and not value & _MULTICAST_BIT:
-                yield port, field, _mac_text(value)
-
-
-def _mac_text(number: int) -> str:
-    return number.to_bytes(6, "big").hex(":")
+                yield port, field, mac_text(value)
