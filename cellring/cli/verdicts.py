@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cellring.cli.output import print_facts
 from cellring.errors import escape_controls
+from cellring.listing import some_of
 from cellring.verifier.results import Change, Comparison, Fate, Step, Verdict, Violation
 
 SHOWN_STEPS = 8  # of a violation's trace; a broadcast's can be hundreds long
@@ -114,8 +115,7 @@ def _with(failures: list[str], of: str) -> str:
 
 
 def _few(items: Sequence[str], joiner: str = " ") -> str:
-    more = f" and {len(items) - SHOWN_NAMES:,} more" if len(items) > SHOWN_NAMES else ""
-    return joiner.join(items[:SHOWN_NAMES]) + more
+    return some_of(items, SHOWN_NAMES, joiner)
 
 
 def _print_some(lines: list[str], most: int = SHOWN_LINES) -> None:

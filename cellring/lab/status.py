@@ -10,6 +10,7 @@ from cellring.controller.planning.ring_description import RingsDescription
 from cellring.controller.report import ControllerReport, Incident, Phase, Repair
 from cellring.lab.fault_names import Direction, Site, site_name
 from cellring.lab.options import LabOptions
+from cellring.listing import some_of
 from cellring.topologies import Cable, Fabric, Network
 from cellring.topologies.model.cable_settings import CableSettings
 
@@ -22,7 +23,6 @@ NO_RULES = "no rules"
 
 APP_GRACE = 3.0  # seconds for a user's app to give its first rule to every bridge
 USUAL_SILENCE = 1.0  # seconds
-MAX_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,7 @@ def breakages(status: Status) -> list[str]:
 
 
 def about_bridges(fabric: Fabric, nodes: Collection[int], finding: str) -> str:
-    names = ", ".join(fabric.bridge(node) for node in sorted(nodes)[:MAX_NAMED])
-    if len(nodes) > MAX_NAMED:
-        names += f" and {len(nodes) - MAX_NAMED:,} more"
+    names = some_of([fabric.bridge(node) for node in sorted(nodes)])
     return f"{names}: {finding}"
 
 

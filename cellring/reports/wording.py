@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from cellring.listing import some_of
 from cellring.reports.ranking import unexplained
 from cellring.reports.result import DrillResult, Figures, StreamResult
 
@@ -66,5 +67,5 @@ def listing(items: Sequence[str]) -> str:
     ('a and b', 'a, b, c and 3 more')
     """
     if len(items) > MAX_LISTED:
-        items = [*items[: MAX_LISTED - 1], f"{len(items) - MAX_LISTED + 1:,} more"]
+        return some_of(items, MAX_LISTED - 1)
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

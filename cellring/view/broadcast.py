@@ -11,13 +11,13 @@ from typing import NamedTuple, TypedDict
 
 from cellring.errors import LabError
 from cellring.lab.api import Lab
+from cellring.listing import some_of
 from cellring.topologies import Cable, Network
 from cellring.traffic import sockets
 from cellring.traffic.checks import QUIET, QUIET_UNDER_AN_APP, SILENCE
 from cellring.traffic.endpoints import MIN_SIZE, Endpoints, probe_label
 from cellring.traffic.paths import HEADER_BYTES
 from cellring.traffic.timing import CableTiming
-from cellring.view.events import some_of
 
 MAX_CROSSINGS_PER_CABLE = 50  # on average: beyond that it is a storm, and would never end
 LONGEST_WAIT = 60.0  # seconds

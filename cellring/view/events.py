@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Literal, TypedDict
 
 from cellring.lab.status import Status
+from cellring.listing import some_of
 from cellring.pictures.scene import Fault, fault_in_words
 from cellring.view.situation import Situation
 
 MAX_EVENTS = 200
-MAX_NAMED = 8
 
 EventKind = Literal["fault", "restore", "repair", "error", "note"]
 
@@ -75,9 +75,3 @@ def _in_words(faults: list[Fault]) -> Iterator[str]:
         names_by_words.setdefault(fault_in_words(fault), []).append(fault["name"])
     for words, names in names_by_words.items():
         yield f"{some_of(names)} {words}"
-
-
-def some_of(names: list[str]) -> str:
-    """The first few names, and a count of the rest."""
-    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(names[:MAX_NAMED]) + more
