@@ -12,7 +12,6 @@ from cellring.controller.own_routing.function import OwnRouting, Routing
 from cellring.controller.planning import rings, single_route
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.ring_description import (
-    RingDescription,
     RingsDescription,
     describe_ring,
     describe_rings,
@@ -67,11 +66,7 @@ class Info(_InfoOnRequest):
     """How many pairs the means are over, or None if they are over every pair."""
 
 
-class _RingsOnRequest(RingsDescription, total=False):
-    other_rings: list[RingDescription]
-
-
-class RingResult(_RingsOnRequest):
+class RingResult(RingsDescription):
     hamiltonian: Literal["found", "impossible", "undecided"]
     """Whether there is a Hamiltonian cycle or, if ends were given, a path between them."""
     reason: str | None

@@ -68,6 +68,9 @@ def result_of(scenario: Scenario, record: Record) -> DrillResult:
         },
         "captures": [_capture_result(capture, fabric) for capture in record.captures],
         "layout": layout_of(fabric),
+        "lossy_cables": [
+            fabric.cable_name(cable) for cable, own in fabric.cable_settings.items() if own.loss
+        ],
     }
     if scenario.origin:
         measurements["origin"] = scenario.origin

@@ -8,11 +8,11 @@ from typing import cast
 import numpy as np
 
 from cellring.drills.lab_faults import named_faults
-from cellring.drills.planned_routes import routes_of_the_worst
-from cellring.drills.record import Repair, RoundRecord, Snapshot
+from cellring.drills.planned_routes import rings_not_seen, routes_of_the_worst
+from cellring.drills.record import Repair, RoundRecord
 from cellring.drills.scenario import DrillStream
 from cellring.lab.options import LabOptions
-from cellring.pictures.layout import names_along
+from cellring.pictures.layout import rings_along
 from cellring.reports.result import (
     Baseline,
     EventResult,
@@ -22,7 +22,7 @@ from cellring.reports.result import (
     Timeline,
     View,
 )
-from cellring.topologies import Fabric, Ring
+from cellring.topologies import Fabric
 from cellring.traffic.analysis import Analysis, Period
 from cellring.traffic.checks import CheckResult
 from cellring.traffic.runs import Flags, Times
@@ -36,6 +36,7 @@ class RoundAnalysis:
         self, number: int, record: RoundRecord, fabric: Fabric, options: LabOptions
     ) -> None:
         self._number, self._record, self._fabric = number, record, fabric
+        self._options = options
         self._networks = [record.network, *(event.network for event in record.events)]
         periods = [Period(-math.inf, record.network.parts, record.failed_servers)]
         periods += [Period(e.at, e.network.parts, e.failed_servers) for e in record.events]
@@ -114,11 +115,10 @@ class RoundAnalysis:
         step = round(INTERVAL * max(1, math.ceil(span / MAX_STEPS / INTERVAL)), 1)
         # The last step is left out: it is cut short, and would look like a fall in rate.
         edges = started_at + step * np.arange(int(span / step) + 1, dtype=float)
-        snapshots = sorted(self._record.snapshots.items())
         return {
             "step": step,
             "timelines": [self._timeline(*each, edges) for each in self._analyses],
-            "views": [self._view(after_events, snapshot) for after_events, snapshot in snapshots],
+            "views": list(self._views()),
         }
 
     def _figures(self, period: int) -> list[Figures]:
@@ -142,20 +142,18 @@ class RoundAnalysis:
             timeline["megabits"] = _rate_per_step(throughput, edges)
         return timeline
 
-    def _view(self, after_events: int, snapshot: Snapshot) -> View:
-        network = self._networks[after_events]
-        described = [snapshot.ring, *snapshot.ring["other_parts"]] if snapshot.ring else []
-        rings = [
-            Ring(each["kind"], [self._fabric.node(name) for name in each["order"]])
-            for each in described
-            if each["kind"]
-        ]
-        return {
-            "after_events": after_events,
-            "faults": network.faults(),
-            "rings": [names_along(network, ring.steps()) for ring in rings],
-            "paths": snapshot.paths,
-        }
+    def _views(self) -> Iterator[View]:
+        """Where events left no time to read the rings, they are the ones that were planned."""
+        snapshots = self._record.snapshots
+        planned = rings_not_seen(self._record, self._options)
+        for after_events in sorted({*snapshots, *planned}):
+            network, snapshot = self._networks[after_events], snapshots.get(after_events)
+            yield {
+                "after_events": after_events,
+                "faults": network.faults(),
+                "rings": rings_along(network, snapshot.ring) if snapshot else planned[after_events],
+                "paths": snapshot.paths if snapshot else {},
+            }
 
 
 def _add_transfer(result: StreamResult, throughput: Throughput) -> None:

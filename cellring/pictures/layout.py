@@ -71,7 +71,9 @@ def names_along(network: Network, hops: Iterable[tuple[int, int]]) -> list[str]:
 
 def rings_along(network: Network, described: RingsDescription | None) -> list[list[str]]:
     """The servers and switches that each of a lab's rings passes."""
-    parts = [described, *described["other_parts"]] if described else []
+    if described is None:
+        return []
+    parts = [described, *described["other_parts"], *described.get("other_rings", [])]
     rings = [
         Ring(part["kind"], [network.fabric.node(name) for name in part["order"]])
         for part in parts

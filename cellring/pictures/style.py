@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from itertools import cycle
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 
 from cellring.topologies.model.plain_text import plain_text
 
@@ -55,6 +57,15 @@ def save_for_print(figure: Figure, path: Path) -> None:
     date_key = "CreationDate" if path.suffix == ".pdf" else "Date"
     with rc_context({"pdf.fonttype": 42}):
         figure.savefig(path, metadata={date_key: None})
+
+
+def svg_for_a_page(figure: Figure) -> bytes:
+    """Letters are drawn as outlines, unless our font lacks some: then the browser draws them."""
+    has_all_letters = all(is_printable(text.get_text()) for text in figure.findobj(Text))
+    svg = BytesIO()
+    with rc_context({"svg.fonttype": "path" if has_all_letters else "none"}):
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()
 
 
 def tidy_axes(axes: Axes, y_label: str) -> None:

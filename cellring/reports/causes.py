@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +13,10 @@ from cellring.reports.stages import Stage
 from cellring.reports.wording import listing, milliseconds
 
 NEARLY_ALL = 0.8  # of a stage's packets: it also has those that were in flight as it began
+CLEARLY_WORSE = 2.0  # times the earlier share of packets: less may be chance
+ENOUGH_TO_SHOW = 10  # packets of background loss, of which a short stage may expect fewer
+
+_LOSES_FRAMES = re.compile(r"loss (?!0%)")
 
 
 class Cause(NamedTuple):
@@ -27,16 +31,39 @@ class Cause(NamedTuple):
 def packets_by_stage(stream: StreamResult, stages: Sequence[Stage]) -> Counter[Stage]:
     """For each stage that harmed the stream, the packets that it cost.
 
-    An outage that outlasts later events is charged to the one that began it.
+    An outage that outlasts later events is charged to the one that began it, and so is
+    background loss.
     """
     name, packets = stream["name"], Counter[Stage]()
     origin = None
-    for stage in stages if is_harmed(stream) else ():
+    if not is_harmed(stream):
+        return packets
+    for stage in stages:
         figures = stage.figures.get(name)
-        if figures and is_harmed(figures):
+        if figures and (missed(figures) or figures["duplicates"]):
             if origin is None or not _continues(stream, stage):
                 origin = stage
-            packets[origin] += missed(figures) + figures.get("background", 0)
+            packets[origin] += missed(figures)
+    packets.update(_background_by_stage(name, stages))
+    return packets
+
+
+def _background_by_stage(name: str, stages: Sequence[Stage]) -> Counter[Stage]:
+    packets = Counter[Stage]()
+    origin, usual_share = None, 0.0
+    for stage in stages:
+        figures = stage.figures.get(name)
+        if not figures or stage.before is None:
+            origin = None
+        if not figures:
+            continue
+        if background := figures.get("background", 0):
+            share = background / max(figures["sent"], 1)
+            if origin is None or share > CLEARLY_WORSE * usual_share:
+                origin, usual_share = stage, share
+            packets[origin] += background
+        elif usual_share * figures["sent"] >= ENOUGH_TO_SHOW:
+            origin = None
     return packets
 
 
@@ -73,15 +100,17 @@ class Causes:
             ends = "its ends" if stream["to"] else "its sender and a receiver"
             return Cause("no path", f"The faults left no path between {ends}.")
         if background > lost:
-            return self._of_scattered_loss(stage)
+            return self._of_scattered_loss(stream, stage)
         if not lost:
             return Cause("duplicates", "It lost nothing, but some packets arrived more than once.")
         if stage.before is None:
             return Cause("unknown", "The drill had not yet broken anything.")
         return self._of_event(stream, stage, stage.before)
 
-    def _of_scattered_loss(self, stage: Stage) -> Cause:
-        lossy = [site for site, how in stage.faults["degraded"].items() if "loss" in how]
+    def _of_scattered_loss(self, stream: StreamResult, stage: Stage) -> Cause:
+        lossy = [s for s, how in stage.faults["degraded"].items() if _LOSES_FRAMES.search(how)]
+        lossy += self._result.get("lossy_cables", [])
+        lossy = _along(stage.paths.get(stream["name"]), dict.fromkeys(lossy))
         if lossy or self._result["options"].get("loss"):
             where = self._listed(lossy) if lossy else "the cables"
             return Cause("lossy cable", f"The loss was scattered, with {where} set to lose frames.")
@@ -94,7 +123,7 @@ class Causes:
         path = before.paths.get(stream["name"])
         new = [site for site in stage.down if site not in before.down]
         for suspects in (new, self._unnoticed(stage)):
-            if culprits := [site for site in suspects if path is None or _lies_on(path, site)]:
+            if culprits := _along(path, suspects):
                 return self._of_fault(stream, stage, culprits, is_certain=path is not None)
         restored = [site for site in before.down if site not in stage.down]
         if ends := [end for end in (stream["from"], stream["to"]) if end in restored]:
@@ -108,8 +137,10 @@ class Causes:
             if self._result["options"].get("bfd"):
                 why += " A restored cable is used only once BFD has come up on it."
             return Cause("rerouting", why + _repair_time(stage))
-        if stage.faults["degraded"] != before.faults["degraded"]:
-            where = self._listed(list(stage.faults["degraded"])) or "a cable"
+        earlier, now = before.faults["degraded"], stage.faults["degraded"]
+        changed = [site for site in earlier | now if earlier.get(site) != now.get(site)]
+        if culprits := _along(path, changed):
+            where = self._listed(culprits)
             return Cause("degraded cable", f"The settings of {where} had just changed.")
         return Cause("unknown", "Nothing on its path had just failed." + _repair_time(stage))
 
@@ -121,10 +152,10 @@ class Causes:
         failed = self._listed(dead or culprits)
         if is_certain:
             what = f"Its path crossed {failed}, which failed."
-        elif stream["to"] and not self._result["sweep"]:
+        elif stream["to"]:
             what = f"Its path was not recorded, but {failed} failed."
         else:
-            what = f"It lost the use of {failed}."
+            what = f"It lost packets when {failed} failed."
         kind, how = self._way_round(stage, is_silent=bool({*culprits} & {*_silent(stage)}))
         if dead and kind != "silent failure":
             kind = "dead relay" if any(nodes[site]["label"] for site in dead) else "dead switch"
@@ -160,6 +191,11 @@ class Causes:
 
 def _silent(stage: Stage) -> list[str]:
     return [*stage.faults["silent"], *stage.faults["one_way"]]
+
+
+def _along(path: Sequence[str] | None, sites: Iterable[str]) -> list[str]:
+    """Those on the path; all of them if it is not known."""
+    return [site for site in sites if path is None or _lies_on(path, site)]
 
 
 def _lies_on(path: Sequence[str], site: str) -> bool:

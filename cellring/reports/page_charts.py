@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from io import BytesIO
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
 from cellring.pictures import charts
 from cellring.pictures.charts import Bar
+from cellring.pictures.style import svg_for_a_page
 from cellring.reports.comparison import completion_s, has_recovered, why_not_comparable
 from cellring.reports.ranking import cables_by_harm, streams_by_harm
 from cellring.reports.result import DrillResult
@@ -47,7 +47,9 @@ def _outage_bar(title: str, result: DrillResult) -> Bar:
 
 def _completion_bar(title: str, result: DrillResult) -> Bar:
     seconds = completion_s(result)
-    why = why_incomplete(result) or "no work was completed"
+    why = why_incomplete(result) or "not all its work was completed"
+    if not result.get("workloads"):
+        why = "no workloads"
     return Bar(
         title + machine_mark(result), seconds, f"no figure: {why}" if seconds is None else ""
     )
@@ -94,6 +96,4 @@ def _of_all(count: int, which: str, things: str) -> str:
 
 
 def _chart(title: str, figure: Figure, note: str = "") -> Chart:
-    svg = BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Chart(title, svg.getvalue(), note)
+    return Chart(title, svg_for_a_page(figure), note)

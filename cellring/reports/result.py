@@ -246,6 +246,8 @@ class _NewerMeasurements(TypedDict, total=False):
     origin: Origin
     workloads: list[WorkloadResult]
     machine: MachineResult
+    lossy_cables: list[str]
+    """Those that have a `loss` of their own, from the graph file or the list of `cables`."""
     before_events: list[Baseline]
     captures: list[CaptureResult]
     controlled_by: str

@@ -38,26 +38,33 @@ class EventLog:
         self._events.append(Event(number=number, at=time.time(), kind=kind, text=text))
 
     def note_changes(self, now: Situation, status: Status) -> None:
+        """One look may find several. Repairs are put where the controller was running."""
+        controller = now["controller"]
+        has_switched = self._before is not None and controller != self._before["controller"]
         if self._before:
             self._note_faults(self._before["faults"], now["faults"])
-            if now["controller"] != self._before["controller"]:
-                kind: EventKind = "restore" if now["controller"] == "running" else "fault"
-                self.add(kind, f"controller {now['controller']}")
         else:
             for text in _in_words(now["faults"]):
                 self.add("fault", f"before the view began: {text}")
         self._before = now
 
+        if has_switched and controller == "running":
+            self.add("restore", "controller running")
+        self._note_repairs(status)
+        if has_switched and controller != "running":
+            self.add("fault", f"controller {controller}")
+        for error in status["errors"]:
+            if error not in self._errors:
+                self.add("error", error)
+        self._errors = set(status["errors"])
+
+    def _note_repairs(self, status: Status) -> None:
         for repair in status["repairs"]:
             if repair["confirmed_at"] > self._repaired_at:
                 self._repaired_at = repair["confirmed_at"]
                 took = 1000 * (repair["confirmed_at"] - repair["heard_at"])
                 sent = repair["rules_sent"]
                 self.add("repair", f"repaired in {took:,.0f} ms, {sent:,} rules sent")
-        for error in status["errors"]:
-            if error not in self._errors:
-                self.add("error", error)
-        self._errors = set(status["errors"])
 
     def _note_faults(self, before: list[Fault], now: list[Fault]) -> None:
         remaining = {fault["name"] for fault in now}

@@ -31,7 +31,7 @@ class ProbeFigures(TypedDict):
     history: list[int]
     """The packets lost in each of the latest seconds, oldest first."""
     delay_ms: float | None
-    """Of the latest packet to arrive."""
+    """Of the latest packet to arrive. None if none has for a second."""
     is_running: bool
 
 
@@ -63,13 +63,14 @@ class Probe:
         fates = sent[: max(last_arrived + 1, len(sent) - round(self._patience * RATE))]
         longest = max(map(len, re.findall(b"\0+", fates)), default=0)
         seconds = range(0, len(fates), RATE)[-HISTORY:]
+        delay = self._delay if _ARRIVED in fates[-RATE:] else None
         return ProbeFigures(
             rate=RATE,
             sent=len(fates),
             lost=fates.count(_LOST),
             longest_outage_ms=1000 * longest // RATE,
             history=[fates.count(_LOST, first, first + RATE) for first in seconds],
-            delay_ms=None if self._delay is None else round(1000 * self._delay, 2),
+            delay_ms=None if delay is None else round(1000 * delay, 2),
             is_running=self._thread.is_alive(),
         )
 

@@ -17,6 +17,7 @@ from cellring.lab.api import Lab
 from cellring.pictures.embedding import picture_script, picture_style
 from cellring.pictures.layout import layout_of
 from cellring.pictures.scene import scene_of
+from cellring.reports.names import without_folders
 from cellring.view.access import LOOPBACK, SAFETY_HEADERS, Access
 from cellring.view.actions import Actions, read_action
 from cellring.view.board import Board
@@ -140,7 +141,7 @@ def _files(lab: Lab) -> dict[str, str]:
     files = {path.name: path.read_text("utf-8") for path in _FOLDER.iterdir()}
     about = {
         "name": lab.name,
-        "spec": lab.fabric.spec,
+        "spec": without_folders(lab.fabric.spec),
         "controlled_by": lab.options.controlled_by,
         "scene": scene_of(layout_of(lab.fabric)),
     }

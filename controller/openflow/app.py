@@ -321,5 +321,6 @@ class Cellring(ReportingApp):
 
     def _describe_rings(self, plan: Plan | None) -> RingsDescription | None:
         if plan and plan is not self._described[0]:
-            self._described = plan, describe_rings(plan.network, plan.rings) if plan.rings else None
+            described = describe_rings(plan.network, plan.rings, plan.other_rings)
+            self._described = plan, described if plan.rings else None
         return self._described[1]

@@ -1,5 +1,6 @@
 """Puts the layers together: the fixed flows, tunnels, unicast, diversions and broadcast."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -29,6 +30,8 @@ class Plan:
     """One for each part of the network; none if broadcasts follow trees."""
     rules: list[Rules]
     """By node, less the few flows that name a version (see `versions`)."""
+    other_rings: Sequence[Ring] = ()
+    """Under `rings=K`, each part's rings after its first."""
 
 
 class Compiler:
@@ -83,7 +86,8 @@ class Compiler:
             layers.append(self._broadcast.down_trees(network, routes.hears_from, tunnels))
         servers = [self._merged(*each) for each in enumerate(zip(*layers, strict=True))]
         first_rings = safeguards.rings if self._policy.rings else []
-        return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
+        rules = servers + self._switches
+        return Plan(network, self.fingerprint(cut), first_rings, rules, safeguards.other_rings)
 
     @cached_property
     def undamaged(self) -> Plan | None:

@@ -22,6 +22,8 @@ class Safeguards:
     """Every hop, and then the other tunnels that legs need."""
     rings: list[Ring]
     """The first ring of each part. It is there under tree broadcast too, for unicast to ride."""
+    other_rings: list[Ring]
+    """Under `rings=K`, the second ring of each part, then the third, and so on."""
     legs: list[Legs]
     """For the first rings, then the second, and so on."""
     bypasses: dict[int, Bypass]
@@ -99,4 +101,6 @@ class Protection:
                 for leg in legs:
                     tunnels[leg.tunnel] = finder.paths(leg.tunnel)
             all_legs.append(legs_of)
-        return Safeguards(tunnels, ring_sets[0] if ring_sets else [], all_legs, bypasses)
+        first_rings = ring_sets[0] if ring_sets else []
+        other_rings = [ring for ring_set in ring_sets[1:] for ring in ring_set]
+        return Safeguards(tunnels, first_rings, other_rings, all_legs, bypasses)

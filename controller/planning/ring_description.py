@@ -1,5 +1,6 @@
 """Rings by the names of their servers, for JSON and logs."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from cellring.topologies import Fabric, Network, Ring
@@ -12,7 +13,12 @@ class RingDescription(TypedDict):
     hops: int
 
 
-class RingsDescription(RingDescription):
+class _WithSeveralRings(RingDescription, total=False):
+    other_rings: list[RingDescription]
+    """The rings after the first, where several are used together."""
+
+
+class RingsDescription(_WithSeveralRings):
     """The ring of the network's largest part, and what that ring leaves out."""
 
     other_parts: list[RingDescription]
@@ -24,14 +30,19 @@ def describe_ring(fabric: Fabric, ring: Ring) -> RingDescription:
     return {"kind": ring.kind, "order": fabric.names(ring.order), "hops": ring.hops}
 
 
-def describe_rings(network: Network, rings: list[Ring]) -> RingsDescription:
+def describe_rings(
+    network: Network, rings: list[Ring], other_rings: Sequence[Ring] = ()
+) -> RingsDescription:
     """Describe the rings of a network's parts, which are given largest first."""
     fabric = network.fabric
     main: RingDescription = {"kind": None, "order": [], "hops": 0}
     if rings:
         main = describe_ring(fabric, rings[0])
-    return {
+    described: RingsDescription = {
         **main,
         "other_parts": [describe_ring(fabric, ring) for ring in rings[1:]],
         "isolated": fabric.names(filter(fabric.is_server, network.dead)),
     }
+    if other_rings:
+        described["other_rings"] = [describe_ring(fabric, ring) for ring in other_rings]
+    return described

@@ -4,21 +4,21 @@ from array import array
 from dataclasses import replace
 
 from cellring.drills.planning import plan
-from cellring.drills.record import AppliedEvent, Record, RoundRecord
+from cellring.drills.record import AppliedEvent, Record, RoundRecord, Snapshot
 from cellring.drills.results import result_of
 from cellring.drills.setting import Setting
-from cellring.lab.requests import FaultRecord
+from cellring.lab.requests import Degradation, FaultRecord
 from cellring.topologies import Network
 from cellring.traffic.streams import Recording
 
 NO_FAULTS = FaultRecord(frozenset(), frozenset(), False)
 
 
-def played(folder, text, is_lost=lambda *_: False, interrupted=False, **options):
-    """The result of this drill file, whose streams are unicast and whose events fail or restore.
+def played(folder, text, is_lost=lambda *_: False, interrupted=False, seen=(), **options):
+    """The result of this drill file, whose streams are unicast and whose events name their targets.
 
     `is_lost` takes a stream's name, a packet's time and the round's number. Packets that have no
-    path are lost anyway.
+    path are lost anyway. After each number of events in `seen` there is a snapshot, with no ring.
     """
     (path := folder / "drill.yaml").write_text(text)
     origin = {"path": str(path), "overridden": list(options)}
@@ -44,6 +44,7 @@ def played(folder, text, is_lost=lambda *_: False, interrupted=False, **options)
                 each, intact, faults=NO_FAULTS, started_at=0, recordings=recordings, events=events
             )
         )
+        record.rounds[-1].snapshots = dict.fromkeys(seen, Snapshot(None, {}))
     return result_of(scenario, record)
 
 
@@ -57,7 +58,11 @@ def _applied(events, fabric):
         elif "controller" in event.targets:
             faults = faults._replace(controller_is_stopped=True)
         elif event.action == "restore":
-            faults = faults._replace(failed=faults.failed - sites)
+            degraded = tuple(each for each in faults.degraded if each.site not in sites)
+            faults = faults._replace(failed=faults.failed - sites, degraded=degraded)
+        elif event.action == "degrade":
+            added = [Degradation(site, event.settings) for site in sites]
+            faults = faults._replace(degraded=(*faults.degraded, *added))
         elif event.silent:
             faults = faults._replace(silenced=faults.silenced | sites)
         else:

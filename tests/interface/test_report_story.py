@@ -109,6 +109,74 @@ def test_an_outage_is_charged_to_the_event_that_began_it(tmp_path, first, why):
     assert lead["why"].startswith(why)
 
 
+def scattered(_stream, time, _round):
+    return round(time * 100) % 4 == 2
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [
+        ("events: [{at: 0.01s, degrade: h9-w2, loss: 5%}]", "Congestion."),
+        ("events: [{at: 0.01s, degrade: h3-h16, loss: 0%}]", "Congestion."),
+        ("events: [{at: 0.01s, degrade: [h9, h3-h16], loss: 5%}]", "with h3-h16 set to lose"),
+        ("cables: [{cables: [h9, h3-h16], loss: 5%}]", "with h3-h16 set to lose"),
+    ],
+)
+def test_only_a_lossy_cable_on_the_path_is_blamed(tmp_path, more, why):
+    assert why in Story(played(tmp_path, VIDEO + more, scattered)).lead()["why"]
+
+
+def test_background_loss_is_not_charged_to_an_event_that_it_was_there_before(tmp_path):
+    text = VIDEO + "events: [{at: 0.3s, fail: h9}, {at: 0.35s, fail: h10}]"
+    lead = Story(played(tmp_path, text, scattered)).lead()
+    assert "hurt most by" not in lead
+    assert lead["why"].startswith("Congestion.")
+    later = played(tmp_path, text, lambda *packet: packet[1] > 0.4 and scattered(*packet))
+    assert Story(later).lead()["hurt most by"].startswith("fail h10")
+
+
+@pytest.mark.parametrize(
+    ("last", "why"),
+    [
+        ("degrade: h3-h16, delay: 9ms", "The settings of h3-h16 had just changed."),
+        ("restore: h0-w0", "The settings of h0-w0 had just changed."),
+        ("degrade: h9, delay: 9ms", "Unknown."),
+    ],
+)
+def test_only_settings_that_just_changed_on_the_path_are_blamed(tmp_path, last, why):
+    events = f"events: [{{at: 0.1s, degrade: h0-w0, delay: 1ms}}, {{at: 0.5s, {last}}}]"
+    assert why in Story(played(tmp_path, VIDEO + events, for_a_moment)).lead()["why"]
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [({}, 1), ({"broadcast": "rings=2"}, 2), ({"broadcast": "tree"}, 0), ({"app": "mine"}, 0)],
+)
+def test_a_step_that_left_no_time_to_look_shows_the_planned_rings(tmp_path, options, count):
+    events = "[{at: 0.2s, fail: h9}, {at: 0.3s, fail: controller}, {at: 0.4s, fail: h2}]"
+    result = played(tmp_path, f"{VIDEO}events: {events}", seen=[0], **options)
+    _, after_h9, *with_no_controller = (
+        step.state["rings"] for step in steps_of(Story(result)).steps
+    )
+    living = {f"h{number}" for number in range(20)} - {"h9"}
+    assert [{name for name in ring if name[0] == "h"} for ring in after_h9] == [living] * count
+    assert with_no_controller == [[], []]
+
+
+def test_a_chart_leaves_letters_that_its_font_lacks_to_the_browser(tmp_path):
+    result = played(tmp_path, VIDEO.replace("video", "東京 <b>"))
+    [chart] = page_charts.timeline_charts(result)
+    assert ">東京 &lt;b&gt;</text>" in chart.svg.decode()
+
+
+def test_a_run_with_no_workloads_is_not_said_to_have_left_work_undone(tmp_path):
+    idle = played(tmp_path, VIDEO)
+    charts_of_both = page_charts.comparison_charts(
+        {"idle": idle, "busy": idle | {"workloads": [{"completion_s": 1.0}]}}
+    )
+    assert b"no figure: no workloads" in list(charts_of_both)[-1].svg
+
+
 def test_an_outage_comes_with_its_resolution(tmp_path):
     slow = VIDEO.replace("rate: 100", "rate: 2").replace("1s", "3s")
     story = Story(played(tmp_path, slow, for_a_moment))

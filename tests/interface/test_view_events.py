@@ -25,10 +25,12 @@ def test_each_change_is_logged_once():
         "before the view began: h0 failed",
         "h0 restored",
         "h1-h2 failed",
-        "controller stopped",
         "repaired in 35 ms, 1,200 rules sent",
+        "controller stopped",
         "s3: no answer",
     ]
+    note(log, failures(["h1-h2"]), "running", [repair | {"confirmed_at": now + 1}])
+    assert texts(log)[-2:] == ["controller running", "repaired in 1,000 ms, 1,200 rules sent"]
 
 
 def test_a_pattern_takes_one_line_and_the_log_is_bounded():

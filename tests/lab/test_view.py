@@ -12,7 +12,7 @@ import networkx as nx
 import pytest
 from playwright.sync_api import expect
 
-from cellring import Lab, write_rules
+from cellring import Lab, queries, write_rules
 from tests.helpers import CELLRING, ROOT, cellring, wait_until
 
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -152,6 +152,28 @@ def test_a_real_broadcast_goes_round_the_ring(page, lab, url):
     press(page, "Send a broadcast")
     expect(page.locator("[data-layer=trail] [data-glow]")).to_have_count(11)
     expect(page.locator("#broadcast")).to_contain_text("reached 11 of 11")
+
+
+def test_a_probe_that_is_cut_off_shows_no_delay(page, lab):
+    probe(page, "h0", "h5")
+    expect(page.locator("#probe-details")).to_contain_text("delay")
+    lab.fail("h5")
+    expect(page.locator("#probe-details")).to_have_text("h0 to h5, 100 a second")
+    press(page, "Stop")
+
+
+def test_every_ring_is_drawn_as_the_controller_planned_it(tab, tmp_path):
+    nx.write_edgelist(nx.complete_graph(6), graph := tmp_path / "six.edges", data=False)
+    with Lab(str(graph), broadcast="rings=2") as lab, view_of(lab) as url:
+        tab.page.goto(url)
+        expect(tab.page.locator("#title")).to_have_text(f"six.edges · lab {lab.name}")
+        expect(tab.page.locator("[data-ring]")).to_have_count(2)
+        second = tab.page.locator("[data-ring='1'] path").first
+        whole = second.get_attribute("d")
+        lab.fail("h5")
+        expect(second).not_to_have_attribute("d", whole)
+        planned = queries.ring(lab.fabric, fail=["h5"], count=2)
+        assert lab.wait_converged()["ring"]["other_rings"] == planned["other_rings"]
 
 
 def test_the_keyboard_alone_cuts_and_restores(page, lab):

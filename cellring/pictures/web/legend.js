@@ -23,7 +23,7 @@ function legendEntries(fabric, state) {
   }
   state.rings.forEach((_, index) => {
     const band = stroke(line, ringColour(index), 6, { "stroke-opacity": 0.5 });
-    const arrow = svg("path", { d: arrowhead(middle, 0, 4.5), fill: COLOUR.blue });
+    const arrow = svg("path", { d: arrowhead(middle, 0, 4.5), fill: ringArrowColour(index) });
     const text = state.rings.length > 1 ? `broadcast ring ${index + 1}` : "broadcast ring";
     entries.push([text, svg("g", {}, band, arrow)]);
   });

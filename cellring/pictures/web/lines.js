@@ -61,17 +61,34 @@ function ringColour(index) {
   return RING_COLOURS[index % RING_COLOURS.length];
 }
 
+// The pale blue would be too faint.
+function ringArrowColour(index) {
+  return ringColour(index) === COLOUR.sky ? COLOUR.blue : ringColour(index);
+}
+
 function drawRings(fabric, camera, rings) {
   const width = 4.5 * cableWidth(camera);
   return rings.map((names, index) => {
     const points = fabric.course(names).map(camera.pixel);
     if (!points.length) return svg("g");
+    const lines = rings.length > 1 ? keepingRight(points, width / 2) : [points];
+    const look = { ...ROUND, "stroke-opacity": 0.5 };
     return svg(
       "g",
       { "data-ring": index },
-      stroke(polyline(points), ringColour(index), width, { ...ROUND, "stroke-opacity": 0.5 }),
-      arrows(points, COLOUR.blue, 2.5 + width / 3, 0.38),
+      stroke(lines.map(polyline).join(""), ringColour(index), width, look),
+      ...lines.map((line) => arrows(line, ringArrowColour(index), 2.5 + width / 3, 0.38)),
     );
+  });
+}
+
+// Each stretch, moved to its right, so that rings that run opposite ways lie side by side.
+function keepingRight(points, pixels) {
+  return points.slice(1).map((to, step) => {
+    const from = points[step];
+    const heading = Math.atan2(to.y - from.y, to.x - from.x);
+    const [right, down] = [-pixels * Math.sin(heading), pixels * Math.cos(heading)];
+    return [from, to].map(({ x, y }) => ({ x: x + right, y: y + down }));
   });
 }
 
