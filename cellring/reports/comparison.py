@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from cellring.lab.options import LabOptions
 from cellring.options import declared
 from cellring.reports.names import controlled_by, distinct_tails
+from cellring.reports.ranking import unexplained
 from cellring.reports.result import DrillResult
 from cellring.reports.settings import as_typed, file_keys, lab_options
 from cellring.reports.wording import why_incomplete
@@ -42,6 +43,11 @@ def why_not_comparable(result: DrillResult) -> str | None:
 def has_recovered(result: DrillResult) -> bool:
     """If not, its outage ended only because the drill did."""
     return all(stream["recovered"] for stream in result["traffic"])
+
+
+def may_understate_outage(result: DrillResult) -> bool:
+    """A result that does not tell no path from a failed end counts neither as an outage."""
+    return any(map(unexplained, result["traffic"]))
 
 
 def completion_s(result: DrillResult) -> float | None:

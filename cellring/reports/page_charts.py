@@ -9,7 +9,12 @@ from matplotlib.figure import Figure
 from cellring.pictures import charts
 from cellring.pictures.charts import Bar
 from cellring.pictures.style import svg_for_a_page
-from cellring.reports.comparison import completion_s, has_recovered, why_not_comparable
+from cellring.reports.comparison import (
+    completion_s,
+    has_recovered,
+    may_understate_outage,
+    why_not_comparable,
+)
 from cellring.reports.ranking import cables_by_harm, streams_by_harm
 from cellring.reports.result import DrillResult
 from cellring.reports.story import Story
@@ -42,7 +47,8 @@ def _outage_bar(title: str, result: DrillResult) -> Bar:
     if not has_recovered(result):
         return Bar(title + machine_mark(result), math.inf, "never recovered")
     worst = max(stream["outage_ms"] for stream in result["traffic"])
-    return Bar(title + machine_mark(result), worst)
+    note = f"at least {worst:,g}" if may_understate_outage(result) else ""
+    return Bar(title + machine_mark(result), worst, note)
 
 
 def _completion_bar(title: str, result: DrillResult) -> Bar:

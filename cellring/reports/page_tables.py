@@ -8,6 +8,7 @@ from cellring.reports.comparison import (
     completion_s,
     differing_settings,
     has_recovered,
+    may_understate_outage,
     why_not_comparable,
 )
 from cellring.reports.ranking import (
@@ -197,6 +198,8 @@ def _run_row(title: str, result: DrillResult) -> Row:
 
     verdict = "passed" if result["passed"] else "failed"
     remark = why_not or (None if has_recovered(result) else "never recovered")
+    if not remark and may_understate_outage(result):
+        remark = "its outage leaves out any time with no path"
     return {
         "run": title + machine_mark(result),
         "verdict": f"{verdict}: {remark}" if remark else verdict,

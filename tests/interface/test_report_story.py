@@ -286,6 +286,13 @@ def test_a_released_result_gets_a_step_for_every_event():
     assert faults == [[], ["h2-h3"], ["h2-h3", "h3"]]
 
 
+def test_an_outage_that_leaves_out_time_with_no_path_is_compared_as_a_lower_bound(tmp_path):
+    runs = {"old": load(RELEASED), "new": played(tmp_path, VIDEO)}
+    old, new = (row["verdict"] for row in page_tables.run_table(runs).rows)
+    assert (old, new) == ("passed: its outage leaves out any time with no path", "passed")
+    assert next(page_charts.comparison_charts(runs)).svg.count(b"at least") == 1
+
+
 @given(st.lists(st.tuples(st.floats(0, 100), st.text("ab ", max_size=120)), max_size=40))
 def test_every_event_has_a_label_and_none_overlap(events):
     labels = event_labels(sorted(events), 100)
