@@ -39,7 +39,9 @@ def describe_rings(
     if rings:
         main = describe_ring(fabric, rings[0])
     described: RingsDescription = {
-        **main,
+        "kind": main["kind"],
+        "order": main["order"],
+        "hops": main["hops"],
         "other_parts": [describe_ring(fabric, ring) for ring in rings[1:]],
         "isolated": fabric.names(filter(fabric.is_server, network.dead)),
     }
