@@ -4,11 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from cellring.topologies.algorithms.distances import distance_matrix
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
+from cellring.verifier.hop_counts import Hops, as_array, fewest_hops, paired
 from cellring.verifier.intent import Duties, Intent
 from cellring.verifier.judging import Judge
 from cellring.verifier.model import Model
@@ -44,8 +42,11 @@ class SearchResult:
     is_complete: bool = True
     """False if the search gave up looking for more packets that go wrong."""
     partitions: set[frozenset[Fault]] = field(default_factory=set)
-    hops: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """How many packets there are for each (hops taken, fewest hops possible)."""
+    hops: Hops = field(default_factory=Counter)
+    touched: int = 0
+    """For a broadcast that was cleared at once, the header bits that any action read or wrote."""
+    is_as_ipv4: bool = False
+    """No search was made, because the packets fare as unicast IPv4 does."""
 
 
 def search(
@@ -63,9 +64,12 @@ def search(
     targets = packet_class.targets(model.fabric.servers)
     space = PacketSpace(model.fabric, packet_class, sources, targets)
     duties = Duties(space, intent)
-    proof = Proof(Simulator(model, space, departures=True), duties.must_arrive)
+    simulator = Simulator(model, space, departures=True)
+    sent = duties.must_arrive if packet_class.is_broadcast else duties.must_arrive & ~space.to_self
+    starts = {simulator.first_arrival(each): space.sent_by(each)[1] & sent for each in sources}
+    proof = Proof(simulator, starts)
     result = SearchResult()
-    if not packet_class.is_broadcast and not packet_class.others_may_hear:
+    if packet_class.has_one_receiver:
         result.hops = _hops(model, space, proof)
     follower = _Follower(model, space, duties, result)
     follower.follow(duties.watched, budget)
@@ -133,14 +137,9 @@ class _Follower:
                         return
 
 
-def _hops(model: Model, space: PacketSpace, proof: Proof) -> Counter[tuple[int, int]]:
-    from_routers = distance_matrix(model.network.adjacency, space.sources)
-    distance = from_routers[space.targets].T
-    hops: Counter[tuple[int, int]] = Counter()
-    for fewest in range(1, distance.max() + 1):
-        packed = np.packbits(distance == fewest, axis=None, bitorder="little")
-        at_this_distance = int.from_bytes(packed.tobytes(), "little")
-        for taken, packets in proof.delivered_after.items():
-            if count := (packets & at_this_distance).bit_count():
-                hops[taken, fewest] = count
+def _hops(model: Model, space: PacketSpace, proof: Proof) -> Hops:
+    fewest = fewest_hops(model, space).ravel()
+    hops: Hops = Counter()
+    for taken, packets in proof.delivered_after.items():
+        hops.update(paired(taken, fewest[as_array(packets, len(fewest))]))
     return hops
