@@ -124,7 +124,7 @@ class BridgePass:
             self._run_from(table, branch, defer=True)
         else:
             self._table, self._resubmits = table, _MOST_BEFORE_A_DEPARTURE
-            self._group(ToGroup(group), branch)
+            self._run_action_sets(self._group(ToGroup(group), branch))
         return self._result()
 
     @property
@@ -274,13 +274,13 @@ class BridgePass:
     def _may_fork(self, branch: Branch, key: Header) -> bool:
         if not self._may_defer or self._is_fork or self._ports.sent or key is not branch.header:
             return False
-        if self._depth or self._resubmits > _MOST_BEFORE_A_FORK or branch.action_set:
+        if not self._can_be_resumed(branch, _MOST_BEFORE_A_FORK):
             return False
         return not (self._is_from_host or self._shows_its_port(branch))
 
     def _is_departure(self, branch: Branch) -> bool:
         """Whether the packets leave their sender's bridge, a fork or a landing."""
-        if self._depth or self._resubmits > _MOST_BEFORE_A_DEPARTURE or branch.action_set:
+        if not self._can_be_resumed(branch, _MOST_BEFORE_A_DEPARTURE):
             return False
         sent = self._ports.sent
         if not (self._is_from_host or self._is_fork):
@@ -289,6 +289,12 @@ class BridgePass:
             if all(each.port in self._bridge.peers for each in sent):
                 return False
         return not any(each.packets & branch.packets for each in sent)
+
+    def _can_be_resumed(self, branch: Branch, most_resubmits: int) -> bool:
+        """Whether the header is all that `resume` needs to know of the pass so far."""
+        if self._depth or self._resubmits > most_resubmits:
+            return False
+        return not (branch.action_set or self._abandoned & branch.packets)
 
     def _shows_its_port(self, branch: Branch) -> bool:
         port = _IN_PORT.read(branch.header.bits)

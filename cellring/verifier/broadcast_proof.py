@@ -78,7 +78,7 @@ class BroadcastProof:
             packets = without(packets, self._space.from_any(dead))
             rejoined = _once_each((onward, going & packets) for onward, going in faulty.stops)
             usual = simulator.simulate(arrival, packets, Conditions(), Stops(rejoined))
-            _require(_once_each(usual.stops) == rejoined)
+            _require(not usual.loops and _once_each(usual.stops) == rejoined)
             _require(self._heard_in(usual, packets, dead) == self._heard_in(faulty, packets, dead))
 
     def _heard_in(

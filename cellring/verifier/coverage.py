@@ -1,7 +1,7 @@
 """Chooses the packets that stand for all the others, given the rules and the intent."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -103,14 +103,19 @@ class Coverage:
         return [sources[at : at + size] for at in range(0, len(sources), size)]
 
     def twin_broadcasts(self) -> dict[PacketClass, PacketClass]:
-        """Each broadcast that no match tells from an earlier one, with that one."""
+        """Each broadcast that no match tells from an earlier one as it is sent, with that one."""
         first_of: dict[object, PacketClass] = {}
         twins = {}
         for each in self._distinct_broadcasts() if "broadcast" in self._kinds else ():
-            first = first_of.setdefault(_results_of(self._usage.tests, each), each)
+            first = first_of.setdefault(_as_seen_by(self._usage.tests, each, touched=0), each)
             if first != each:
                 twins[each] = first
         return twins
+
+    def fare_alike(self, one: PacketClass, other: PacketClass, touched: int) -> bool:
+        """Whether two broadcasts must, if actions read or write only the `touched` bits of one."""
+        tests = self._usage.tests
+        return _as_seen_by(tests, one, touched) == _as_seen_by(tests, other, touched)
 
     def describe(self, classes: Sequence[PacketClass], source: int, target: int) -> list[str]:
         """The headers that these classes stand for between two servers, as matches."""
@@ -215,16 +220,20 @@ class Coverage:
     def _distinct_broadcasts(self) -> list[PacketClass]:
         """Those to addresses that the rules or the intent can tell apart."""
         distinct: dict[object, PacketClass] = {}
+        touched = self._usage.written | self._usage.copied
         for each in BROADCASTS:
-            passed = _results_of(self._tests, each)
-            distinct.setdefault((passed, each.header & self._usage.copied), each)
+            distinct.setdefault(_as_seen_by(self._tests, each, touched), each)
         return list(distinct.values())
 
 
-def _results_of(tests: Iterable[tuple[int, int]], broadcast: PacketClass) -> tuple[bool, ...]:
-    """Whether its destination passes each of the tests that look at a destination."""
-    on_destination = ((value, mask & _DESTINATION) for value, mask in tests if mask & _DESTINATION)
-    return tuple(not (broadcast.header ^ value) & mask for value, mask in on_destination)
+def _as_seen_by(tests: Iterable[tuple[int, int]], broadcast: PacketClass, touched: int) -> Hashable:
+    """The bits that actions touch, and which of the tests the rest of its destination passes.
+
+    A test that fails only in the touched bits may pass further on, once they are rewritten.
+    """
+    steady = _DESTINATION & ~touched
+    passed = [not (broadcast.header ^ value) & mask & steady for value, mask in tests]
+    return broadcast.header & touched, tuple(passed)
 
 
 def _case(entry: Entry, result: object) -> Case:

@@ -28,7 +28,7 @@ def search_all(model: Model, coverage: Coverage, budget: FaultBudget, intent: In
     classes = coverage.classes()
     results: Results = defaultdict(list)
     if not (intent or any(each.blocks for each in classes)):  # then all pairs are asked the same
-        for kind, result in _cleared(model, classes, coverage.twin_broadcasts(), budget).items():
+        for kind, result in _cleared(model, coverage, classes, budget).items():
             results[kind].append(result)
     left = [each for each in classes if each not in results]
     jobs = [(kind, sources) for kind in left for sources in coverage.batches(kind)]
@@ -39,10 +39,7 @@ def search_all(model: Model, coverage: Coverage, budget: FaultBudget, intent: In
 
 
 def _cleared(
-    model: Model,
-    classes: list[PacketClass],
-    twins: dict[PacketClass, PacketClass],
-    budget: FaultBudget,
+    model: Model, coverage: Coverage, classes: list[PacketClass], budget: FaultBudget
 ) -> dict[PacketClass, SearchResult]:
     """The classes that a short cut proves right."""
 
@@ -54,13 +51,13 @@ def _cleared(
             return SearchResult(is_as_ipv4=True)
         return prove_with_sources_merged(model, kind, budget)
 
+    twins = coverage.twin_broadcasts()
     tried = [each for each in classes if each not in twins]
     results = zip(tried, on_all_cores(short_cut, tried), strict=True)
     cleared = {kind: result for kind, result in results if result}
     if ipv4() not in cleared:
         cleared = {kind: result for kind, result in cleared.items() if not result.is_as_ipv4}
     for twin, first in twins.items():
-        # No match tells them apart, so only an action on the bits in which they differ could.
-        if first in cleared and not cleared[first].touched & (first.header ^ twin.header):
+        if first in cleared and coverage.fare_alike(first, twin, cleared[first].touched):
             cleared[twin] = cleared[first]
     return cleared

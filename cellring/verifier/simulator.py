@@ -335,7 +335,8 @@ class Simulator:
         comes with its conditions and the packets that they affect.
         """
         known_to_work: set[Fault] = {start.node}
-        if came_from := self.model.bridge(start.node).peers.get(start.port):
+        came_from = self.model.bridge(start.node).peers.get(start.port)
+        if came_from and not start.call:  # by the time of a call, rules may have loaded any port
             known_to_work |= {came_from.cable, came_from.node}
         affected = {given: packets}
         tie_breaker = count()
