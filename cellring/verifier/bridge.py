@@ -135,7 +135,7 @@ class BridgePass:
     @property
     def carried_bits(self) -> int:
         """Header bits that every copy took along, and that were neither read nor written."""
-        return 0 if self.deferred else _ADDRESS_BITS & ~self._used_bits
+        return _ADDRESS_BITS & ~self._used_bits
 
     @property
     def drops(self) -> list[Drop]:
@@ -159,9 +159,9 @@ class BridgePass:
     def _look_up(self, number: int, branch: Branch, key: Header) -> list[Branch]:
         table = self._bridge.tables.get(number, NO_FLOWS)
         parts = self._lookups.look_up(table, key, self._space)
+        self._read(table.matched_bits, branch)
         if len(parts) >= _FEWEST_WAYS_OF_A_FORK and self._may_fork(branch, key):
             return self._defer(Call(number), branch)
-        self._read(table.matched_bits, branch)
         outer_table, self._table = self._table, number
         results = []
         resubmits_before = most_resubmits = self._resubmits

@@ -213,9 +213,12 @@ class Simulator:
     def _with_bits_flipped(self, outcome: Outcome, flipped: int) -> Outcome:
         copies = []
         for (port, packets, (bits, original)), onward in outcome.sent:
-            if onward:
+            header = Header(bits ^ flipped, original)
+            if onward and onward.call:
+                onward = self._arrival_at_call(onward.node, header, onward.call)
+            elif onward:
                 onward = self._arrival(onward.node, onward.header.bits ^ flipped, original)
-            copies.append((Sent(port, packets, Header(bits ^ flipped, original)), onward))
+            copies.append((Sent(port, packets, header), onward))
         return Outcome(copies, *outcome[1:])
 
     def _pass_through(
@@ -239,12 +242,9 @@ class Simulator:
         copies = [(each, self._next_arrival(bridge, each)) for each in sent]
         is_checkpoint = arrival.call is not None and not arrival.is_fork
         for call, leaving, header in bridge_pass.deferred:
-            onward = self._arrival(arrival.node, *header, call)
-            if onward.is_fork:
-                onward = self._first_fork_like(onward)
-            elif not is_from_host:
-                is_checkpoint = True
-            copies.append((Sent(_NO_PORT, leaving, onward.header), onward))
+            onward = self._arrival_at_call(arrival.node, header, call)
+            is_checkpoint |= not (onward.is_fork or is_from_host)
+            copies.append((Sent(_NO_PORT, leaving, header), onward))
         return Outcome(
             copies,
             conditions.dependencies,
@@ -257,6 +257,10 @@ class Simulator:
             bridge_pass.dead_bits,
             bridge_pass.carried_bits,
         )
+
+    def _arrival_at_call(self, node: int, header: Header, call: Call) -> Arrival:
+        arrival = self._arrival(node, *header, call)
+        return self._first_fork_like(arrival) if arrival.is_fork else arrival
 
     def _first_fork_like(self, fork: Arrival) -> Arrival:
         """The first fork found that differs from this in dead bits alone, and so does the same.
