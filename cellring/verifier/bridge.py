@@ -4,6 +4,7 @@ The source is its ofproto/ofproto-dpif-xlate.c.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
@@ -30,7 +31,8 @@ _ADDRESS_BITS = mask_of("eth_src", "eth_dst") & ~MULTICAST
 _SCRATCH_BITS = _ADDRESS_BITS | mask_of("metadata", "xxreg0", "xxreg1", "xxreg2", "xxreg3")
 
 
-class Branch(NamedTuple):
+@dataclass(slots=True)  # quicker to make and to read than a named tuple
+class Branch:
     """Packets that have been treated alike so far."""
 
     packets: PacketSet
@@ -113,7 +115,7 @@ class BridgePass:
         for branch in branches:
             if branch.action_set:
                 self._note("action set")
-                self._apply(in_set_order(branch.action_set), branch._replace(action_set=()))
+                self._apply(in_set_order(branch.action_set), replace(branch, action_set=()))
 
     def resume(self, deferred: Deferred) -> tuple[list[Sent], str | None]:
         """Finish what `run` deferred. A fork defers its own departures in turn."""
@@ -226,10 +228,10 @@ class BridgePass:
         return True
 
     def _write_actions(self, action: foreign.WriteActions, branch: Branch) -> list[Branch]:
-        return [branch._replace(action_set=branch.action_set + action.actions)]
+        return [replace(branch, action_set=branch.action_set + action.actions)]
 
     def _clear_actions(self, _: foreign.ClearActions, branch: Branch) -> list[Branch]:
-        return [branch._replace(action_set=())]
+        return [replace(branch, action_set=())]
 
     def _clone(self, action: foreign.Clone, branch: Branch) -> list[Branch]:
         could_defer, self._may_defer = self._may_defer, False
@@ -327,13 +329,12 @@ class BridgePass:
     # Header changes
 
     def _load(self, action: Load, branch: Branch) -> list[Branch]:
-        packets, header, action_set, overwritten = branch
         field = rewrites.field_at(action.bits)
-        if field.has_prerequisites and not field.exists_in(header.bits):
+        if field.has_prerequisites and not field.exists_in(branch.header.bits):
             return [branch]
         self._used_bits |= field.mask
-        header = self._space.written(header, field, action.value, packets)
-        return [Branch(packets, header, action_set, overwritten | field.mask)]
+        header = self._space.written(branch.header, field, action.value, branch.packets)
+        return [Branch(branch.packets, header, branch.action_set, branch.overwritten | field.mask)]
 
     def _move(self, action: Move, branch: Branch) -> list[Branch]:
         for bits in (action.source, action.target):
@@ -363,7 +364,7 @@ class BridgePass:
         if header is None:
             self._abandon(branch, "a fourth MPLS label is one too many")
             return []
-        return [branch._replace(header=header)]
+        return [replace(branch, header=header)]
 
     def _dec_ttl(self, action: foreign.DecTtl | foreign.DecMplsTtl, branch: Branch) -> list[Branch]:
         name = "nw_ttl" if isinstance(action, foreign.DecTtl) else "mpls_ttl"
@@ -372,7 +373,7 @@ class BridgePass:
         ttl = FIELDS[name].read(branch.header.bits)
         if ttl <= 1:
             return self._skip_rest(branch, "its TTL ran out")
-        return [branch._replace(header=rewrites.with_fields(branch.header, **{name: ttl - 1}))]
+        return [replace(branch, header=rewrites.with_fields(branch.header, **{name: ttl - 1}))]
 
     # Drops
 
