@@ -27,9 +27,12 @@ def doctor(as_json: Json = False) -> None:
         "--loss": needs.nftables(),
     }
     ready = not any(required.values())
+    datapath = needs.chosen_datapath()
     if as_json:
-        print_json({"ok": ready, "required": required, "optional": optional})
+        print_json({"ok": ready, "required": required, "optional": optional, "datapath": datapath})
     else:
         print_facts({name: lack or "ok" for name, lack in (required | optional).items()})
         print("\nLabs can run here." if ready else "\nLabs cannot run here yet.")
+        if ready:
+            print(f"By default they use --datapath {datapath}.")
     raise Exit(0 if ready else 2)

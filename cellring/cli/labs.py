@@ -103,6 +103,7 @@ def status(
 def _facts(report: Status) -> dict[str, str]:
     facts = {
         "lab": f"{report['lab']}: {report['spec']}, process {report['pid']}",
+        "datapath": report["datapath"],
         "controller": report["controller"],
         "converged": "yes" if report["converged"] else "no",
         "faults": " ".join(report["faults"]) or "none",

@@ -49,6 +49,8 @@ class Setting(NamedTuple):
             options.require_fit(fabric)
             return options
         actual = self.running.options
+        if given.get("datapath") == "auto":  # whichever the lab has will do
+            del given["datapath"]
         for name, value in given.items():
             if name not in vars(actual) or replace(actual, **{name: value}) != actual:
                 raise InputError(

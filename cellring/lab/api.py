@@ -118,6 +118,8 @@ class Lab:
             terminal: Let the lab use this process's terminal, which `prompt` needs.
         """
         self.options = replace(self.options, framework=framework_for(self.options))
+        needs.require(self.fabric, self.options)
+        self.options = replace(self.options, datapath=needs.chosen_datapath(self.options.datapath))
         description = requests.Description(
             self.name,
             parcel.pack(self.fabric),
@@ -125,7 +127,6 @@ class Lab:
             str(Path.cwd()),
             machine.neighbour_limit(),
         )
-        needs.require(self.fabric, self.options)
         if self.options.has_own_routing:  # so that its errors come before anything has started
             from cellring.controller.pipeline.compiler import Compiler
 

@@ -27,11 +27,14 @@ def environment() -> dict[str, str]:
     return variables
 
 
-def bridges_per_daemon(fabric: Fabric) -> int:
+def bridges_per_daemon(fabric: Fabric, datapath: str) -> int:
     """A daemon polls all its ports for every packet, but each one costs memory and wake-ups.
 
     The cube root balances the two: 2 for hypercube,6, 5 for dcell,4,2, 9 for dcell,6,2.
+    Where the kernel forwards, a daemon's size costs time only when one of its links changes.
     """
+    if datapath == "kernel":
+        return max(2, math.isqrt(len(fabric.nodes)))
     return max(2, int(0.72 * math.pow(len(fabric.nodes), 1 / 3)))
 
 

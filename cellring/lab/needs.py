@@ -30,6 +30,7 @@ PACKAGES = {
     "mnexec": "mininet",
     "mount": "mount",
     "nsenter": "util-linux",
+    "ovs-dpctl": "openvswitch-switch",
     "ovs-ofctl": "openvswitch-switch",
     "ovs-vsctl": "openvswitch-switch",
     "ovs-vswitchd": "openvswitch-switch",
@@ -81,6 +82,13 @@ def within_reach(fabric: Fabric) -> Fabric:
     return undelayed
 
 
+def chosen_datapath(asked: str = "auto") -> str:
+    """`user` or `kernel`."""
+    if asked != "auto":
+        return asked
+    return "user" if kernel_datapath() else "kernel"
+
+
 def _refuse(lack: str | None) -> None:
     if lack:
         raise LabError(lack)
@@ -127,9 +135,11 @@ def privilege() -> str | None:
 
 
 def kernel_datapath() -> str | None:
-    if Path("/sys/module/openvswitch").exists():
+    if not Path("/sys/module/openvswitch").exists():  # first, since the trial would load it
+        return "the kernel datapath needs its module: run `sudo modprobe openvswitch`"
+    if _works_in_a_namespace("ovs-dpctl", "add-dp", "trial"):
         return None
-    return "the kernel datapath needs its module: run `sudo modprobe openvswitch`"
+    return "the kernel datapath's module is loaded, but refuses this user: use --datapath user"
 
 
 def netem() -> str | None:
@@ -152,8 +162,8 @@ def nftables() -> str | None:
 
 
 def open_files(fabric: Fabric) -> str | None:
-    # The controller has a socket for each bridge, and a drill two for each server.
-    needed = 100 + max(len(fabric.nodes), 2 * fabric.servers)
+    # The controller has a socket for each bridge, and the keeper two for each namespace.
+    needed = 100 + max(len(fabric.nodes), 3 * fabric.servers)
     allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if needed <= allowed:
         return None
@@ -172,7 +182,7 @@ def memory(fabric: Fabric, options: LabOptions) -> str | None:
 
 
 def megabytes_for(fabric: Fabric, options: LabOptions) -> float:
-    daemons = len(fabric.nodes) / machine.bridges_per_daemon(fabric)
+    daemons = len(fabric.nodes) / machine.bridges_per_daemon(fabric, options.datapath)
     links = fabric.cable_count + fabric.servers
     rules = _rule_estimate(fabric, options) if options.is_ours else 0
     return _MB_FIXED + daemons * _MB_PER_DAEMON + links * _MB_PER_LINK + rules * _MB_PER_RULE

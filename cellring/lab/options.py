@@ -11,7 +11,7 @@ from cellring.options import Option, declare, declared
 from cellring.topologies.model.cable_settings import MAX_DELAY, MIN_BANDWIDTH, CableSettings
 
 FRAMEWORKS = ("os-ken", "ryu")
-DATAPATHS = ("user", "kernel")
+DATAPATHS = ("auto", "user", "kernel")
 MIN_BFD, MAX_BFD = 0.01, 60.0
 USUAL_MTU, MAX_MTU = 1_500, 16_000
 
@@ -29,7 +29,12 @@ class LabOptions(Policy):
         Option("Detect silent failures with BFD; 100ms is safe.", "INTERVAL", parse=units.seconds),
     )
     """Seconds between BFD packets on every cable."""
-    datapath: str = declare("user", Option("user (default) or kernel.", "D", DATAPATHS))
+    datapath: str = declare(
+        "auto", Option("user or kernel. By default the kernel, if it is usable.", "D", DATAPATHS)
+    )
+    """Once a lab is up, its options name the one that `auto` chose."""
+    offload: bool = declare(True, Option(help_for_no="Send TCP frame by frame, which is slower."))
+    """Whether hosts may send TCP in segments of up to 64 kB, while nothing needs single frames."""
     bandwidth: float | None = declare(
         None, Option("For cables with none, such as 100Mbit.", "RATE", parse=units.megabits)
     )

@@ -65,6 +65,7 @@ def nft_lines(interface: str, old: Shape, new: Shape, queues_copies: bool) -> li
         queues_copies: Queue a copy of each frame in its place. A userspace daemon sends on all its
             ports through one socket, which is charged for its frames until they leave their queues.
             About 90 would fill it, and then even the daemon's idle cables would lose frames.
+            The kernel's datapath charges the sending host's socket, which would wait, not lose.
     """
     rules = _rules(interface, new.settings, queues_copies)
     if rules == _rules(interface, old.settings, queues_copies):
@@ -84,9 +85,14 @@ def _rules(interface: str, settings: CableSettings, queues_copies: bool) -> list
         losing_draws = round(_DRAWS * settings.loss / 100)
         rules.append(f"numgen random mod {_DRAWS} offset 1 <= {max(1, losing_draws)} {_DISCARD}")
     if settings.bandwidth and queues_copies and not settings.delay:  # netem frees the socket itself
-        rules.insert(0, f"meta mark {_COPIED} accept")
+        # The kernel's datapath would keep the mark as far as the next cable.
+        rules.insert(0, f"meta mark {_COPIED} meta mark set 0 accept")
         rules.append(f'meta mark set {_COPIED} dup to "{interface}" {_DISCARD}')
     return rules
+
+
+def is_any_shaped(in_use: Iterable[CableSettings]) -> bool:
+    return any(settings.bandwidth or settings.delay or settings.loss for settings in in_use)
 
 
 def hop_time(in_use: Iterable[CableSettings], mtu: int) -> float:

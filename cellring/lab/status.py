@@ -87,6 +87,8 @@ class Status(TypedDict):
     controlled_by: str
     """`cellring`, or the user's apps, rules or outside controller."""
     framework: str | None
+    datapath: str
+    """`user` or `kernel`."""
     unreachable: list[str]
     """The bridges that have a live cable but no connection to the controller."""
     ring: RingsDescription | None
@@ -121,6 +123,7 @@ def status_of(seen: Snapshot, fabric: Fabric, options: LabOptions, name: str, pi
         controller_pid=seen.controller_pid,
         controlled_by=options.controlled_by,
         framework=options.framework,
+        datapath=options.datapath,
         unreachable=[fabric.bridge(node) for node in report.unreachable],
         ring=report.ring,
         rules=report.rules,

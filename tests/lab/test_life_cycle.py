@@ -179,7 +179,7 @@ def test_a_lab_too_large_for_the_machine_is_refused_with_its_figure(monkeypatch)
     refused = subprocess.run(
         ["prlimit", "--nofile=256", CELLRING, "up", "dcell,4,2"], capture_output=True, text=True
     )
-    assert (refused.returncode, "needs 940 open files" in refused.stderr) == (2, True)
+    assert (refused.returncode, "needs 1,360 open files" in refused.stderr) == (2, True)
     monkeypatch.setattr(needs, "megabytes_free", lambda: 500)
     with pytest.raises(LabError, match=r"needs about [\d,]+ MB"):
         needs.require(fabric("dcell,4,2"), LabOptions())

@@ -1,5 +1,6 @@
 """A network interface in one of the lab's namespaces."""
 
+import ctypes
 import fcntl
 import socket
 import struct
@@ -9,8 +10,11 @@ from functools import cache
 from cellring.lab.inside.namespaces import entered
 
 _GET_FLAGS, _SET_FLAGS = 0x8913, 0x8914
+_GET_MTU, _ETHTOOL = 0x8921, 0x8946
+_SET_CHECKSUM_OFFLOAD = 0x17
 _UP, _RUNNING = 0x1, 0x40
 _REQUEST = struct.Struct("16sH22x")
+_REQUEST_BY_POINTER = struct.Struct("16sP20x")
 
 
 class Interface:
@@ -33,6 +37,19 @@ class Interface:
         with suppress(OSError):  # someone has deleted it, which the status reports
             flags = self._ask(_GET_FLAGS)
             self._ask(_SET_FLAGS, flags | _UP if up else flags & ~_UP)
+
+    def mtu(self) -> int | None:
+        """None if someone has deleted the interface."""
+        with suppress(OSError):
+            return self._ask(_GET_MTU)
+        return None
+
+    def set_offload(self, on: bool) -> None:
+        """Switch checksum offload, and with it segmentation offload, which depends on it."""
+        setting = (ctypes.c_uint32 * 2)(_SET_CHECKSUM_OFFLOAD, on)
+        order = _REQUEST_BY_POINTER.pack(self._name.encode(), ctypes.addressof(setting))
+        with suppress(OSError):  # someone has deleted it
+            fcntl.ioctl(_handle(self._namespace), _ETHTOOL, order)
 
     def _has_flag(self, flag: int) -> bool:
         try:

@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
 from cellring.lab.inside.network import LabNetwork, Progress, in_parallel
+from cellring.lab.inside.offload import Offload
 from cellring.lab.inside.own_rules import OwnRules
 from cellring.lab.inside.shaper import Shaper
 from cellring.lab.inside.strain import strain_of
@@ -55,7 +57,8 @@ class Keeper:
         self._own_rules = None
         if options.rules:
             self._own_rules = OwnRules(self.network, Path(options.rules), progress)
-        self._shaper = Shaper(self.network, self._controller.allow_for)
+        self._offload = Offload(self.network)
+        self._shaper = Shaper(self.network, self._offload, self._controller.allow_for)
         self._faults = Faults(self._fabric, self.network.interface, self._shaper)
         self._monitor = Monitor(
             self.network, self._controller, self._faults, self._own_rules, errors
@@ -82,7 +85,8 @@ class Keeper:
             case requests.GetStrain():
                 daemons = list(self.network.nodes_on)
                 names = [daemon.namespace for daemon in daemons]
-                return dict(zip(names, in_parallel(strain_of, daemons), strict=True))
+                read = partial(strain_of, datapath=self._options.datapath)
+                return dict(zip(names, in_parallel(read, daemons), strict=True))
             case requests.GetCableSettings():
                 return self._shaper.settings_in_use()
             case requests.GetCableLoad():
@@ -98,10 +102,7 @@ class Keeper:
                     return ["env", f"--chdir={folder}"]
                 return self.network.node_called(node).entry(folder)
             case requests.OpenSocket(node, family, kind):
-                if self._is_controller(node):
-                    return socket.socket(family, kind)
-                with namespaces.entered(self.network.node_called(node).namespace):
-                    return socket.socket(family, kind)
+                return self._open_socket(node, family, kind)
             case requests.OpenControllerSocket():
                 return socket.socket()
             case requests.ReadLog(offset):
@@ -115,6 +116,16 @@ class Keeper:
     def _is_controller(self, node: str) -> bool:
         """The controller shares the keeper's own network namespace."""
         return node == CONTROLLER and self._fabric.labelled(CONTROLLER) is None
+
+    def _open_socket(self, node: str, family: int, kind: int) -> socket.socket:
+        if self._is_controller(node):
+            return socket.socket(family, kind)
+        namespace = self.network.node_called(node).namespace
+        with namespaces.entered(namespace):
+            opened = socket.socket(family, kind)
+        if family == socket.AF_PACKET:  # a capture must see ordinary frames from its first
+            self._offload.inspect(namespace)
+        return opened
 
     def _fail(self, names: list[str], silent: bool) -> float:
         components = self._components(names)

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from mininet.net import Mininet
 
 from cellring.errors import LabError
+from cellring.lab import shaping
 from cellring.lab.inside import namespaces
 from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.interface import Interface
@@ -38,6 +39,9 @@ class LabNetwork(Mininet):
         for method in _REWIRING:
             setattr(self, method, _refuse_rewiring)
         self.fabric, self.options = fabric, options
+        is_shaped = shaping.is_any_shaped(fabric.settings_in_use(options.cable_settings))
+        # Other rules may count or meter frames, wrap them, or send them to their controller.
+        self.may_offload = options.offload and options.is_ours and not is_shaped
         self.bridges: list[LabBridge] = [self[fabric.bridge(node)] for node in fabric.nodes]
         self.nodes_on: dict[VSwitch, list[int]] = {}
 
@@ -46,9 +50,10 @@ class LabNetwork(Mininet):
             return node if fabric.is_server(node) else fabric.cabling[node][0]
 
         # A switch goes beside its first server, so that many hops stay within one daemon.
-        nodes, size = sorted(fabric.nodes, key=nearest_server), bridges_per_daemon(fabric)
+        nodes = sorted(fabric.nodes, key=nearest_server)
+        size = bridges_per_daemon(fabric, options.datapath)
         for first in range(0, len(nodes), size):
-            vswitch = VSwitch(f"ovs{len(self.nodes_on)}", fabric, options, errors)
+            vswitch = VSwitch(f"ovs{len(self.nodes_on)}", fabric, options, self.may_offload, errors)
             self.nodes_on[vswitch] = nodes[first : first + size]
             for node in self.nodes_on[vswitch]:
                 self.bridges[node].place(vswitch)
@@ -58,7 +63,7 @@ class LabNetwork(Mininet):
         namespaces.create([each.namespace for each in (*self.hosts, *self.nodes_on)])
         mtu = self.options.mtu
         namespaces.ip_batch(link.creation(number, mtu) for number, link in enumerate(self.links))
-        in_parallel(LabHost.configDefault, self.hosts, "configuring hosts", progress)
+        in_parallel(self._configure, self.hosts, "configuring hosts", progress)
         if would_fill_neighbour_table(self.fabric, neighbour_limit):
             addresses = [host.IP() for host in self.hosts]
             reserve = partial(LabHost.reserve_neighbours, addresses=addresses)
@@ -82,7 +87,7 @@ class LabNetwork(Mininet):
 
     def plug_in_host(self, server: int) -> None:
         host = self[self.fabric.host(server)]
-        Interface(host.defaultIntf().name, host.namespace).set_up(True)
+        host.own_interface().set_up(True)
         host.route_everything()
 
     def dumps(self, nodes: list[int]) -> list[BridgeDump]:
@@ -113,6 +118,13 @@ class LabNetwork(Mininet):
     def apply_backoff(self) -> None:
         for vswitch in self.nodes_on:
             vswitch.apply_backoff()
+
+    def _configure(self, host: LabHost) -> None:
+        host.configDefault()
+        if not self.may_offload:
+            host.own_interface().set_offload(False)
+        elif self.options.datapath == "user":
+            host.offload_only_plain_tcp()
 
     def _start(self, vswitch: VSwitch) -> None:
         vswitch.start([self.bridges[node].configuration() for node in self.nodes_on[vswitch]])

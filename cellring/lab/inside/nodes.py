@@ -65,6 +65,16 @@ class LabHost(_ShellOnDemand, Host):
         with_own_name = ["unshare", "--uts", "sh", "-c", 'hostname "$0"; exec "$@"', self.name]
         return [*with_own_name, *super().entry(folder)]
 
+    def own_interface(self) -> Interface:
+        return Interface(self.defaultIntf().name, self.namespace)
+
+    def offload_only_plain_tcp(self) -> None:
+        """The userspace datapath drops every other kind of segment."""
+        others = ("tx-udp-segmentation", "tx-sctp-segmentation", "tx-tcp-ecn-segmentation")
+        settings = [word for kind in others for word in (kind, "off")]
+        with entered(self.namespace):
+            run("ethtool", "--offload", self.defaultIntf().name, *settings)
+
     def route_everything(self) -> None:
         """For multicast and 255.255.255.255. The kernel drops this route with its interface."""
         with entered(self.namespace), suppress(LabError):  # the interface may be down
@@ -88,8 +98,6 @@ class LabHost(_ShellOnDemand, Host):
                 ]
             )
             Path("/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts").write_text("0")
-            # The userspace datapath would pass on unfinished checksums and oversized segments.
-            run("ethtool", "--offload", interface.name, "tx", "off")
         interface.ip, _slash, interface.prefixLen = address.partition("/")
         interface.mac = mac
 

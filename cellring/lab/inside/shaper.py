@@ -8,14 +8,17 @@ from cellring.lab import needs, shaping
 from cellring.lab.fault_names import Direction
 from cellring.lab.inside.namespaces import BULK_TIME_LIMIT, entered, run
 from cellring.lab.inside.network import LabNetwork
+from cellring.lab.inside.offload import Offload
 from cellring.lab.shaping import Shape
 from cellring.topologies.model.cable_settings import CableSettings
 
 
 class Shaper:
-    def __init__(self, network: LabNetwork, allow_for: Callable[[float], None]) -> None:
+    def __init__(
+        self, network: LabNetwork, offload: Offload, allow_for: Callable[[float], None]
+    ) -> None:
         """Give every cable its settings. `allow_for` is told the hop time whenever it changes."""
-        self._network, self._allow_for = network, allow_for
+        self._network, self._offload, self._allow_for = network, offload, allow_for
         self._fabric, self._options = network.fabric, network.options
         self._shapes: dict[Direction, Shape] = {}
         both_ways = (way for cable in self._fabric.cables for way in Direction.both(cable))
@@ -28,10 +31,10 @@ class Shaper:
         return {shape.settings for shape in self._shapes.values()}
 
     def apply(self, shapes: Mapping[Direction, Shape]) -> None:
-        """The controller always allows for the slower of the old cables and the new."""
+        """The controller and the hosts always allow for both the old cables and the new."""
         mtu = self._options.mtu
         new_settings = {shape.settings for shape in shapes.values()}
-        self._allow_for(shaping.hop_time(self.settings_in_use() | new_settings, mtu))
+        self._announce(self.settings_in_use() | new_settings)
         for_tc: dict[str, list[str]] = defaultdict(list)
         for_nft: dict[str, list[str]] = defaultdict(list)
         for way, new in shapes.items():
@@ -46,11 +49,15 @@ class Shaper:
         self._shapes = {**self._shapes, **shapes}
         _feed(for_nft, "nft", "-f", "-")
         _feed(for_tc, "tc", "-force", "-batch", "-")
-        self._allow_for(shaping.hop_time(self.settings_in_use(), mtu))
+        self._announce(self.settings_in_use())
+
+    def _announce(self, in_use: set[CableSettings]) -> None:
+        self._allow_for(shaping.hop_time(in_use, self._options.mtu))
+        self._offload.allow_for_shaping(shaping.is_any_shaped(in_use))
 
     @cached_property
     def _queues_copies(self) -> bool:
-        return self._options.datapath == "user" and not needs.nftables()
+        return not needs.nftables()
 
 
 def _feed(lines_by_namespace: Mapping[str, list[str]], *command: str) -> None:

@@ -16,6 +16,7 @@ from cellring.lab.inside.namespaces import (
     ip_batch,
     run,
 )
+from cellring.lab.inside.packet_sockets import enlarge_buffers, packet_sockets_in, sockets_of
 from cellring.lab.inside.processes import Child
 from cellring.lab.options import LabOptions
 from cellring.topologies import Fabric
@@ -40,10 +41,16 @@ class VSwitch:
     """Each has a network namespace to itself, since the userspace datapath allows only one."""
 
     def __init__(
-        self, namespace: str, fabric: Fabric, options: LabOptions, errors: ErrorLog
+        self,
+        namespace: str,
+        fabric: Fabric,
+        options: LabOptions,
+        may_offload: bool,
+        errors: ErrorLog,
     ) -> None:
         self.namespace = namespace
         self._fabric, self._options, self._errors = fabric, options, errors
+        self._takes_segments = may_offload and options.datapath == "user"
         self._folder = RUN / namespace
         places = ("OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR")
         self.environment = dict.fromkeys(places, str(self._folder))
@@ -56,6 +63,7 @@ class VSwitch:
             "n-revalidator-threads": 1,
             "max-revalidator": idle_ms,
             "stats-update-interval": 10 * idle_ms,
+            "userspace-tso-enable": "true" if self._takes_segments else "false",
         }
 
     def start(self, bridges: list[BridgeConfig]) -> None:
@@ -92,6 +100,7 @@ class VSwitch:
         # Apart, since within one transaction Open vSwitch would keep the old bridge's state.
         self.run("ovs-vsctl", "--if-exists", "del-br", bridge.name)
         self.run("ovs-vsctl", *_in_one_call(self._adding(bridge)))
+        self._make_room_for_segments()
 
     def connect(self, bridge_name: str) -> None:
         """Point the bridge at the lab's controller, and have it connect anew."""
@@ -100,6 +109,10 @@ class VSwitch:
 
     def management_socket(self, bridge_name: str) -> Path:
         return self._folder / f"{bridge_name}.mgmt"
+
+    def sockets(self) -> dict[int, int]:
+        """For the inode of each of the daemon's sockets, its descriptor."""
+        return sockets_of(self._programs[DAEMON].pid)
 
     def wake(self) -> None:
         """An idle daemon takes each step towards a controller only when something wakes it."""
@@ -130,6 +143,14 @@ class VSwitch:
             int((self._folder / f"{program}.pid").read_text()),
             lambda fate: self._errors.add(f"{self._bridge_names}: {program} {fate}"),
         )
+        if program == DAEMON:
+            self._make_room_for_segments()
+
+    def _make_room_for_segments(self) -> None:
+        if self._takes_segments:
+            held = self.sockets()
+            inodes = packet_sockets_in(self.namespace) & held.keys()
+            enlarge_buffers(self._programs[DAEMON].pid, [held[inode] for inode in inodes])
 
     def _adding(self, bridge: BridgeConfig) -> list[str]:
         name = bridge.name
