@@ -148,7 +148,9 @@ def _aligned(ring: Ring, tour: list[int]) -> Ring:
     A repair can reverse nearly all of a ring, and each server that it turns round needs new rules.
     """
     steps = set(pairwise(tour))
-    order = max(ring.order, ring.order[::-1], key=lambda way: len(steps.intersection(pairwise(way))))
+    order = max(
+        ring.order, ring.order[::-1], key=lambda way: len(steps.intersection(pairwise(way)))
+    )
     start = 0 if ring.kind == "path" else order.index(tour[0])
     return Ring(ring.kind, order[start:] + order[:start])
 

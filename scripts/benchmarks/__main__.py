@@ -5,33 +5,11 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
 from scripts.benchmarks import live, offline, width
-
-
-class Row(NamedTuple):
-    work: str
-    ours: list[float]
-    baseline: list[float] | None = None
-    more_is_better: bool = False
-
-    def __str__(self) -> str:
-        if not self.baseline:
-            return f"| {self.work} | {_summary(self.ours)} | | |"
-        pair = median(self.baseline), median(self.ours)
-        better, worse = pair[::-1] if self.more_is_better else pair
-        ratio = f"{better / worse:.1f}" if worse else "-"
-        return f"| {self.work} | {_summary(self.ours)} | {_summary(self.baseline)} | {ratio} |"
-
-
-def _summary(samples: list[float]) -> str:
-    def figure(value: float) -> str:
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-    spread = f" ({figure(min(samples))} to {figure(max(samples))})" if len(samples) > 1 else ""
-    return figure(median(samples)) + spread
+from scripts.benchmarks.datapaths import kernel, tcp
+from scripts.benchmarks.live import ROOT
+from scripts.benchmarks.rows import Row
 
 
 def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
@@ -43,7 +21,6 @@ def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
 LOSS = "packets lost to a cut, at 1,000 a second"
 RELAY_LOSS = "packets lost to a dead relay, at 1,000 a second"
 RELAY_TRIALS = 5
-ROOT = Path(__file__).parents[2]
 
 
 def start() -> Iterator[Row]:
@@ -145,20 +122,37 @@ def commands() -> Iterator[Row]:
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (start, dcell, hypercube, relay, pairs, broadcast, algorithms, scale, commands)
+    for group in (
+        start,
+        dcell,
+        hypercube,
+        tcp,
+        kernel,
+        relay,
+        pairs,
+        broadcast,
+        algorithms,
+        scale,
+        commands,
+    )
 }
 
 
 def main() -> None:
     parser = ArgumentParser("scripts/benchmark")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--against", type=Path, help="another version's checkout, for `relay`")
+    parser.add_argument(
+        "--against", type=Path, help="another version's checkout, for `relay` and `tcp`"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - GROUPS.keys():
         parser.error(f"there is no group {min(unknown)}: choose from {', '.join(GROUPS)}")
     if arguments.against and not (arguments.against / "cellring").is_dir():
         parser.error(f"{arguments.against} is not a checkout of cellring")
-    groups = GROUPS | {"relay": partial(relay, arguments.against)}
+    groups = GROUPS | {
+        "relay": partial(relay, arguments.against),
+        "tcp": partial(tcp, arguments.against),
+    }
     print("| work | cellring | baseline | times better |\n|---|---|---|---|")
     for name in arguments.groups or GROUPS:
         for row in groups[name]():

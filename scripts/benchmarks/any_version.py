@@ -84,7 +84,7 @@ def lost_to(lab: cellring.Lab, kind: str, chance: random.Random) -> int:
 def main() -> None:
     spec, trials, *kinds = sys.argv[1:]
     began = time.monotonic()
-    with cellring.Lab(spec) as lab:
+    with cellring.Lab(spec, datapath="user") as lab:
         samples = {"up": [time.monotonic() - began]}
         for kind in kinds:
             chance = random.Random(1)

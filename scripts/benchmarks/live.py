@@ -4,10 +4,10 @@ import json
 import math
 import os
 import random
-import re
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from cellring.drills import drill
@@ -16,12 +16,15 @@ from cellring.lab.api import Lab
 from cellring.traffic.analysis import Analysis, Period
 from cellring.traffic.endpoints import Endpoints
 from cellring.traffic.streams import Stream, Streams
-from scripts.benchmarks.subjects import Cellring, Stock, Subject, farthest_pair
+from scripts.benchmarks.ping_and_tcp import ping_times, tcp_rates
+from scripts.benchmarks.subjects import SUBJECTS, Subject, farthest_pair
 from scripts.benchmarks.timing import timed
 
 Samples = dict[str, list[float]]
 
+ROOT = Path(__file__).parents[2]
 CUTS = 20
+GENTLE_RATE, GENTLE_CUTS = 200, 5  # what an emulated machine can manage
 FREEING = 10  # seconds for the kernel to free the last network's namespaces
 SETTLE = 0.5  # seconds of calm around each cut
 
@@ -29,7 +32,7 @@ SETTLE = 0.5  # seconds of calm around each cut
 def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
     """In a process of its own; for stock Mininet, also in namespaces of its own."""
     time.sleep(FREEING)
-    private = machine.unshare_command() if subject == "stock" else []
+    private = machine.unshare_command() if subject.startswith("stock") else []
     command = [*private, sys.executable, "-m", __name__, subject, spec, *measurements]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     samples: Samples = json.loads(done.stdout)
@@ -38,35 +41,32 @@ def measure(subject: str, spec: str, measurements: list[str]) -> Samples:
 
 def in_checkout(checkout: Path, spec: str, trials: int = 0, *faults: str) -> Samples:
     """The time to start, and the loss to each kind of fault, with that checkout's cellring."""
+    return run_with(checkout, "any_version.py", spec, str(trials), *faults)
+
+
+def run_with(checkout: Path, script: str, *arguments: str) -> Samples:
+    """Run a script of this folder with that checkout's cellring."""
     time.sleep(FREEING / 2)
-    script = Path(__file__).with_name("any_version.py")
-    command = [sys.executable, "-B", str(script), spec, str(trials), *faults]
+    command = [sys.executable, "-B", str(Path(__file__).with_name(script)), *arguments]
     environment = {**os.environ, "PYTHONPATH": str(checkout)}
     samples: Samples = json.loads(subprocess.check_output(command, env=environment))
     return samples
 
 
 def life_cycles(subject: str, spec: str) -> Samples:
-    runs = [measure(subject, spec, []) for _ in range(3)]
+    runs = [measure(subject, spec, ["down"]) for _ in range(3)]
     return {name: [run[name][0] for run in runs] for name in runs[0]}
 
 
 def ping(subject: Subject) -> Samples:
-    source, target = farthest_pair(subject)
-    command = subject.command(source, "ping", "-c", "25", "-i", "0.3", subject.fabric.ip(target))
-    times = re.findall(r"time=([0-9.]+)", subprocess.check_output(command, text=True))
-    return {"ping": [float(each) for each in times[5:]]}  # the first fill caches
+    source, target = farthest_pair(subject.fabric)
+    return {"ping": ping_times(partial(subject.command, source), subject.fabric.ip(target))}
 
 
 def tcp(subject: Subject) -> Samples:
-    source, target = farthest_pair(subject)
-    serve = subject.command(target, "iperf3", "--server", "--one-off", "--forceflush")
-    with subprocess.Popen(serve, stdout=subprocess.PIPE) as server:
-        assert server.stdout
-        server.stdout.readline()  # listening
-        send = ("iperf3", "--json", "--time", "8", "--client", subject.fabric.ip(target))
-        report = json.loads(subprocess.check_output(subject.command(source, *send)))
-    return {"tcp": [each["sum"]["bits_per_second"] / 1e6 for each in report["intervals"][1:]]}
+    source, target = farthest_pair(subject.fabric)
+    on_source, on_target = partial(subject.command, source), partial(subject.command, target)
+    return {"tcp": tcp_rates(on_source, on_target, subject.fabric.ip(target))}
 
 
 def all_pairs(subject: Subject) -> Samples:
@@ -74,14 +74,14 @@ def all_pairs(subject: Subject) -> Samples:
     return {"all_pairs": [timed(lambda: _require(subject.check_all_pairs())) for _ in range(runs)]}
 
 
-def loss(subject: Subject) -> Samples:
+def loss(subject: Subject, rate: int = 1_000, cuts: int = CUTS) -> Samples:
     """Cut a random cable under a stream between a random pair, and count what is lost."""
     chance, everyone = random.Random(1), range(subject.fabric.servers)
     lost: list[float] = []
-    for _ in range(CUTS):
+    for _ in range(cuts):
         source, target = chance.sample(everyone, 2)
         cable = chance.choice(subject.cables_on_route(source, target))
-        with Streams(subject, [Stream(source, target, rate=1000)]) as streams:
+        with Streams(subject, [Stream(source, target, rate=rate)]) as streams:
             time.sleep(SETTLE)
             cut_at = subject.set_cable(cable, up=False)
             time.sleep(SETTLE)
@@ -91,6 +91,14 @@ def loss(subject: Subject) -> Samples:
         lost.append(analysis.tally().lost)
         subject.repaired_after(subject.set_cable(cable, up=True))
     return {"loss": lost}
+
+
+def gentle_loss(subject: Subject) -> Samples:
+    return loss(subject, GENTLE_RATE, GENTLE_CUTS)
+
+
+def down(subject: Subject) -> Samples:
+    return {"down": [timed(subject.down)]}
 
 
 def repair(subject: Subject) -> Samples:
@@ -158,14 +166,14 @@ def _require(passed: bool) -> None:
 
 def main() -> None:
     name, spec, *measurements = sys.argv[1:]
-    subject = Stock(spec) if name == "stock" else Cellring(spec)
+    subject = SUBJECTS[name](spec)
     samples = {"up": [timed(subject.up)]}
-    if measurements:
+    if measurements != ["down"]:
         subject.program()
     for measurement in measurements:
         samples |= globals()[measurement](subject)
-    if not measurements:
-        samples["up_and_down"] = [samples["up"][0] + timed(subject.down)]
+    if "down" in samples:
+        samples["up_and_down"] = [samples["up"][0] + samples["down"][0]]
     print(json.dumps(samples))
 
 

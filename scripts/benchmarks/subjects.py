@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
@@ -19,13 +20,15 @@ from cellring.lab import machine
 from cellring.lab.api import Lab
 from cellring.lab.inside import namespaces
 from cellring.lab.inside.interface import Interface
-from cellring.topologies import Cable, Network, parse_spec
+from cellring.topologies import Cable, Fabric, Network, parse_spec
 from cellring.topologies.algorithms.traversal import distances_from
 from cellring.topologies.model.fabric import cable_between
 from cellring.topologies.topo import WiringTopo
 
 
 class Subject(ABC):
+    datapath = "user"
+
     def __init__(self, spec: str) -> None:
         self.fabric = parse_spec(spec)
 
@@ -61,7 +64,7 @@ class Subject(ABC):
 
 class Cellring(Subject):
     def up(self) -> None:
-        self.lab = Lab(self.fabric)
+        self.lab = Lab(self.fabric, datapath=self.datapath)
         self.lab.up()
 
     def down(self) -> None:
@@ -87,9 +90,8 @@ class Cellring(Subject):
         return bool(self.lab.check()["ok"])
 
 
-class _UserspaceSwitch(OVSSwitch):
-    def __init__(self, name: str, **params: object) -> None:
-        super().__init__(name, datapath="user", **params)
+class CellringOnKernel(Cellring):
+    datapath = "kernel"
 
 
 class Stock(Subject):
@@ -114,7 +116,8 @@ class Stock(Subject):
 
     def up(self) -> None:
         remote = partial(RemoteController, ip="127.0.0.1", port=6653)
-        self.net = Mininet(WiringTopo(self.fabric), switch=_UserspaceSwitch, controller=remote)
+        topo = WiringTopo(self.fabric)
+        self.net = Mininet(topo, switch=self._switch_class(), controller=remote)
         self.net.start()
 
     def down(self) -> None:
@@ -127,13 +130,25 @@ class Stock(Subject):
             self.net.staticArp()
         else:
             self._arp_between_ends()
+        self._start_app()
+        self.repaired_after(0)
+
+    def _start_app(self) -> None:
         launcher = [sys.executable, "-m", "cellring.controller.openflow.launch"]
         settings = (f"topology={self.fabric.spec}", f"report_file={self.STATUS}")
         subprocess.Popen([*launcher, f"--app={__package__}.recompute_app", *settings])
-        self.repaired_after(0)
+
+    def _switch_class(self) -> type:
+        datapath = self.datapath
+
+        class Switch(OVSSwitch):  # Mininet starts switches in a batch only if given a class
+            def __init__(self, name: str, **params: object) -> None:
+                super().__init__(name, datapath=datapath, **params)
+
+        return Switch
 
     def _arp_between_ends(self) -> None:
-        one, other = (self.net[self.fabric.name(end)] for end in farthest_pair(self))
+        one, other = (self.net[self.fabric.name(end)] for end in farthest_pair(self.fabric))
         one.setARP(other.IP(), other.MAC())
         other.setARP(one.IP(), one.MAC())
 
@@ -169,6 +184,28 @@ class Stock(Subject):
         return bool(self.net.pingAll() == 0)
 
 
-def farthest_pair(subject: Subject) -> tuple[int, int]:
-    hops = distances_from(0, subject.fabric.adjacency)
+class StockOnKernel(Stock):
+    """Hosts keep their offloads. As for cellring, `up` lasts until the rules are confirmed."""
+
+    datapath = "kernel"
+
+    def up(self) -> None:
+        self._start_app()
+        super().up()
+        self.repaired_after(0)
+
+    def program(self) -> None:
+        self._arp_between_ends()
+
+
+SUBJECTS: dict[str, Callable[[str], Subject]] = {
+    "cellring": Cellring,
+    "stock": Stock,
+    "cellring-kernel": CellringOnKernel,
+    "stock-kernel": StockOnKernel,
+}
+
+
+def farthest_pair(fabric: Fabric) -> tuple[int, int]:
+    hops = distances_from(0, fabric.adjacency)
     return 0, max(hops, key=hops.__getitem__)

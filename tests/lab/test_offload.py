@@ -179,7 +179,7 @@ def test_tcp_crosses_a_tunnel_between_hosts(lab):
 def test_a_restarted_daemon_has_room_for_segments():
     with Lab("hypercube,1", datapath="user") as lab:
         lab.run("s0", "sh", "-c", 'kill -KILL "$(cat $OVS_RUNDIR/ovs-vswitchd.pid)"')
-        wait_until(lambda: lab.status()["errors"])
+        wait_until(lambda: "killed" in " ".join(lab.status()["errors"]))
         lab.restore("all")
         lab.wait_converged()
         assert lab.run("s0", "ss", "--packet", "--memory").stdout.count("rb2097152") >= 4

@@ -22,6 +22,7 @@ from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
 from cellring.lab.inside.network import LabNetwork, Progress, in_parallel
+from cellring.lab.inside.nodes import LabBridge
 from cellring.lab.inside.offload import Offload
 from cellring.lab.inside.own_rules import OwnRules
 from cellring.lab.inside.shaper import Shaper
@@ -120,11 +121,11 @@ class Keeper:
     def _open_socket(self, node: str, family: int, kind: int) -> socket.socket:
         if self._is_controller(node):
             return socket.socket(family, kind)
-        namespace = self.network.node_called(node).namespace
-        with namespaces.entered(namespace):
+        owner = self.network.node_called(node)
+        with namespaces.entered(owner.namespace):
             opened = socket.socket(family, kind)
-        if family == socket.AF_PACKET:  # a capture must see ordinary frames from its first
-            self._offload.inspect(namespace)
+        if family == socket.AF_PACKET and isinstance(owner, LabBridge):
+            self._offload.inspect(owner.namespace)  # now, so that a capture holds no segment
         return opened
 
     def _fail(self, names: list[str], silent: bool) -> float:
