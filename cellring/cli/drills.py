@@ -120,15 +120,14 @@ def _show(result: DrillResult, as_json: bool) -> None:
 
 
 def _print_measurements(result: DrillResult) -> None:
-    facts = {}
+    facts = {"datapath": result["options"]["datapath"]}
     if result["controlled_by"] != "cellring":
         facts["controlled by"] = result["controlled_by"]
     if result["warm_up_s"] is not None:
         facts["warm-up"] = f"traffic flowed after {result['warm_up_s']:.1f} s"
     facts |= {check["name"]: check["summary"] for check in result["checks"]}
-    if facts:
-        print_facts(facts)
-        print()
+    print_facts(facts)
+    print()
     table = summary_table(result)
     if table.caption:
         print(table.caption)

@@ -14,7 +14,7 @@ from tests.lab.support import network_failures, signal_program
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab("hypercube,2", bandwidth="10Mbit") as lab:
+    with Lab("hypercube,2", bandwidth="10Mbit", datapath="user") as lab:
         yield lab
 
 
