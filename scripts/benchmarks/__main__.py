@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from scripts.benchmarks import live, offline, width
-from scripts.benchmarks.datapaths import kernel, tcp
 from scripts.benchmarks.live import ROOT
-from scripts.benchmarks.rows import Row
+from scripts.benchmarks.rows import HEADER, Row
+from scripts.benchmarks.userspace import tcp
 
 
 def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
@@ -127,7 +127,6 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
         dcell,
         hypercube,
         tcp,
-        kernel,
         relay,
         pairs,
         broadcast,
@@ -153,7 +152,7 @@ def main() -> None:
         "relay": partial(relay, arguments.against),
         "tcp": partial(tcp, arguments.against),
     }
-    print("| work | cellring | baseline | times better |\n|---|---|---|---|")
+    print(HEADER)
     for name in arguments.groups or GROUPS:
         for row in groups[name]():
             print(row, flush=True)

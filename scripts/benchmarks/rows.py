@@ -3,6 +3,8 @@
 from statistics import median
 from typing import NamedTuple
 
+HEADER = "| work | cellring | baseline | times better |\n|---|---|---|---|"
+
 
 class Row(NamedTuple):
     work: str
