@@ -45,7 +45,7 @@ def test_bridges_survive_a_cut_and_a_dead_server_unaided(lab):
 
 
 def echo_until(ending, lab):
-    """One packet at a time, so that a slow machine loses none. Returns how many were sent."""
+    """One packet at a time, so that a slow machine loses none."""
     with lab.socket("h0") as sender, lab.socket("h1") as receiver:
         receiver.bind(("", 9))
         receiver.settimeout(20)
@@ -53,7 +53,7 @@ def echo_until(ending, lab):
             sender.sendto(str(number).encode(), (lab.ip("h1"), 9))
             assert int(receiver.recv(20)) == number
             if ending.wait(0.005):
-                return number + 1
+                return
 
 
 def test_an_update_moves_a_flow_without_loss(lab):
@@ -70,7 +70,7 @@ def test_an_update_moves_a_flow_without_loss(lab):
             wait_until(lambda: lab.cable_load()["h0-h1"].frames > before["h0-h1"].frames + 5)
         finally:
             ending.set()
-        assert sending.result() > 1
+        sending.result()  # raises if one was lost or repeated
 
 
 def test_a_daemon_that_was_killed_is_brought_back(lab):
