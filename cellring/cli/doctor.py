@@ -5,6 +5,7 @@ from typer import Exit, Typer
 from cellring.cli.arguments import Json
 from cellring.cli.output import print_facts, print_json
 from cellring.lab import needs
+from cellring.lab.datapath import chosen_datapath
 
 commands = Typer()
 
@@ -27,7 +28,7 @@ def doctor(as_json: Json = False) -> None:
         "--loss": needs.nftables(),
     }
     ready = not any(required.values())
-    datapath = needs.chosen_datapath()
+    datapath = chosen_datapath()
     if as_json:
         print_json({"ok": ready, "required": required, "optional": optional, "datapath": datapath})
     else:

@@ -59,7 +59,7 @@ class Runner:
         self._scenario, self._folder = scenario, folder
         self._progress, self._interruptions = progress, interruptions
         self._owns_lab = running is None
-        self._lab = running or Lab(scenario.fabric, **vars(scenario.lab))
+        self._lab = running or Lab(scenario.fabric, **vars(scenario.own_lab))
         self._fabric = scenario.fabric
         self._follows_traffic = scenario.lab.has_other_controller and scenario.warm_up > 0
         """Another controller's state cannot be read, so it is judged by whether traffic flows."""

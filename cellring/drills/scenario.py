@@ -1,6 +1,6 @@
 """A drill with every name checked, ready to run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cellring.lab.options import LabOptions
@@ -130,6 +130,15 @@ class Scenario:
     """By the entry's name, in place of `expect`."""
     files: list[str] = field(default_factory=list)
     """Further files and folders that the drill would need on another machine."""
+
+    @property
+    def own_lab(self) -> LabOptions:
+        """For a lab that the drill starts itself.
+
+        Degrading a cable stops offload, which would slow TCP everywhere and seem to be its effect.
+        """
+        degrades = any(event.action == "degrade" for plan in self.rounds for event in plan.events)
+        return replace(self.lab, offload=False) if degrades or self.captures else self.lab
 
 
 def stream_name(fabric: Fabric, kind: str, source: int, target: int | None) -> str:

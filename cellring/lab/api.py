@@ -20,6 +20,7 @@ from cellring.errors import InputError, LabError, listed, require_name
 from cellring.lab import machine, needs, requests
 from cellring.lab.apps import framework_for
 from cellring.lab.client import Client, LabEndedError
+from cellring.lab.datapath import with_datapath_chosen
 from cellring.lab.options import LabOptions
 from cellring.lab.spawn import LabProcess, Progress
 from cellring.lab.status import Status, status_of
@@ -119,7 +120,7 @@ class Lab:
         """
         self.options = replace(self.options, framework=framework_for(self.options))
         needs.require(self.fabric, self.options)
-        self.options = replace(self.options, datapath=needs.chosen_datapath(self.options.datapath))
+        self.options = with_datapath_chosen(self.options, self.fabric)
         description = requests.Description(
             self.name,
             parcel.pack(self.fabric),

@@ -82,13 +82,6 @@ def within_reach(fabric: Fabric) -> Fabric:
     return undelayed
 
 
-def chosen_datapath(asked: str = "auto") -> str:
-    """`user` or `kernel`."""
-    if asked != "auto":
-        return asked
-    return "user" if kernel_datapath() else "kernel"
-
-
 def _refuse(lack: str | None) -> None:
     if lack:
         raise LabError(lack)

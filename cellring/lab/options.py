@@ -34,7 +34,8 @@ class LabOptions(Policy):
     )
     """Once a lab is up, its options name the one that `auto` chose."""
     offload: bool = declare(True, Option(help_for_no="Send TCP frame by frame, which is slower."))
-    """Whether hosts may send TCP in segments of up to 64 kB, while nothing needs single frames."""
+    """Whether hosts may send TCP in segments of up to 64 kB, while nothing needs single frames.
+    Once a lab is up, its options have False if its cables or its controller always do."""
     bandwidth: float | None = declare(
         None, Option("For cables with none, such as 100Mbit.", "RATE", parse=units.megabits)
     )

@@ -9,6 +9,7 @@ import pytest
 
 from cellring import Lab
 from cellring.lab import needs
+from cellring.lab.datapath import chosen_datapath
 from tests.helpers import cellring, wait_until
 from tests.lab.support import assert_delivers, await_failover, signal_program
 
@@ -25,7 +26,7 @@ def lab():
 )
 def test_auto_takes_the_kernel_only_if_it_is_usable(monkeypatch, asked, lack, chosen):
     monkeypatch.setattr(needs, "kernel_datapath", lambda: lack)
-    assert needs.chosen_datapath(asked) == chosen
+    assert chosen_datapath(asked) == chosen
 
 
 def test_doctor_and_status_name_the_datapath_that_forwards(lab):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from cellring import Lab
+from cellring import Lab, drill
 from cellring.lab import needs
 from cellring.traffic.capture import Capture
 from tests.helpers import wait_until
@@ -190,6 +190,16 @@ def test_a_restarted_daemon_has_room_for_segments():
 def test_some_labs_never_offload(options):
     with Lab("hypercube,1", **options) as lab:
         assert not sends_segments(lab)
+
+
+def test_a_drill_that_degrades_a_cable_never_offloads(tmp_path):
+    (tmp_path / "drill.yaml").write_text("""
+topology: hypercube,1
+duration: 1s
+traffic: [{kind: udp, from: h0, to: h1, rate: 20}]
+events: [{at: 0.5s, degrade: h0-h1, bandwidth: 100Mbit}]
+""")
+    assert drill(tmp_path / "drill.yaml")["options"]["offload"] is False
 
 
 def test_a_users_own_rules_count_every_frame():

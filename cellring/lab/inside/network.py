@@ -10,7 +10,6 @@ from typing import Any, NoReturn, TypeVar
 from mininet.net import Mininet
 
 from cellring.errors import LabError
-from cellring.lab import shaping
 from cellring.lab.inside import namespaces
 from cellring.lab.inside.errors import ErrorLog
 from cellring.lab.inside.interface import Interface
@@ -39,9 +38,6 @@ class LabNetwork(Mininet):
         for method in _REWIRING:
             setattr(self, method, _refuse_rewiring)
         self.fabric, self.options = fabric, options
-        is_shaped = shaping.is_any_shaped(fabric.settings_in_use(options.cable_settings))
-        # Other rules may count or meter frames, wrap them, or send them to their controller.
-        self.may_offload = options.offload and options.is_ours and not is_shaped
         self.bridges: list[LabBridge] = [self[fabric.bridge(node)] for node in fabric.nodes]
         self.nodes_on: dict[VSwitch, list[int]] = {}
 
@@ -53,7 +49,7 @@ class LabNetwork(Mininet):
         nodes = sorted(fabric.nodes, key=nearest_server)
         size = bridges_per_daemon(fabric, options.datapath)
         for first in range(0, len(nodes), size):
-            vswitch = VSwitch(f"ovs{len(self.nodes_on)}", fabric, options, self.may_offload, errors)
+            vswitch = VSwitch(f"ovs{len(self.nodes_on)}", fabric, options, errors)
             self.nodes_on[vswitch] = nodes[first : first + size]
             for node in self.nodes_on[vswitch]:
                 self.bridges[node].place(vswitch)
@@ -121,7 +117,7 @@ class LabNetwork(Mininet):
 
     def _configure(self, host: LabHost) -> None:
         host.configDefault()
-        if not self.may_offload:
+        if not self.options.offload:
             host.own_interface().set_offload(False)
         elif self.options.datapath == "user":
             host.offload_only_plain_tcp()

@@ -8,6 +8,7 @@ finished checksums, for as long as there is a reason to.
 import select
 import socket
 import threading
+import time
 from collections import defaultdict
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ from cellring.lab.inside.network import LabNetwork
 from cellring.lab.inside.packet_sockets import packet_sockets_in
 
 RECHECK_MS = 250  # nothing announces the end of a capture
+HOLD_BACK = 0.05  # seconds; most changes are cuts, and the bridges need the processors first
 
 _LINK_CHANGES = 1  # RTMGRP_LINK
 
@@ -24,7 +26,7 @@ _LINK_CHANGES = 1  # RTMGRP_LINK
 class Offload:
     def __init__(self, network: LabNetwork) -> None:
         self._network = network
-        self._is_on = network.may_offload
+        self._is_on = network.options.offload
         self._has_shaped_cables = False
         self._in_use_by_hand: set[str] = set()
         """The namespaces in which the user has done something that needs ordinary frames."""
@@ -34,7 +36,7 @@ class Offload:
         for link in network.links:
             for end in link.ends:
                 self._interfaces[end.node.namespace].add(end.name)
-        if network.may_offload:
+        if network.options.offload:
             listeners = {_link_listener(name): name for name in self._interfaces}
             threading.Thread(target=self._watch, args=[listeners], daemon=True).start()
 
@@ -45,7 +47,7 @@ class Offload:
 
     def inspect(self, namespace: str) -> None:
         """Look for a capture, a changed MTU or a new interface there, and switch hosts to suit."""
-        if not self._network.may_offload:
+        if not self._network.options.offload:
             return
         with self._lock:
             if self._needs_frames(namespace):
@@ -65,7 +67,7 @@ class Offload:
 
     def _switch_hosts(self) -> None:
         has_reason = self._has_shaped_cables or bool(self._in_use_by_hand)
-        wanted = self._network.may_offload and not has_reason
+        wanted = self._network.options.offload and not has_reason
         if wanted != self._is_on:
             self._is_on = wanted
             for host in self._network.hosts:
@@ -79,6 +81,7 @@ class Offload:
             changes.register(listener, select.POLLIN)
         while True:
             changed = [by_descriptor[descriptor] for descriptor, _ in changes.poll(RECHECK_MS)]
+            time.sleep(HOLD_BACK)
             for listener in changed:
                 _discard_waiting(listener)
             with self._lock:

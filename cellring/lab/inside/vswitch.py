@@ -41,16 +41,11 @@ class VSwitch:
     """Each has a network namespace to itself, since the userspace datapath allows only one."""
 
     def __init__(
-        self,
-        namespace: str,
-        fabric: Fabric,
-        options: LabOptions,
-        may_offload: bool,
-        errors: ErrorLog,
+        self, namespace: str, fabric: Fabric, options: LabOptions, errors: ErrorLog
     ) -> None:
         self.namespace = namespace
         self._fabric, self._options, self._errors = fabric, options, errors
-        self._takes_segments = may_offload and options.datapath == "user"
+        self._takes_segments = options.offload and options.datapath == "user"
         self._folder = RUN / namespace
         places = ("OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR")
         self.environment = dict.fromkeys(places, str(self._folder))
