@@ -24,7 +24,7 @@ def measure(subject: str, spec: str) -> live.Samples:
     return live.measure(subject, spec, ["ping", "tcp", "gentle_loss", "down"])
 
 
-def main(spec: str = "hypercube,6") -> None:
+def main(spec: str = "hypercube,5") -> None:
     if lack := needs.kernel_datapath():
         sys.exit(lack)
     ours, stock = measure("cellring-kernel", spec), measure("stock-kernel", spec)

@@ -24,7 +24,7 @@ Samples = dict[str, list[float]]
 
 ROOT = Path(__file__).parents[2]
 CUTS = 20
-GENTLE_RATE, GENTLE_CUTS = 200, 5  # what an emulated machine can manage
+GENTLE_RATE, GENTLE_CUTS = 100, 5  # what an emulated machine can manage
 FREEING = 10  # seconds for the kernel to free the last network's namespaces
 SETTLE = 0.5  # seconds of calm around each cut
 
