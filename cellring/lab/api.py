@@ -23,7 +23,7 @@ from cellring.lab.client import Client, LabEndedError
 from cellring.lab.datapath import with_datapath_chosen
 from cellring.lab.options import LabOptions
 from cellring.lab.spawn import LabProcess, Progress
-from cellring.lab.starting import await_controller
+from cellring.lab.starting import await_controller, busy_report
 from cellring.lab.status import Status, status_of
 from cellring.options import options_from
 from cellring.topologies import Fabric, Network
@@ -243,7 +243,7 @@ class Lab:
         while True:
             is_late = time.monotonic() > deadline
             # Only a whole status shows that another controller is waiting in vain.
-            if is_late or not (self.options.is_ours and self._keeper.ask(requests.GetBusyReport())):
+            if is_late or not (self.options.is_ours and busy_report(self._keeper)):
                 status = self.status()
                 if status["settled"]:
                     return status

@@ -2,6 +2,7 @@
 
 import time
 
+from cellring.controller.report import ControllerReport
 from cellring.lab import requests
 from cellring.lab.client import Client
 from cellring.lab.options import LabOptions
@@ -10,12 +11,22 @@ from cellring.lab.spawn import Progress
 POLL = 0.02
 STALL_LIMIT, STALL_LIMIT_AFTER_ERROR = 120.0, 15.0
 """Seconds that a starting lab may go with no more bridges connected or rules confirmed."""
+PAUSE_FACTOR = 20
+
+
+def busy_report(keeper: Client) -> ControllerReport | None:
+    """For polling. It pauses in proportion to its own cost, or it would hog a slow machine."""
+    began = time.thread_time()
+    report = keeper.ask(requests.GetBusyReport())
+    if report:
+        time.sleep(PAUSE_FACTOR * (time.thread_time() - began))
+    return report
 
 
 def await_controller(keeper: Client, options: LabOptions, progress: Progress) -> bool:
     """True once it is no longer at work, and False if it stops making progress first."""
     last_seen, changed_at = None, time.monotonic()
-    while report := keeper.ask(requests.GetBusyReport()):
+    while report := busy_report(keeper):
         if (report.rules, report.unreachable) != last_seen:
             last_seen, changed_at = (report.rules, report.unreachable), time.monotonic()
             if options.is_ours:
