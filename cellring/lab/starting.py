@@ -11,7 +11,7 @@ from cellring.lab.spawn import Progress
 POLL = 0.02
 STALL_LIMIT, STALL_LIMIT_AFTER_ERROR = 120.0, 15.0
 """Seconds that a starting lab may go with no more bridges connected or rules confirmed."""
-PAUSE_FACTOR = 20
+PAUSE_FACTOR, LONGEST_PAUSE = 20, 0.25
 
 
 def busy_report(keeper: Client) -> ControllerReport | None:
@@ -19,7 +19,7 @@ def busy_report(keeper: Client) -> ControllerReport | None:
     began = time.thread_time()
     report = keeper.ask(requests.GetBusyReport())
     if report:
-        time.sleep(PAUSE_FACTOR * (time.thread_time() - began))
+        time.sleep(min(PAUSE_FACTOR * (time.thread_time() - began), LONGEST_PAUSE))
     return report
 
 
