@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
 
+from cellring.collector import collector_paused
 from cellring.controller.own_routing.function import OwnRouting, Routing
 from cellring.controller.planning import rings, single_route
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.ring_description import (
-    RingDescription,
     RingsDescription,
     describe_ring,
     describe_rings,
@@ -22,7 +22,7 @@ from cellring.topologies import Fabric, Network, Ring, metrics
 from cellring.topologies.algorithms.hamilton.solve import Answer
 from cellring.topologies.model.fabric import HOST_PORT, cable_between
 from cellring.topologies.model.facts import FamilyFacts, FamilyServerFacts
-from cellring.topologies.spec import Spec, as_fabric
+from cellring.topologies.spec import Spec, as_fabric, shared_fabric
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -67,11 +67,7 @@ class Info(_InfoOnRequest):
     """How many pairs the means are over, or None if they are over every pair."""
 
 
-class _RingsOnRequest(RingsDescription, total=False):
-    other_rings: list[RingDescription]
-
-
-class RingResult(_RingsOnRequest):
+class RingResult(RingsDescription):
     hamiltonian: Literal["found", "impossible", "undecided"]
     """Whether there is a Hamiltonian cycle or, if ends were given, a path between them."""
     reason: str | None
@@ -99,7 +95,7 @@ def graph(spec: Spec) -> "nx.Graph":
     """
     from cellring.topologies.formats.export import to_networkx
 
-    return to_networkx(fabric(spec))
+    return to_networkx(shared_fabric(spec))
 
 
 def info(
@@ -124,7 +120,7 @@ def info(
     >>> round(info("dcell,4,2", "native")["mean_route"], 2)
     5.16
     """
-    subject = fabric(spec)
+    subject = shared_fabric(spec)
     routing = _fitting(routing, subject)
     shortest = metrics.shortest_lengths(subject)
     takes_fewest_hops = routing in ("shortest", "ecmp") and not subject.is_weighted
@@ -227,7 +223,7 @@ def route(
     >>> route("dcell,4,1", "0.0", "4.3")
     ['h0', 'h3', 'h16', 'h19']
     """
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     subject = network.fabric
     routing = _fitting(routing, subject)
     path = single_route.route(network, subject.server(source), subject.server(target), routing)
@@ -254,7 +250,7 @@ def disjoint_routes(
     >>> disjoint_routes("hypercube,2", "00", "11")
     [['h0', 'h1', 'h3'], ['h0', 'h2', 'h3']]
     """
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     subject = network.fabric
     ends = subject.server(source), subject.server(target)
     if ends[0] == ends[1]:
@@ -295,7 +291,7 @@ def ring(
     >>> [ring("hypercube,4", fail=["0101"])[key] for key in ("kind", "hamiltonian")]
     ['path', 'impossible']
     """
-    network = Network.without(fabric(spec), fail)
+    network = Network.without(shared_fabric(spec), fail)
     subject = network.fabric
     policy = Policy(broadcast=f"rings={count}")
     lost_hops = {_hop(subject, name) for name in listed(fail_hops)}
@@ -367,10 +363,10 @@ def write_rules(
     ['s0.flows', 's0.groups']
     """
     from cellring.controller.pipeline.compiler import Compiler
-    from cellring.controller.updates.versions import loadable
+    from cellring.controller.updates.versions import each_loadable
     from cellring.rules.folder import write_rule_files
 
-    network = Network.without(fabric(spec), fail)
-    all_rules = loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
-    write_rule_files(network.fabric, all_rules, Path(folder), overwrite)
-    return sum(map(len, all_rules))
+    network = Network.without(shared_fabric(spec), fail)
+    with collector_paused():
+        all_rules = each_loadable(Compiler(network.fabric, Policy(**policy)), network.cut)
+        return write_rule_files(network.fabric, all_rules, Path(folder), overwrite)

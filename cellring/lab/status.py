@@ -10,6 +10,7 @@ from cellring.controller.planning.ring_description import RingsDescription
 from cellring.controller.report import ControllerReport, Incident, Phase, Repair
 from cellring.lab.fault_names import Direction, Site, site_name
 from cellring.lab.options import LabOptions
+from cellring.listing import some_of
 from cellring.topologies import Cable, Fabric, Network
 from cellring.topologies.model.cable_settings import CableSettings
 
@@ -22,7 +23,6 @@ NO_RULES = "no rules"
 
 APP_GRACE = 3.0  # seconds for a user's app to give its first rule to every bridge
 USUAL_SILENCE = 1.0  # seconds
-MAX_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -137,25 +137,22 @@ def status_of(seen: Snapshot, fabric: Fabric, options: LabOptions, name: str, pi
 def breakages(status: Status) -> list[str]:
     """The lasting problems that nobody asked for: not a stopped controller, nor empty bridges."""
     lasting = status["problems"] if status["settled"] else status["problems"][:-1]
-    return [
-        problem
-        for problem in lasting
-        if problem != "the controller is stopped" and not problem.endswith(NO_RULES)
-    ]
+    asked_for = _about_controller("stopped")
+    return [each for each in lasting if each != asked_for and not each.endswith(NO_RULES)]
 
 
 def about_bridges(fabric: Fabric, nodes: Collection[int], finding: str) -> str:
-    names = ", ".join(fabric.bridge(node) for node in sorted(nodes)[:MAX_NAMED])
-    if len(nodes) > MAX_NAMED:
-        names += f" and {len(nodes) - MAX_NAMED:,} more"
+    names = some_of([fabric.bridge(node) for node in sorted(nodes)])
     return f"{names}: {finding}"
 
 
+def _about_controller(state: ControllerState) -> str:
+    return "the controller has crashed" if state == "crashed" else f"the controller is {state}"
+
+
 def _problems(seen: Snapshot, fabric: Fabric) -> Iterator[str]:
-    if seen.controller == "crashed":
-        yield "the controller has crashed"
-    elif seen.controller not in ("running", "none"):
-        yield f"the controller is {seen.controller}"
+    if seen.controller not in ("running", "none"):
+        yield _about_controller(seen.controller)
     if seen.has_lost_gateway:
         yield "the gateway to the machine's network has died"
     if seen.report.exception:

@@ -11,12 +11,14 @@ The argument is by induction over arrivals. An arrival is a bridge, a port and a
 
 Two things keep the work small for rules that use tunnels:
 
-- A *landing* is an arrival from which some packets go to the host, and the others to failover
-  groups with no trace of the port that they came in by. Each such group, with its header, is a
-  *departure*. It counts as an arrival, so the faults beyond it are tried once for all the ways in.
-  A switch has no host, so there an arrival is a landing if it hashes packets instead.
+- A bridge's work is cut at *forks* and *departures*, which count as arrivals, so that what lies
+  beyond them is tried once for all the ways in. A fork is a look-up that sends packets several
+  ways, with no trace of the port that they came in by. A *landing* is an arrival with no such
+  trace that hands some packets to the host. A departure is a failover group that a fork, a landing
+  or the sender's own bridge ends with. It is a *checkpoint*, as is a fork or landing that has one.
 - A unicast packet that has gone round a fault may never come back to the first set of arrivals. So
-  any landing or departure that it reaches is added, and is expected to deliver every packet.
+  any checkpoint that it reaches is added, and is expected to deliver every packet. If only one set
+  of faults leads there, with no room for another fault, it is checked under that set alone.
 
 Each arrival may use all the faults again, so no work is repeated for a different source or a
 different fault upstream. That can leave a correct packet unproved, but never proves a wrong one.
@@ -24,16 +26,15 @@ different fault upstream. That can leave a correct packet unproved, but never pr
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from cellring.verifier.conditions import Conditions
 from cellring.verifier.faults import Fault, FaultBudget
-from cellring.verifier.packets import PacketSet, add
+from cellring.verifier.fixpoint import ByArrival, Ways, solve
+from cellring.verifier.packets import PacketSet, add, without
+from cellring.verifier.reach import passages
 from cellring.verifier.simulator import Arrival, Simulation, Simulator, Stops
-
-ByArrival = dict[Arrival, PacketSet]
 
 
 @dataclass
@@ -46,40 +47,46 @@ class Unproved:
 
 
 class Proof:
-    """The proof for those packets of one simulator that must arrive."""
+    """The proof for some packets of one simulator, given by the arrivals that they start from."""
 
-    def __init__(self, simulator: Simulator, must_arrive: PacketSet) -> None:
+    def __init__(self, simulator: Simulator, first_arrivals: ByArrival) -> None:
         self._simulator, self._model = simulator, simulator.model
-        self._space = space = simulator.space
-        self._is_broadcast = space.packet_class.is_broadcast
-        sent = must_arrive if self._is_broadcast else must_arrive & ~space.to_self
-        self._first_arrivals = {
-            simulator.first_arrival(source): space.from_source(index) & sent
-            for index, source in enumerate(space.sources)
-        }
-        self._connected = space.connected(self._model.network.parts)
+        self._space = simulator.space
+        self._is_broadcast = simulator.space.packet_class.is_broadcast
+        self._first_arrivals = first_arrivals
         self._reaching: ByArrival = dict(self._first_arrivals)
-        self._leads_to: dict[Arrival, ByArrival] = defaultdict(dict)
+        self._leads_to: Ways = defaultdict(dict, {each: {} for each in first_arrivals})
         self._expected: ByArrival = defaultdict(int)
         self.delivered_after: dict[int, PacketSet] = defaultdict(int)
         """For unicast with no faults, the packets that arrive after each number of hops."""
         self._find_arrivals()
-        self._solve(self._expected, self._expected_here_or_later)
+        solve(self._expected, self._expected_here_or_later, self._leads_to)
         self._to_check = dict(self._reaching)
-        """Also has the landings and departures, or checkpoints, that packets reach after faults."""
+        """Also has the checkpoints that packets reach after faults."""
         self._unchecked: list[Arrival] = []
+        self._only_under: dict[Arrival, frozenset[Fault]] = {}
+        """The checkpoints to which just one set of faults leads, with no room for another."""
         if not self._is_broadcast:
             for arrival in self._reaching:
                 if simulator.outcome(arrival, frozenset(), None).is_checkpoint:
                     self._add_checkpoint(arrival)
 
-    def unproved(self, budget: FaultBudget) -> Unproved:
-        """What cannot be proved under the faults that the budget allows."""
+    def ways_to_delivery(self) -> Ways:
+        """Before `unproved` is called, these are the ways that packets take with no faults."""
+        return {
+            arrival: {onward: going & self._expected[onward] for onward, going in ways.items()}
+            for arrival, ways in self._leads_to.items()
+        }
+
+    def unproved(self, budget: FaultBudget, *, any_will_do: bool = False) -> Unproved:
+        """What cannot be proved under the faults that the budget allows, or just some of it."""
         result, failing = Unproved(), {}
-        self._unchecked = list(self._to_check)
+        self._unchecked, self._only_under = list(self._to_check), {}
         while self._unchecked:
             arrival = self._unchecked.pop()
             failing[arrival] = self._check(arrival, budget, result)
+            if any_will_do and result.suspects:
+                return Unproved(packets=result.suspects[0][1])
         # Every packet starts unproved, so that those in a loop stay so.
         unproved = dict(self._to_check)
 
@@ -90,47 +97,26 @@ class Proof:
                     packets |= going & unproved[onward]
             return packets
 
-        self._solve(unproved, failing_here_or_later)
-        for arrival, packets in self._first_arrivals.items():
-            never_delivered = self._connected & ~self._expected[arrival]
-            result.packets |= packets & (unproved[arrival] | never_delivered)
+        solve(unproved, failing_here_or_later, self._leads_to)
+        for part in self._model.network.parts:
+            within_reach = self._space.to_any(part)
+            for source in part.intersection(self._space.sources):
+                arrival = self._simulator.first_arrival(source)
+                owed = without(within_reach, self._space.to_server(source))
+                never_delivered = without(owed, self._expected[arrival])
+                result.packets |= self._first_arrivals[arrival] & (
+                    unproved[arrival] | never_delivered
+                )
         return result
 
     def _find_arrivals(self) -> None:
-        """Unicast advances a hop at a time, so that hops can be counted.
-
-        A broadcast does so only for its first hop. It then runs ahead, and takes along the other
-        sources' packets that are waiting on its way, which saves most of the steps.
-        """
-        holds_routes = self._model.fabric.holds_routes
-        this_hop, hops = dict(self._first_arrivals), 0
-        while this_hop:
-            next_hop: ByArrival = {}
-            counting_hops = hops == 0 or not self._is_broadcast
-            while this_hop:
-                arrival, packets = this_hop.popitem()
-                for onward, new in self._advance(arrival, packets, hops):
-                    ends_hop = counting_hops and holds_routes(onward.node) and not onward.call
-                    add(next_hop if ends_hop else this_hop, onward, new)
-            this_hop, hops = next_hop, hops + 1
-
-    def _advance(
-        self, arrival: Arrival, packets: PacketSet, hops: int
-    ) -> Iterator[tuple[Arrival, PacketSet]]:
-        """Record where a bridge sends the packets. Yield those that are new at the next one."""
-        for sent, onward in self._simulator.outcome(arrival, frozenset(), None).sent:
-            going = self._space.both(sent.packets, packets)
-            if not going:
-                continue
-            if onward is None:
+        for arrival, _, onward, going, hops in passages(self._simulator, self._reaching):
+            if onward:
+                add(self._leads_to[arrival], onward, going)
+            else:
                 delivered = going & self._space.to_server(arrival.node)
                 self._expected[arrival] |= delivered
                 self.delivered_after[hops] |= delivered
-                continue
-            add(self._leads_to[arrival], onward, going)
-            if new := _without(going, self._reaching.get(onward, 0)):
-                add(self._reaching, onward, new)
-                yield onward, new
 
     def _expected_here_or_later(self, arrival: Arrival) -> PacketSet:
         packets = self._expected[arrival]
@@ -138,57 +124,22 @@ class Proof:
             packets |= going & self._expected[onward]
         return packets
 
-    def _solve(self, sets: ByArrival, update: Callable[[Arrival], PacketSet]) -> None:
-        """Update the sets until none changes, working back from where packets end."""
-        order = self._downstream_first()
-        leads_here = defaultdict(list)
-        for arrival in order:
-            for onward in self._leads_to[arrival]:
-                leads_here[onward].append(arrival)
-        stale = set(order)
-        while stale:
-            for arrival in order:
-                if arrival not in stale:
-                    continue
-                stale.remove(arrival)
-                packets = update(arrival)
-                if packets != sets[arrival]:
-                    sets[arrival] = packets
-                    stale.update(leads_here[arrival])
-
-    def _downstream_first(self) -> list[Arrival]:
-        """A depth-first post-order. It uses no recursion, since a ring can be very long."""
-        order: list[Arrival] = []
-        seen = set(self._first_arrivals)
-        stack = [(each, iter(self._leads_to[each])) for each in reversed(self._first_arrivals)]
-        while stack:
-            arrival, successors = stack[-1]
-            for onward in successors:
-                if onward not in seen:
-                    seen.add(onward)
-                    stack.append((onward, iter(self._leads_to[onward])))
-                    break
-            else:
-                stack.pop()
-                order.append(arrival)
-        return order
-
     def _check(self, arrival: Arrival, budget: FaultBudget, result: Unproved) -> PacketSet:
         """The packets for which the arrival does not hold. The causes are added to `result`."""
         stops_under = partial(self._stops, arrival)
         failing, to_check = 0, self._to_check[arrival]
-        simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under)
+        given = Conditions(self._only_under.get(arrival, frozenset()))
+        simulations = self._simulator.simulate_all(arrival, to_check, budget, stops_under, given)
         for conditions, packets, simulation in simulations:
             for onward, going in simulation.stops:
                 add(self._leads_to[arrival], onward, going)
-                covered = self._to_check.get(onward, 0)
-                if covered is not self._space.everything and _without(going, covered):
-                    self._add_checkpoint(onward)
+                if onward in self._only_under or without(going, self._to_check.get(onward, 0)):
+                    self._reach(onward, conditions.faults, budget)
             delivered, mishandled = self._tally(simulation)
             expected = self._expected[arrival] & packets
             if delivered == expected and not mishandled:
                 continue
-            missing, unexpected = _without(expected, delivered), _without(delivered, expected)
+            missing, unexpected = without(expected, delivered), without(delivered, expected)
             if missing and conditions.faults:
                 missing = self._unexcused(missing, arrival, conditions, result)
             if wrong := mishandled | missing | unexpected:
@@ -201,14 +152,32 @@ class Proof:
     def _stops(self, arrival: Arrival, faults: frozenset[Fault]) -> Stops:
         if self._is_broadcast:
             return Stops(self._reaching)
-        # A packet with no way left is followed to its end, as no landing would deliver it. The
-        # search for those is slow and only saves work, so it is made where a split is likely.
+        # A packet with no way left is followed to its end, as no landing would deliver it.
         stopping = self._space.everything
-        if len(faults) == 1 or len(faults) >= self._model.fabric.connectivity:
+        if self._may_split(faults):
             stranded = [each for each in self._cut_off(arrival, faults) if each not in faults]
             if stranded:
                 stopping ^= self._space.to_any(stranded)
         return Stops(self._reaching, stopping)
+
+    def _may_split(self, faults: frozenset[Fault]) -> bool:
+        """The search for what is cut off is slow, and only saves work where a split is likely."""
+        if not faults:
+            return False
+        connectivity = self._model.fabric.connectivity
+        if len(faults) > 1:
+            return len(faults) >= connectivity
+        return len(self._model.network_with(faults).cut) >= connectivity
+
+    def _reach(self, checkpoint: Arrival, faults: frozenset[Fault], budget: FaultBudget) -> None:
+        """See to it that a checkpoint is checked, now that these faults bring packets there."""
+        if checkpoint in self._only_under:
+            if self._only_under[checkpoint] == faults:
+                return
+            del self._only_under[checkpoint]
+        elif checkpoint not in self._to_check and len(faults) == budget.most:
+            self._only_under[checkpoint] = faults
+        self._add_checkpoint(checkpoint)
 
     def _add_checkpoint(self, arrival: Arrival) -> None:
         """Check it for every packet at once, rather than again for each that a fault may bring."""
@@ -224,14 +193,13 @@ class Proof:
         """Leave out the packets that could not have come here, or had no way on from here."""
         space, faults = self._space, conditions.faults
         dead = [each for each in faults if isinstance(each, int) and each in space.targets]
-        missing = _without(missing, space.from_any(dead) | space.to_any(dead))
+        missing = without(missing, space.from_any(dead) | space.to_any(dead))
         if not missing:
             return 0
-        separated = _without(missing, space.connected(self._model.parts_with(faults)))
-        if separated & self._connected:
+        if self._model.is_split_by(faults):
             result.partitions.append(conditions)
         cut_off = self._cut_off(arrival, faults)
-        return _without(missing, space.from_any(cut_off) | space.to_any(cut_off))
+        return without(missing, space.from_any(cut_off) | space.to_any(cut_off))
 
     def _cut_off(self, arrival: Arrival, faults: frozenset[Fault]) -> list[int]:
         """The servers, dead or alive, with no path to this arrival."""
@@ -258,17 +226,12 @@ class Proof:
         for visit, sent in simulation.deliveries:
             for_this_host = sent.packets & space.to_server(visit.arrival.node)
             copies.append(for_this_host)
-            mishandled |= _without(for_this_host, space.intact(sent.header))
+            mishandled |= without(for_this_host, space.intact(sent.header))
             if self._is_broadcast:
                 mishandled |= for_this_host & space.to_self
             elif not space.packet_class.others_may_hear:
-                mishandled |= _without(sent.packets, for_this_host)
+                mishandled |= without(sent.packets, for_this_host)
         for packets in copies:
             mishandled |= delivered & packets
             delivered |= packets
         return delivered, mishandled
-
-
-def _without(packets: PacketSet, others: PacketSet) -> PacketSet:
-    """`packets & ~others`. This way is quicker, as it makes no long negative number."""
-    return packets ^ (packets & others)

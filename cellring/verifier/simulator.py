@@ -7,15 +7,16 @@ from itertools import count
 from typing import NamedTuple
 
 from cellring.rules.fields import FIELDS
-from cellring.topologies import Cable
+from cellring.topologies import Cable, Fabric
 from cellring.topologies.model.fabric import HOST_PORT
-from cellring.verifier.bridge import BridgePass, Deferred, GroupCall
+from cellring.verifier.bridge import BridgePass, Call, Deferred
 from cellring.verifier.conditions import BridgeConditions, Conditions, Dependencies, HashChoice
 from cellring.verifier.faults import Fault, FaultBudget
 from cellring.verifier.model import BridgeModel, Model
 from cellring.verifier.outputs import Drop, Escape, Sent
 from cellring.verifier.packets import Header, PacketSet, PacketSpace, add
 from cellring.verifier.tables import LookupCache
+from cellring.verifier.wildcards import WildcardCache
 
 MAX_VISITS_PER_BRIDGE = 200  # on average; beyond that, copies are taken to multiply without end
 
@@ -24,21 +25,28 @@ _NO_PORT = 0  # packets on their way to a departure have not left the bridge
 _NO_FAULTS = Conditions()
 
 
-class Arrival(NamedTuple):
-    """A bridge, and the header with which packets come to it. The header includes the port."""
+@dataclass(slots=True, eq=False)
+class Arrival:
+    """A bridge, and the header with which packets come to it. The header includes the port.
+
+    A simulator makes each only once, so that they are quick to compare and to look up.
+    """
 
     node: int
     header: Header
-    call: GroupCall | None = None
-    """Set for a *departure*: the packets are at this group, having been through the tables."""
-
-    @classmethod
-    def by(cls, node: int, port: int, header: Header) -> "Arrival":
-        return cls(node, Header(header.bits | (port << _IN_PORT.offset), header.original))
+    call: Call | None = None
+    """Set for a fork or a departure: the packets are part of the way through the bridge."""
 
     @property
     def port(self) -> int:
         return _IN_PORT.read(self.header.bits)
+
+    @property
+    def is_fork(self) -> bool:
+        return self.call is not None and self.call.group is None
+
+    def ends_hop(self, fabric: Fabric) -> bool:
+        return self.call is None and fabric.holds_routes(self.node)
 
 
 @dataclass(slots=True)
@@ -99,7 +107,7 @@ class Stops(NamedTuple):
     known: Mapping[Arrival, PacketSet] = {}
     """Each arrival, with the packets that stop there."""
     at_checkpoints: PacketSet = 0
-    """These also stop at every landing and departure."""
+    """These also stop at every checkpoint."""
 
 
 class Outcome(NamedTuple):
@@ -112,9 +120,11 @@ class Outcome(NamedTuple):
     log: list[str] | None
     has_hashed: bool
     is_checkpoint: bool
-    """The arrival is a departure, or a landing that has some."""
+    """The arrival is a departure, or a fork or landing that has some."""
     drops: list[Drop]
     escapes: list[Escape]
+    dead_bits: int
+    carried_bits: int
 
 
 _NO_STOPS = Stops()
@@ -123,8 +133,8 @@ _NO_STOPS = Stops()
 class Simulator:
     """Moves the packets of one space.
 
-    If `logged`, each visit lists the rules that it used. With `departures`, the failover groups
-    after a landing are visits of their own, which all the ways into that bridge share.
+    If `logged`, each visit lists the rules that it used. With `departures`, each fork and
+    departure is a visit of its own, which all the ways into that bridge share.
     """
 
     def __init__(
@@ -134,11 +144,29 @@ class Simulator:
         self._logged, self._departures = logged, departures
         self._most_visits = MAX_VISITS_PER_BRIDGE * len(model.fabric.nodes)
         self._lookups = LookupCache(space)
+        self._arrivals: dict[tuple[object, ...], Arrival] = {}
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
+        self._forks: WildcardCache[Arrival] = WildcardCache()
+        self._passes: WildcardCache[tuple[int, Outcome]] = WildcardCache()
 
     def first_arrival(self, source: int) -> Arrival:
         """Where a server's packets enter the fabric."""
-        return Arrival.by(source, HOST_PORT, self.space.as_sent)
+        return self.arrival_by(source, HOST_PORT, self.space.as_sent)
+
+    def arrival_by(self, node: int, port: int, header: Header) -> Arrival:
+        """The arrival of packets with this header by a port of a node's bridge."""
+        return self._arrival(node, header.bits | (port << _IN_PORT.offset), header.original)
+
+    def _arrival(self, node: int, bits: int, original: int, call: Call | None = None) -> Arrival:
+        key = node, bits, original, call
+        arrival = self._arrivals.get(key)
+        if arrival is None:
+            arrival = self._arrivals[key] = Arrival(node, Header(bits, original), call)
+        return arrival
+
+    def _next_arrival(self, bridge: BridgeModel, sent: Sent) -> Arrival | None:
+        peer = bridge.peers.get(sent.port)
+        return self.arrival_by(peer.node, peer.port, sent.header) if peer else None
 
     def outcome(
         self, arrival: Arrival, faults: frozenset[Fault], choices: frozenset[HashChoice] | None
@@ -158,32 +186,65 @@ class Simulator:
             choices = frozenset(each for each in choices if each.node == arrival.node)
         outcome = self._outcomes.get((arrival, cuts, choices))
         if outcome is None:
-            outcome = self._pass_through(arrival, cuts, choices)
+            outcome = self._new_outcome(arrival, cuts, choices)
             self._outcomes[arrival, cuts, choices] = outcome
             if choices is None and not outcome.has_hashed:  # then it is also right for no choices
                 self._outcomes[arrival, cuts, frozenset()] = outcome
         return outcome
 
+    def _new_outcome(
+        self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
+    ) -> Outcome:
+        """An earlier pass will do if it met none of these cuts, or only carried other bits."""
+        if cuts:
+            uncut = self._outcome(arrival, (), choices)
+            if uncut.dependencies.keys().isdisjoint(cuts):
+                return uncut
+        bits, original = arrival.header
+        place = arrival.node, arrival.call, original, cuts, choices
+        if known := self._passes.get(place, bits):
+            earlier_bits, outcome = known
+            return self._with_bits_flipped(outcome, bits ^ earlier_bits)
+        outcome = self._pass_through(arrival, cuts, choices)
+        if outcome.carried_bits:
+            self._passes.add(place, bits, outcome.carried_bits, (bits, outcome))
+        return outcome
+
+    def _with_bits_flipped(self, outcome: Outcome, flipped: int) -> Outcome:
+        copies = []
+        for (port, packets, (bits, original)), onward in outcome.sent:
+            if onward:
+                onward = self._arrival(onward.node, onward.header.bits ^ flipped, original)
+            copies.append((Sent(port, packets, Header(bits ^ flipped, original)), onward))
+        return Outcome(copies, *outcome[1:])
+
     def _pass_through(
         self, arrival: Arrival, cuts: tuple[Cable, ...], choices: frozenset[HashChoice] | None
     ) -> Outcome:
         bridge, space = self.model.bridge(arrival.node), self.space
-        if arrival.call or arrival.port in bridge.peers:
+        is_from_host = bridge.is_host_port(arrival.port)
+        if arrival.call or not is_from_host:
             packets = space.everything
         else:
-            packets = space.from_source(space.sources.index(arrival.node))
+            space, packets = space.sent_by(arrival.node)
         log: list[str] | None = [] if self._logged else None
         cut = self.model.network.cut.union(cuts)
         conditions = BridgeConditions(bridge, space.as_sent, cut, choices)
-        bridge_pass = BridgePass(bridge, self._lookups, conditions, log)
+        bridge_pass = BridgePass(bridge, space, self._lookups, conditions, log)
         if arrival.call:
             sent, drop_reason = bridge_pass.resume(Deferred(arrival.call, packets, arrival.header))
         else:
-            sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=self._departures)
-        copies = [(each, _next_arrival(bridge, each)) for each in sent]
+            defer = self._departures and self.model.fabric.holds_routes(arrival.node)
+            sent, drop_reason = bridge_pass.run(packets, arrival.header, defer=defer)
+        copies = [(each, self._next_arrival(bridge, each)) for each in sent]
+        is_checkpoint = arrival.call is not None and not arrival.is_fork
         for call, leaving, header in bridge_pass.deferred:
-            copies.append((Sent(_NO_PORT, leaving, header), Arrival(arrival.node, header, call)))
-        is_checkpoint = bool(arrival.call or bridge_pass.deferred)
+            onward = self._arrival(arrival.node, *header, call)
+            if onward.is_fork:
+                onward = self._first_fork_like(onward)
+            elif not is_from_host:
+                is_checkpoint = True
+            copies.append((Sent(_NO_PORT, leaving, onward.header), onward))
         return Outcome(
             copies,
             conditions.dependencies,
@@ -193,7 +254,21 @@ class Simulator:
             is_checkpoint,
             bridge_pass.drops,
             bridge_pass.escapes,
+            bridge_pass.dead_bits,
+            bridge_pass.carried_bits,
         )
+
+    def _first_fork_like(self, fork: Arrival) -> Arrival:
+        """The first fork found that differs from this in dead bits alone, and so does the same.
+
+        What is left of a tunnel's tag is such bits. So all the ways into a bridge meet at one
+        fork, and the work grows with a node's degree rather than with its square.
+        """
+        place, bits = (fork.node, fork.call, fork.header.original), fork.header.bits
+        if known := self._forks.get(place, bits):
+            return known
+        self._forks.add(place, bits, self._outcome(fork, (), None).dead_bits, fork)
+        return fork
 
     def simulate(
         self,
@@ -301,8 +376,3 @@ class Simulator:
             return [Conditions(faults, choices | {dependency})]
         causes = budget.causes(self.model.fabric, dependency)
         return [Conditions(faults | {cause}, choices) for cause in causes]
-
-
-def _next_arrival(bridge: BridgeModel, sent: Sent) -> Arrival | None:
-    peer = bridge.peers.get(sent.port)
-    return Arrival.by(peer.node, peer.port, sent.header) if peer else None

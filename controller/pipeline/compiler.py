@@ -1,5 +1,6 @@
 """Puts the layers together: the fixed flows, tunnels, unicast, diversions and broadcast."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -10,6 +11,7 @@ from cellring.controller.pipeline.broadcast import BroadcastCompiler
 from cellring.controller.pipeline.diversions import DiversionCompiler
 from cellring.controller.pipeline.layout import Tag
 from cellring.controller.pipeline.prefixes import Prefixes
+from cellring.controller.pipeline.size import require_few_enough_rules
 from cellring.controller.pipeline.tunnels import TunnelCompiler
 from cellring.controller.pipeline.unicast import UnicastCompiler
 from cellring.controller.planning.all_routes import Router
@@ -29,12 +31,15 @@ class Plan:
     """One for each part of the network; none if broadcasts follow trees."""
     rules: list[Rules]
     """By node, less the few flows that name a version (see `versions`)."""
+    other_rings: Sequence[Ring] = ()
+    """Under `rings=K`, each part's rings after its first."""
 
 
 class Compiler:
     """A plan depends on the cut cables alone; what the compiler keeps only saves it work."""
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
+        require_few_enough_rules(fabric, policy)
         self.fabric, self._policy = fabric, policy
         self.tag = tag = Tag.of(fabric, max(1, policy.rings))
         self._router = Router(fabric, policy)
@@ -83,7 +88,8 @@ class Compiler:
             layers.append(self._broadcast.down_trees(network, routes.hears_from, tunnels))
         servers = [self._merged(*each) for each in enumerate(zip(*layers, strict=True))]
         first_rings = safeguards.rings if self._policy.rings else []
-        return Plan(network, self.fingerprint(cut), first_rings, servers + self._switches)
+        rules = servers + self._switches
+        return Plan(network, self.fingerprint(cut), first_rings, rules, safeguards.other_rings)
 
     @cached_property
     def undamaged(self) -> Plan | None:

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 from cellring.controller.planning.bypasses import Bypass, bypass_of
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
 from cellring.controller.planning.skips import Legs, are_plain, legs_along
-from cellring.controller.planning.tunnels import MAX_PATHS, PathFinder, Tunnel
+from cellring.controller.planning.tunnels import PathFinder, Tunnel
 from cellring.topologies import Cable, Fabric, Network, Ring
 from cellring.topologies.algorithms.failover import Paths
 from cellring.topologies.model.fabric import cable_between
+
+_undamaged_paths: WeakKeyDictionary[Fabric, dict[int, dict[Tunnel, Paths]]] = WeakKeyDictionary()
+"""By the most paths that a tunnel may have. A fabric's policies share them while it lasts."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Safeguards:
     """Every hop, and then the other tunnels that legs need."""
     rings: list[Ring]
     """The first ring of each part. It is there under tree broadcast too, for unicast to ride."""
+    other_rings: list[Ring]
+    """Under `rings=K`, the second ring of each part, then the third, and so on."""
     legs: list[Legs]
     """For the first rings, then the second, and so on."""
     bypasses: dict[int, Bypass]
@@ -35,8 +41,7 @@ class Protection:
     """
 
     def __init__(self, fabric: Fabric, policy: Policy = Policy()) -> None:  # noqa: B008
-        self._limit = MAX_PATHS if policy.protection else 1
-        self._ring_count = max(1, policy.rings) if policy.protection else policy.rings
+        self._limit, self._ring_count = policy.paths_per_tunnel, policy.planned_rings
         self._hops = [
             Tunnel.between(server, other)
             for server, neighbours in enumerate(fabric.adjacency)
@@ -46,8 +51,10 @@ class Protection:
         network = Network(fabric)
         bypassed = range(fabric.routers if policy.protection else 0)
         bypasses = {server: bypass_of(network, server) for server in bypassed}
-        finder = PathFinder(network, self._limit, {})
+        found_before = _undamaged_paths.setdefault(fabric, {}).setdefault(self._limit, {})
+        finder = PathFinder(network, self._limit, found_before)
         self.undamaged = self._safeguards(finder, bypasses, [{}] * self._ring_count)
+        found_before.update(self.undamaged.tunnels)
         self._plain_legs = [
             {server: legs for server, legs in legs_of.items() if are_plain(legs, finder)}
             for legs_of in self.undamaged.legs
@@ -99,4 +106,6 @@ class Protection:
                 for leg in legs:
                     tunnels[leg.tunnel] = finder.paths(leg.tunnel)
             all_legs.append(legs_of)
-        return Safeguards(tunnels, ring_sets[0] if ring_sets else [], all_legs, bypasses)
+        first_rings = ring_sets[0] if ring_sets else []
+        other_rings = [ring for ring_set in ring_sets[1:] for ring in ring_set]
+        return Safeguards(tunnels, first_rings, other_rings, all_legs, bypasses)

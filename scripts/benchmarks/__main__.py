@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from scripts.benchmarks import live, offline, width
+from scripts.benchmarks import live, offline, verification, width
 from scripts.benchmarks.live import ROOT
 from scripts.benchmarks.rows import HEADER, Row
 from scripts.benchmarks.userspace import tcp
@@ -71,6 +71,26 @@ def pairs() -> Iterator[Row]:
     yield Row("dcell,4,2: cores used when idle", ours["idle"])
 
 
+def verify(
+    earlier: Path | None = None, specs: tuple[str, ...] = ("dcell,4,2", "dcell,5,2")
+) -> Iterator[Row]:
+    """`earlier` is a checkout of another version to compare with."""
+
+    def rows(work: str, ours: verification.Cost, other: verification.Cost | None) -> Iterator[Row]:
+        if not ours.finished or (other and not other.finished):
+            work += f" (stopped at {verification.MAX_SECONDS} s)"
+        yield Row(f"{work}, s", [ours.seconds], [other.seconds] if other else None)
+        yield Row(f"{work}, MB", [ours.megabytes], [other.megabytes] if other else None)
+
+    for spec in specs:
+        cables = verification.cost(ROOT, spec, failures=1)
+        theirs = verification.cost(earlier, spec, failures=1) if earlier else None
+        against = f", against {earlier.name}" if earlier else ""
+        yield from rows(f"{spec}: verify under every cut{against}", cables, theirs)
+        any_fault = verification.cost(ROOT, spec, failures=1, of="any")
+        yield from rows(f"{spec}: verify under every fault, against every cut", any_fault, cables)
+
+
 def broadcast() -> Iterator[Row]:
     ours, ring = (live.last_to_hear("dcell,4,2", mode) for mode in ("hierarchical", "ring"))
     yield Row(
@@ -109,15 +129,36 @@ def scale() -> Iterator[Row]:
 
 
 def commands() -> Iterator[Row]:
-    for line in ("--help", "route dcell,6,3 h0 h3000000", "ring dcell,6,3", "embed 32x32"):
-        yield Row(f"`{line}`, s", [width.seconds_for(line.split()) for _ in range(3)])
-    for size, specs, nodes in (("small", width.SMALL, 40), ("large", width.LARGE, 600)):
-        with tempfile.TemporaryDirectory() as name:
-            fabrics = [*specs, width.graph_file(Path(name), nodes)]
-            for command in width.COMMANDS:
-                took = dict(width.on_each(command, fabrics, Path(name)))
-                slowest = max(took, key=took.__getitem__)
-                yield Row(f"`{command}`, {size}, slowest on {slowest}, s", [*took.values()])
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for line in width.ONE_OFFS:
+            yield Row(f"`{line}`, s", [width.command_seconds(line, folder)])
+        kinds = width.every_kind(folder)
+        for line in width.COMMANDS:
+            timer = partial(width.command_seconds, line, folder)
+            for caption, took in width.on_both_sizes(timer, kinds):
+                yield Row(f"`{line}`, {caption}, s", took)
+        yield from _python_calls(folder, kinds)
+        for title, build in width.EXTREMES.items():
+            spec = width.graph_file(build(), folder / "extreme.graphml")
+            for line in width.ON_EXTREMES:
+                seconds, outcome = width.run(line, folder, spec)
+                yield Row(f"`{line}`, {title}, {outcome}, s", [seconds])
+
+
+def _python_calls(folder: Path, kinds: list[width.Sizes]) -> Iterator[Row]:
+    for name, call in width.CALLS.items():
+        timer = partial(width.call_seconds, call, folder)
+        timer(kinds[-1].small)  # loads the libraries that it needs
+        for caption, took in width.on_both_sizes(timer, kinds):
+            yield Row(f"`cellring.{name}`, {caption}, s", took)
+    # These two would take minutes on the large fabrics, where the command `verify` is timed.
+    took = [width.call_seconds(width.verify, folder, kind.small) for kind in kinds]
+    yield Row("`cellring.verify` with one failure, small, s", took)
+    yield Row(
+        "`cellring.compare`, small, s",
+        [width.comparison_seconds(folder, kind.small) for kind in kinds],
+    )
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
@@ -129,6 +170,7 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
         tcp,
         relay,
         pairs,
+        verify,
         broadcast,
         algorithms,
         scale,
@@ -141,17 +183,15 @@ def main() -> None:
     parser = ArgumentParser("scripts/benchmark")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
     parser.add_argument(
-        "--against", type=Path, help="another version's checkout, for `relay` and `tcp`"
+        "--against", type=Path, help="another version's checkout, for `tcp`, `relay` and `verify`"
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - GROUPS.keys():
         parser.error(f"there is no group {min(unknown)}: choose from {', '.join(GROUPS)}")
     if arguments.against and not (arguments.against / "cellring").is_dir():
         parser.error(f"{arguments.against} is not a checkout of cellring")
-    groups = GROUPS | {
-        "relay": partial(relay, arguments.against),
-        "tcp": partial(tcp, arguments.against),
-    }
+    compared = (tcp, relay, verify)
+    groups = GROUPS | {each.__name__: partial(each, arguments.against) for each in compared}
     print(HEADER)
     for name in arguments.groups or GROUPS:
         for row in groups[name]():

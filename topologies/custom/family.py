@@ -45,6 +45,8 @@ class CustomFabric(Fabric):
     1
     """
 
+    ring_patience = 500_000  # a second or two; a graph with hubs can have thousands of gaps to try
+
     def __init__(
         self,
         given: "nx.Graph",
