@@ -7,13 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from scripts.benchmarks import live, offline, verification, width
+from scripts.benchmarks.large_labs import scale
 from scripts.benchmarks.live import ROOT
 from scripts.benchmarks.rows import HEADER, Row
 from scripts.benchmarks.userspace import tcp
 
 
 def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
-    ours, stock = (live.measure(subject, spec, [*rows]) for subject in ("cellring", "stock"))
+    wanted = [name for name in rows if name != "up"]  # that is always measured
+    ours, stock = (live.measure(subject, spec, wanted) for subject in ("cellring", "stock"))
     for name, work in rows.items():
         yield Row(f"{spec}: {work}", ours[name], stock[name], more_is_better=name == "tcp")
 
@@ -23,22 +25,13 @@ RELAY_LOSS = "packets lost to a dead relay, at 1,000 a second"
 RELAY_TRIALS = 5
 
 
-def start() -> Iterator[Row]:
-    ours, stock = (live.life_cycles(subject, "dcell,4,2") for subject in ("cellring", "stock"))
-    yield Row("dcell,4,2: up, s", ours["up"], stock["up"])
-    yield Row("dcell,4,2: up and down, s", ours["up_and_down"], stock["up_and_down"])
-    for failures, cuts in ((1, "single"), (2, "double")):
-        took = offline.verification("dcell,4,2", failures)
-        yield Row(
-            f"dcell,4,2: verify under all {cuts} cuts, against stock's start, s", took, stock["up"]
-        )
-
-
 def dcell() -> Iterator[Row]:
     rows = {
+        "up": "up, s",
         "ping": "farthest ping, ms",
         "repair": "port-down to repair confirmed, ms",
         "loss": LOSS,
+        "down": "down, s",
     }
     return _side_by_side("dcell,4,2", rows)
 
@@ -62,6 +55,15 @@ def _against(earlier: Path, spec: str, ours: live.Samples) -> Iterator[Row]:
     our_starts = ours["up"] + live.in_checkout(ROOT, spec)["up"]
     their_starts = theirs["up"] + live.in_checkout(earlier, spec)["up"]
     yield Row(f"{spec}: up, against {earlier.name}, s", our_starts, their_starts)
+
+
+def restart(earlier: Path | None = None) -> Iterator[Row]:
+    """`earlier` is a checkout of another version to compare with."""
+    ours = live.run_with(ROOT, "restart.py", "dcell,4,2")
+    theirs = live.run_with(earlier, "restart.py", "dcell,4,2") if earlier else {}
+    for moment, seconds in ours.items():
+        work = f"dcell,4,2: controller restart until {moment}, s"
+        yield Row(work, seconds, theirs.get(moment))
 
 
 def pairs() -> Iterator[Row]:
@@ -116,18 +118,6 @@ def algorithms() -> Iterator[Row]:
     )
 
 
-def scale() -> Iterator[Row]:
-    labs = {
-        "dcell,4,2": "shortest",
-        "dcell,6,2": "native",
-        "hypercube,9": "shortest",
-        "octagon,7": "shortest",
-    }
-    for spec, routing in labs.items():
-        for what, figure in live.default_drill(spec, routing).items():
-            yield Row(f"{spec}, {routing} routing: {what}", [figure])
-
-
 def commands() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -164,11 +154,11 @@ def _python_calls(folder: Path, kinds: list[width.Sizes]) -> Iterator[Row]:
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
     for group in (
-        start,
         dcell,
         hypercube,
         tcp,
         relay,
+        restart,
         pairs,
         verify,
         broadcast,
@@ -183,14 +173,16 @@ def main() -> None:
     parser = ArgumentParser("scripts/benchmark")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
     parser.add_argument(
-        "--against", type=Path, help="another version's checkout, for `tcp`, `relay` and `verify`"
+        "--against",
+        type=Path,
+        help="another version's checkout, for tcp, relay, restart and verify",
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - GROUPS.keys():
         parser.error(f"there is no group {min(unknown)}: choose from {', '.join(GROUPS)}")
     if arguments.against and not (arguments.against / "cellring").is_dir():
         parser.error(f"{arguments.against} is not a checkout of cellring")
-    compared = (tcp, relay, verify)
+    compared = (tcp, relay, restart, verify)
     groups = GROUPS | {each.__name__: partial(each, arguments.against) for each in compared}
     print(HEADER)
     for name in arguments.groups or GROUPS:

@@ -1,7 +1,6 @@
 """Measurements of a running network. Each is a list of samples."""
 
 import json
-import math
 import os
 import random
 import subprocess
@@ -10,8 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from cellring.drills import drill
-from cellring.lab import machine, needs
+from cellring.lab import machine
 from cellring.lab.api import Lab
 from cellring.traffic.analysis import Analysis, Period
 from cellring.traffic.endpoints import Endpoints
@@ -51,11 +49,6 @@ def run_with(checkout: Path, script: str, *arguments: str) -> Samples:
     environment = {**os.environ, "PYTHONPATH": str(checkout)}
     samples: Samples = json.loads(subprocess.check_output(command, env=environment))
     return samples
-
-
-def life_cycles(subject: str, spec: str) -> Samples:
-    runs = [measure(subject, spec, ["down"]) for _ in range(3)]
-    return {name: [run[name][0] for run in runs] for name in runs[0]}
 
 
 def ping(subject: Subject) -> Samples:
@@ -138,27 +131,6 @@ def last_to_hear(spec: str, mode: str) -> list[float]:
     return delays
 
 
-def default_drill(spec: str, routing: str) -> dict[str, float]:
-    """Memory is the most that the whole machine used at any step, less what it began with."""
-    time.sleep(FREEING)
-    began, free = time.monotonic(), [needs.megabytes_free()]
-    steps: dict[str, float] = {}
-
-    def note(step: str) -> None:
-        steps.setdefault(step, time.monotonic() - began)
-        free.append(needs.megabytes_free())
-
-    result = drill(spec, routing=routing, progress=note)
-    if not result["passed"]:
-        raise RuntimeError(f"the drill on {spec} failed: {result['failures']}")
-    return {
-        "up, s": steps["checking delivery before the faults"],
-        "the default drill, s": time.monotonic() - began,
-        "repair under its traffic, s": (result["events"][0]["repair_ms"] or math.nan) / 1000,
-        "memory, MB": free[0] - min(free),
-    }
-
-
 def _require(passed: bool) -> None:
     if not passed:
         raise RuntimeError("packets were lost on an undamaged network")
@@ -168,8 +140,7 @@ def main() -> None:
     name, spec, *measurements = sys.argv[1:]
     subject = SUBJECTS[name](spec)
     samples = {"up": [timed(subject.up)]}
-    if measurements != ["down"]:
-        subject.program()
+    subject.program()
     for measurement in measurements:
         samples |= globals()[measurement](subject)
     if "down" in samples:

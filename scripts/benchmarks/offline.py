@@ -7,7 +7,6 @@ import time
 
 from ortools.sat.python import cp_model
 
-import cellring
 from cellring.controller.pipeline.compiler import Compiler
 from cellring.controller.planning.policy import Policy
 from cellring.controller.planning.rings import rings
@@ -65,11 +64,3 @@ def rules_per_server(spec: str) -> list[float]:
         len(each)
         for each in loadable(Compiler(fabric, Policy("native")), frozenset())[: fabric.servers]
     ]
-
-
-def verification(spec: str, failures: int) -> list[float]:
-    def verified() -> None:
-        if not cellring.verify(spec, failures=failures)["ok"]:
-            raise RuntimeError("the rules did not verify")
-
-    return [timed(verified)]

@@ -12,7 +12,8 @@ from cellring.lab.inside.namespaces import entered
 # A daemon reads up to 32 segments of 64 kB from a port at once. The usual buffer holds three.
 RECEIVE_BUFFER = 32 * 2**16
 
-_PIDFD_GETFD = 438  # a system call, of the same number on all common processors
+# System calls, of the same numbers on all common processors. Some builds of Python lack the first.
+_PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 _SO_RCVBUFFORCE = 33
 _libc = ctypes.CDLL(None)
 
@@ -40,9 +41,8 @@ def enlarge_buffers(pid: int, descriptors: Iterable[int]) -> None:
 
     Where the kernel will not lend another process's sockets, they stay as they are.
     """
-    try:
-        process = os.pidfd_open(pid)
-    except OSError:
+    process = _libc.syscall(_PIDFD_OPEN, pid, 0)
+    if process < 0:
         return
     try:
         for descriptor in descriptors:
