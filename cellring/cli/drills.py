@@ -129,7 +129,7 @@ def _show(result: DrillResult, as_json: bool) -> None:
 
 
 def _print_measurements(result: DrillResult, lead: dict[str, str]) -> None:
-    facts = dict(lead)
+    facts = {**lead, "datapath": result["options"]["datapath"]}
     if result["controlled_by"] != "cellring":
         facts["controlled by"] = result["controlled_by"]
     if result["warm_up_s"] is not None:

@@ -20,9 +20,10 @@ from cellring.errors import InputError, LabError, listed, require_name
 from cellring.lab import machine, needs, requests
 from cellring.lab.apps import framework_for
 from cellring.lab.client import Client, LabEndedError
+from cellring.lab.datapath import with_datapath_chosen
 from cellring.lab.options import LabOptions
 from cellring.lab.spawn import LabProcess, Progress
-from cellring.lab.starting import await_controller
+from cellring.lab.starting import await_controller, busy_report
 from cellring.lab.status import Status, status_of
 from cellring.options import options_from
 from cellring.topologies import Fabric, Network
@@ -117,6 +118,8 @@ class Lab:
             terminal: Let the lab use this process's terminal, which `prompt` needs.
         """
         self.options = replace(self.options, framework=framework_for(self.options))
+        needs.require(self.fabric, self.options)
+        self.options = with_datapath_chosen(self.options, self.fabric)
         description = requests.Description(
             self.name,
             parcel.pack(self.fabric),
@@ -124,7 +127,6 @@ class Lab:
             str(Path.cwd()),
             machine.neighbour_limit(),
         )
-        needs.require(self.fabric, self.options)
         if self.options.has_own_routing:  # so that its errors come before anything has started
             from cellring.controller.pipeline.compiler import Compiler
 
@@ -241,7 +243,7 @@ class Lab:
         while True:
             is_late = time.monotonic() > deadline
             # Only a whole status shows that another controller is waiting in vain.
-            if is_late or not (self.options.is_ours and self._keeper.ask(requests.GetBusyReport())):
+            if is_late or not (self.options.is_ours and busy_report(self._keeper)):
                 status = self.status()
                 if status["settled"]:
                     return status

@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from cellring.lab.inside.host_names import name_hosts
 from cellring.lab.inside.mending import mend_bridges
 from cellring.lab.inside.monitor import Monitor
 from cellring.lab.inside.network import LabNetwork, Progress, in_parallel
+from cellring.lab.inside.nodes import LabBridge
+from cellring.lab.inside.offload import Offload
 from cellring.lab.inside.own_rules import OwnRules
 from cellring.lab.inside.shaper import Shaper
 from cellring.lab.inside.strain import strain_of
@@ -57,7 +60,8 @@ class Keeper:
         self._own_rules = None
         if options.rules:
             self._own_rules = OwnRules(self.network, Path(options.rules), progress)
-        self._shaper = Shaper(self.network, self._controller.allow_for)
+        self._offload = Offload(self.network)
+        self._shaper = Shaper(self.network, self._offload, self._controller.allow_for)
         self._faults = Faults(self._fabric, self.network.interface, self._shaper)
         self._monitor = Monitor(
             self.network, self._controller, self._faults, self._own_rules, errors
@@ -84,7 +88,8 @@ class Keeper:
             case requests.GetStrain():
                 daemons = list(self.network.nodes_on)
                 names = [daemon.namespace for daemon in daemons]
-                return dict(zip(names, in_parallel(strain_of, daemons), strict=True))
+                read = partial(strain_of, datapath=self._options.datapath)
+                return dict(zip(names, in_parallel(read, daemons), strict=True))
             case requests.ForgetCachedFlows():
                 in_parallel(VSwitch.forget_cached_flows, list(self.network.nodes_on))
             case requests.GetCableSettings():
@@ -102,10 +107,7 @@ class Keeper:
                     return ["env", f"--chdir={folder}"]
                 return self.network.node_called(node).entry(folder)
             case requests.OpenSocket(node, family, kind):
-                if self._is_controller(node):
-                    return socket.socket(family, kind)
-                with namespaces.entered(self.network.node_called(node).namespace):
-                    return socket.socket(family, kind)
+                return self._open_socket(node, family, kind)
             case requests.OpenControllerSocket():
                 return socket.socket()
             case requests.ReadLog(offset):
@@ -119,6 +121,16 @@ class Keeper:
     def _is_controller(self, node: str) -> bool:
         """The controller shares the keeper's own network namespace."""
         return node == CONTROLLER and self._fabric.labelled(CONTROLLER) is None
+
+    def _open_socket(self, node: str, family: int, kind: int) -> socket.socket:
+        if self._is_controller(node):
+            return socket.socket(family, kind)
+        owner = self.network.node_called(node)
+        with namespaces.entered(owner.namespace):
+            opened = socket.socket(family, kind)
+        if family == socket.AF_PACKET and isinstance(owner, LabBridge):
+            self._offload.inspect(owner.namespace)  # now, so that a capture holds no segment
+        return opened
 
     def _fail(self, names: list[str], silent: bool) -> float:
         components = self._components(names)
