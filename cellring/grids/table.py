@@ -1,6 +1,7 @@
 """A grid's summary as a table for the terminal."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from cellring.grids.measures import NO_PATH, PASSED, RESOLUTION
@@ -57,5 +58,11 @@ def machine_note(rows: Sequence[Row]) -> str | None:
 
 def _with_interval(row: Row) -> str:
     if row["low"] is None:
-        return f"{row['mean']:.4g}"
-    return f"{row['mean']:.4g} +- {row['high'] - row['mean']:.2g}"
+        return _rounded(row["mean"], 4)
+    return f"{_rounded(row['mean'], 4)} +- {_rounded(row['high'] - row['mean'], 2)}"
+
+
+def _rounded(value: float, digits: int) -> str:
+    """To that many significant digits, and with no exponent: 2,300 rather than 2.3e+03."""
+    significant = Decimal(f"{value:.{digits}g}")
+    return f"{significant:,f}"

@@ -30,7 +30,7 @@ class LabOptions(Policy):
     )
     """Seconds between BFD packets on every cable."""
     datapath: str = declare(
-        "auto", Option("user or kernel. By default the kernel, if it is usable.", "D", DATAPATHS)
+        "auto", Option("user, kernel or auto (default): the kernel if usable.", "D", DATAPATHS)
     )
     """Once a lab is up, its options name the one that `auto` chose."""
     offload: bool = declare(True, Option(help_for_no="Send TCP frame by frame, which is slower."))
