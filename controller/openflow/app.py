@@ -145,16 +145,25 @@ class Cellring(ReportingApp):
         if question is Question.COUNT:
             admitted = decode.admitted(dump.packet_counts(), self._tag)
             self._supervisor.counted(connection.node, admitted, now)
+        elif question and self._unblock_ports(connection, dump):
+            connection.read(question, now)  # so that the lab is not idle before they are open
         else:
             self._take_stock(connection, dump, is_check=question is Question.CHECK)
+
+    def _unblock_ports(self, connection: Connection, dump: wire.Dump) -> bool:
+        """Whether any were blocked. It does not try twice in a row, in case the bridge refuses."""
+        blocked = [port for port in dump.ports() if port.blocks]
+        connection.was_unblocked = bool(blocked) and not connection.was_unblocked
+        if connection.was_unblocked:
+            name = self.fabric.bridge(connection.node)
+            self.complain(f"port {blocked[0].number} of {name} was blocked, and is opened again")
+            connection.unblock(blocked)
+        return connection.was_unblocked
 
     def _take_stock(self, connection: Connection, dump: wire.Dump, is_check: bool) -> None:
         node, ports = connection.node, dump.ports()
         connection.digest = digest = dump.digest()
         name = self.fabric.bridge(node)
-        if blocked := [port for port in ports if port.blocks]:
-            self.complain(f"port {blocked[0].number} of {name} was blocked, and is opened again")
-            connection.unblock(blocked)
         if is_check and self._supervisor.found_newly_filled(node, digest.rule_count):
             return
         if dump.flow_records and connection.flow_reader.is_new:

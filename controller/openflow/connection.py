@@ -41,6 +41,7 @@ class Connection:
         self.flow_reader = decode.FlowReader()
         self.strays: list[FlowEntry] = []
         self.digest: Digest | None = None
+        self.was_unblocked = False
         self.backoff = FIRST_BACKOFF
         self._xid = OUR_XIDS[0]
 

@@ -66,7 +66,8 @@ class StockSocket(socket.socket):
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab("hypercube,1") as lab:
+    # Without root, a daemon's buffers are as small as a host's. Offload would enlarge them.
+    with Lab("hypercube,1", offload=False) as lab:
         yield lab
 
 
