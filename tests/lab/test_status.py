@@ -1,6 +1,7 @@
 """The status is true when it is asked, and `restore all` puts right what it finds."""
 
 import socket
+import sys
 
 import pytest
 
@@ -151,3 +152,22 @@ def test_an_update_loses_nothing_that_is_queued_on_slow_cables():
             lab.restore("h6-h7")
             assert sorted(receiver.recv(1)[0] for _ in range(50)) == list(range(50))
         lab.wait_converged()
+
+
+def test_a_bridge_that_hangs_up_on_a_late_greeting_is_asked_again(lab):
+    script = """
+import select, socket
+from cellring.lab.inside import management, namespaces
+
+def connect_and_stall(connection, address):
+    del socket.socket.connect  # only the first time
+    connection.connect(address)
+    hang_up = select.poll()
+    hang_up.register(connection, select.POLLRDHUP)
+    assert hang_up.poll()
+
+socket.socket.connect = connect_and_stall
+print(len(management.read(next(namespaces.RUN.glob("*/s0.mgmt"))).ports()))
+"""
+    ports = lab.run("controller", sys.executable, "-c", script).stdout
+    assert int(ports) == len(lab.fabric.ports(0)) + 1  # the host's too
