@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cellring.lab import needs, shaping
+from cellring.lab import machine, needs, shaping
 from cellring.lab.options import LabOptions
 from cellring.topologies import Fabric
 
@@ -19,4 +19,6 @@ def with_datapath_chosen(options: LabOptions, fabric: Fabric) -> LabOptions:
     is_shaped = shaping.is_any_shaped(fabric.settings_in_use(options.cable_settings))
     # Other rules may count or meter frames, wrap them, or send them to their controller.
     offload = options.offload and options.is_ours and not is_shaped
-    return replace(options, datapath=chosen_datapath(options.datapath), offload=offload)
+    datapath = chosen_datapath(options.datapath)
+    offload = offload and machine.can_afford_offload(fabric, datapath)
+    return replace(options, datapath=datapath, offload=offload)

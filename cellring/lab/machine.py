@@ -9,6 +9,7 @@ from cellring.topologies import Fabric
 
 MAX_OPEN_FILES = 65_536  # mnexec closes every possible descriptor, one by one
 STOCK_NEIGHBOUR_LIMIT = 1_024
+MAX_OFFLOADED_LINKS = 4_000
 MAX_RESERVING = 1_024  # servers; their million ARP entries take half a gigabyte
 
 NEUTRAL_FOLDER = "/"
@@ -36,6 +37,11 @@ def bridges_per_daemon(fabric: Fabric, datapath: str) -> int:
     if datapath == "kernel":
         return max(2, math.isqrt(len(fabric.nodes)))
     return max(2, int(0.72 * math.pow(len(fabric.nodes), 1 / 3)))
+
+
+def can_afford_offload(fabric: Fabric, datapath: str) -> bool:
+    """In userspace, offload's buffers at every port make a lab about a quarter larger."""
+    return datapath == "kernel" or fabric.cable_count + fabric.servers <= MAX_OFFLOADED_LINKS
 
 
 def neighbour_limit() -> int:

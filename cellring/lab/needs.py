@@ -42,7 +42,8 @@ PACKAGES = {
 }
 
 # Fitted to the peaks that `scripts/benchmark scale` measures, the kernel's share included.
-_MB_FIXED, _MB_PER_DAEMON, _MB_PER_LINK, _MB_PER_RULE = 100, 15, 0.45, 0.0015
+_MB_FIXED, _MB_PER_DAEMON, _MB_PER_LINK, _MB_PER_RULE = 100, 15, 0.45, 0.002
+_MB_PER_OFFLOADED_LINK = 0.3
 
 
 def require(fabric: Fabric, options: LabOptions) -> None:
@@ -181,7 +182,10 @@ def megabytes_for(fabric: Fabric, options: LabOptions) -> float:
     daemons = len(fabric.nodes) / machine.bridges_per_daemon(fabric, options.datapath)
     links = fabric.cable_count + fabric.servers
     rules = _rule_estimate(fabric, options) if options.is_ours else 0
-    return _MB_FIXED + daemons * _MB_PER_DAEMON + links * _MB_PER_LINK + rules * _MB_PER_RULE
+    per_link = _MB_PER_LINK
+    if options.offload and machine.can_afford_offload(fabric, options.datapath):
+        per_link += _MB_PER_OFFLOADED_LINK
+    return _MB_FIXED + daemons * _MB_PER_DAEMON + links * per_link + rules * _MB_PER_RULE
 
 
 def _rule_estimate(fabric: Fabric, options: LabOptions) -> int:

@@ -7,9 +7,9 @@ from itertools import count
 
 import pytest
 
-from cellring import Lab
+from cellring import Lab, LabOptions, fabric
 from cellring.lab import needs
-from cellring.lab.datapath import chosen_datapath
+from cellring.lab.datapath import chosen_datapath, with_datapath_chosen
 from tests.helpers import cellring, wait_until
 from tests.lab.support import assert_delivers, await_failover, signal_program
 
@@ -80,3 +80,11 @@ def test_a_daemon_that_was_killed_is_brought_back(lab):
     lab.restore("all")
     lab.wait_converged()
     assert_delivers(lab, origins=[0])
+
+
+@pytest.mark.parametrize(
+    ("spec", "datapath", "offload"),
+    [("hypercube,9", "user", True), ("dcell,6,2", "user", False), ("dcell,6,2", "kernel", True)],
+)
+def test_the_largest_labs_do_without_the_memory_that_offload_takes(spec, datapath, offload):
+    assert with_datapath_chosen(LabOptions(datapath=datapath), fabric(spec)).offload is offload
