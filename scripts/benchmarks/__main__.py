@@ -22,7 +22,7 @@ def _side_by_side(spec: str, rows: dict[str, str]) -> Iterator[Row]:
 
 LOSS = "packets lost to a cut, at 1,000 a second"
 RELAY_LOSS = "packets lost to a dead relay, at 1,000 a second"
-RELAY_TRIALS = 5
+RELAY_TRIALS = 11
 
 
 def dcell() -> Iterator[Row]:
