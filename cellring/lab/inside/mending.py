@@ -42,3 +42,8 @@ def mend_bridges(
     if amiss and seen.controller == "running":
         while controller.report() == seen.report and time.monotonic() < deadline:
             time.sleep(0.01)
+        # Its report may have changed for another reason, so see that ours has done the mending.
+        while network.options.is_ours and time.monotonic() < deadline:
+            if not monitor.snapshot(read_bridges=True).findings:
+                break
+            time.sleep(0.05)
